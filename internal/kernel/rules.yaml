@@ -64,9 +64,7 @@ families:
       - {category: quantization, match: quantize* dequantize* fake_quant*}
       - {category: normalization, match: batch_norm group_norm layer_norm rms_norm}
       - category: memory
-        match: copy fill cast index gather scatter arange linspace flip
-        unless: masked_fill with_cast+functor_add
-      - {category: memory, match: direct_copy}
+        match: copy fill index gather scatter arange linspace flip
     otherwise: elementwise
   - when: native+^reduce_kernel ^reduce_kernel$+ops$
     rules:
@@ -89,6 +87,19 @@ families:
         match: slice concatenate gather scatter transpose copy convert broadcast pad bitcast iota reverse
     otherwise: elementwise
 
+  # Myelin, TensorRT's compiler, lists a fusion's operations, in newer versions by three or four letters.
+  - when: ^myl
+    rules:
+      - {category: attention, match: mha fmha}
+      - {category: matmul, match: fc gemm gemv matmul}
+      - {category: normalization, match: mean+sqrt mean+sqr mea+sqr}
+      - {category: activation, match: erf silu gelu relu sigm* tanh neg_exp_add_div}
+      - {category: sampling, match: topk top}
+      - {category: reduction, match: sum mean mea maxr}
+      - {category: elementwise, match: add mul sub div}
+      - {category: memory, match: cast cas tran tra resh res move mov conc con gath gat slic sli repl}
+    otherwise: elementwise
+
   # CuPy names a ufunc for its operation and then its types.
   - when: ^cupy ^cupyx
     rules:
@@ -101,7 +112,7 @@ families:
   # Libraries that do nothing but communicate. NCCL's "Reduce" and "Broadcast" are collectives.
   - when: >-
       nccl* rccl* *nvshmem* rocshmem* msccl* deep_ep pplx* uccl mori nixl* userbuffers internode intranode
-      quickreduce symmetric_memory
+      quickreduce symmetric_memory one_rank_reduce
     otherwise: communication
 
   # Parallel primitives.
@@ -117,6 +128,7 @@ families:
   - when: ^moe$ ^moe_kernels$ ^fused_moe$
     rules:
       - {category: moe, match: topk* routing* finalize permute* sort*, unless: marlin *gemm*}
+      - {category: matmul, match: fused_moe_kernel}
 
 # The general rules are tried on the function's own name (with a wrapper's functor), then with its
 # namespaces, then with its template arguments. A fused kernel goes to its costliest part, which
@@ -124,7 +136,7 @@ families:
 general:
   - category: communication
     match: >-
-      all_reduce* all_gather* reduce_scatter* all_to_all* all2all* a2a alltoall* send_recv cross_device multimem
+      *all_reduce* *all_gather* *reduce_scatter* all_to_all* all2all* a2a alltoall* send_recv cross_device multimem
       one_shot two_shot lamport mnnvl nvls p2p custom_ar ar_fusion moe_comm ep_dispatch ep_combine
       low_latency+dispatch low_latency+combine notify_dispatch multi_gpu_barrier barrier_all
     unless: block_all_reduce warp_all_reduce
@@ -133,7 +145,7 @@ general:
   - category: kv_cache
     match: >-
       reshape_and_cache concat_and_cache kv_indices kv_index kv_indptr slot_mapping* block_table* page_table*
-      req_to_token append+paged append+kv_cache
+      req_to_token append+paged append+kv_cache mamba+*copy rope+update_kv_cache rope+and_cache
   - category: moe
     match: >-
       moe_align* moe_sort* moe_sum moe_reduce expert+offsets problem_sizes mm_ids_helper
@@ -144,6 +156,7 @@ general:
       compute_batched_ptrs rocclr transpose_remove_padding
   - category: quantization
     match: repack* prepack* marlin+preprocess shuffle_weight* weight_shuffle
+    unless: repacked
   - category: normalization
     match: layer_norm rms_norm
     unless: "*gemm* *gemv* matmul* fmha flash* rope* rotary"
@@ -155,6 +168,7 @@ general:
       with_kv_cache+prefill with_kv_cache+decode with_paged_kv_cache with_ragged_kv_cache batch_prefill batch_decode
       merge_state* split_kv splitkv* kv_splits ^pa_fwd ^pa_bf16 ^pa_decode ^pa_a paged_decode ^fwd_kernel$
       ^fwd_kernel_stage ^fwd_grouped_kernel ^fwd_kernel_ep_decode prepare_varlen nsa sparse_decode sparse_prefill
+      sparse_mla mla+split_k sage+fwd reduce_segments
     unless: >-
       rope+apply rotary attention_mask attn_mask write+cache store+cache rope+cache quant_fp8$ fill
   # Linear attention and state-space scans.
@@ -177,14 +191,14 @@ general:
       *gemm* *gemv* *matmul* mul_mat* mat_vec matvec* mm bmm addmm qmm mmq mmvq mmv mmvf nvjet cijk marlin* machete*
       split_k+reduce split_kreduce stream_k_fixup post_gsu wv_split* llmm* fmoe fused_moe_kernel moe_wna16
       moe_vec moe_q ck_moe_stage* dot_kernel *syrk* *trsm* *symm lora_shrink lora_expand bgmv sgmv
-      vecquant* out_prod
-    unless: ^deep_gemm$ ^fbgemm_gpu$ ^fbgemm$ ^cublas_gemm_utils$
+      vecquant* out_prod mfma *splitk* weight_only moe1 moe2
+    unless: ^deep_gemm$ ^fbgemm_gpu$ ^fbgemm$
 
   - category: moe
     match: >-
       topk+gating topk_softmax topk_sigmoid topk_softplus grouped_topk group_limited noaux* router routing*
       expert* ep_scatter ep_gather expand_input_rows pre_reorder post_reorder src2dst seg_indptr group_idx_and_topk
-      topk_with_k2 unpermute* permute_row_map sort_chunks shuffle_rows shuffle_input_rows eplb
+      topk_with_k2 topk_sum topk_idx topk_ids topk_weights unpermute* permute_row_map sort_chunks shuffle_rows shuffle_input_rows eplb
   - category: moe
     match: moe
     unless: quant* silu swiglu gelu activation act_and_mul *norm
@@ -192,7 +206,7 @@ general:
   - category: positional
     match: >-
       rope* *rope rotary* mrope pos_encoding positional position_embedding* pos_emb* alibi timestep_embedding
-      sinusoid* cos_sin
+      sinusoid* cos_sin kn_entry+sbhd kn_entry+thd
   - category: normalization
     match: >-
       *norm norms *rmsnorm* *layernorm* normaliz* rms ln adaln bn_fw bn_bw bn_fwd rowwise_moments
@@ -208,18 +222,18 @@ general:
   - category: activation
     match: >-
       silu* *gelu* relu* *relu swiglu* geglu reglu glu swish* hardswish hardsigmoid mish elu xielu softplus
-      act_and_mul act_mul activation* gated_act bias_act unary_gated
+      and_mul$ and_mul_kernel act_and_mul act_mul activation* gated_act bias_act unary_gated
     unless: quant*+activation*
   - category: quantization
     match: >-
       *quant* dequant* absmax amax compute_scale* scale_interleave swizzl* cvt+fp4 to_fp4 to_fp8 to_mxfp* mxfp*+cast
       nvfp4+cast cast_fp8 fp8_cast convert_fp8 segmented_max_reduction reconstruct* pack_weight* unpack_weight*
-      pack_int4 unpack_int4 scale_1x128 scale_128x128 row_stats make_sequential
+      pack_int4 unpack_int4 qparam* per_token_cast per_channel_cast per_block_cast scale_1x128 scale_128x128 row_stats make_sequential
     unless: quantile*
 
   - category: sampling
     match: >-
-      sampl* *sampling* resample_kernel topk* *topk top_p* min_p argmax* penalt* temperature multinomial gumbel logit_bias
+      sampl* *sampling* resample_kernel resampled topk* *topk top_p* min_p argmax* penalt* temperature multinomial gumbel logit_bias
       logits logprob* log_probs renorm_prob* rejection speculat* spec_decod* eagle* medusa draft verify accept*
       beam* greedy bitmask bad_words ban stop_words stop_criteri* length_criterion ngram build_tree gather_tree curand*
       radix_find_kth* blockwise_within_k_counts blockwise_kth_counts

@@ -9,10 +9,10 @@ var wrapperName = regexp.MustCompile(`^(?:` +
 	`\w*elementwise_kernel\w*|reduce_kernel|multi_tensor_apply_kernel|kernelPointwiseApply\d|` +
 	`distribution_elementwise_grid_stride_kernel|tensor_kernel_scan_\w+|` +
 	// CUTLASS, Composable Kernel, Thrust, rocPRIM, Eigen, Kokkos.
-	`Kernel\d?|kernel|device_kernel|kernel_entry|kentry\d?|_kernel_agent|static_kernel|for_each_kernel|` +
+	`Kernel\d?|kernel|device_kernel|kernel_entry|run_global|kentry\d?|_kernel_agent|static_kernel|for_each_kernel|` +
 	`transform_kernel|trampoline_kernel|EigenMetaKernel|(?:cuda|hip)_parallel_launch_\w+|` +
 	// CUB.
-	`Device(?:Reduce|Scan|SegmentedReduce|Select)\w*Kernel|` +
+	`Device(?:Reduce|Scan|SegmentedReduce)(?:SingleTile)?Kernel|` +
 	// FlashInfer, vLLM, ggml, ONNX Runtime, Paddle.
 	`act_and_mul_kernel\w*|activation_kernel|k_bin_bcast\w*|unary_(?:gated_)?op_kernel|` +
 	`_(?:Unary|Binary)ElementWise\w*|Vectorized(?:Elementwise|Broadcast)Kernel` +
@@ -30,7 +30,7 @@ var plumbingName = regexp.MustCompile(`^(?:` +
 	`gpu_\w*kernel\w*|(?:[AB]?Unary|Binary)Functor|ReduceOp|func_wrapper_t|op_wrapper_t|wrapped_function|ParallelForAgent|` +
 	`distribution_nullary_kernel|` +
 	// Architecture guards and tuning.
-	`enable_\w+|[Ss]m\d+\w*|gfx\w+|\w*(?:[Pp]olicy|_config)\w*` +
+	`enable_\w+|[Ss]m\d+\w*|gfx\w+|\w*(?:[Pp]olicy|_config|TileState|BoundScaling)\w*` +
 	`)$`)
 
 // innerKernel returns what a wrapper runs. It is empty for any other kernel.
