@@ -111,7 +111,7 @@ families:
 
   # Libraries that do nothing but communicate. NCCL's "Reduce" and "Broadcast" are collectives.
   - when: >-
-      nccl* rccl* *nvshmem* rocshmem* msccl* deep_ep pplx* uccl mori nixl* userbuffers internode intranode
+      nccl* rccl* *nvshmem* rocshmem* msccl* deep_ep pplx* uccl mori nixl* *userbuffers internode intranode
       quickreduce symmetric_memory one_rank_reduce
     otherwise: communication
 
@@ -136,47 +136,51 @@ families:
 general:
   - category: communication
     match: >-
-      *all_reduce* *all_gather* *reduce_scatter* all_to_all* all2all* a2a alltoall* send_recv cross_device multimem
-      one_shot two_shot lamport mnnvl nvls p2p custom_ar ar_fusion moe_comm ep_dispatch ep_combine
+      *all_reduce* *all_gather* *reduce_scatter* all_to_all* all2all* a2a send_recv cross_device multimem
+      one_shot two_shot lamport mnnvl nvls p2p ipc rsag rdma custom_ar ar_fusion moe_comm ep_dispatch ep_combine
       low_latency+dispatch low_latency+combine notify_dispatch multi_gpu_barrier barrier_all
     unless: block_all_reduce warp_all_reduce
 
   # Helpers whose names mention the larger operation that they serve.
   - category: kv_cache
     match: >-
-      reshape_and_cache concat_and_cache kv_indices kv_index kv_indptr slot_mapping* block_table* page_table*
-      req_to_token append+paged append+kv_cache mamba+*copy rope+update_kv_cache rope+and_cache
+      and_cache kv_indices kv_index kv_indptr page_indices sparse_indices slot_mapping* block_table* page_table*
+      req_to_token append+paged mamba+*copy copy_kv kv_trans* kv+gather
+      cache+append cache+update cache+write cache+store cache+insert cache+fill cache+copy cache+gather
+    unless: conv conv1d
   - category: moe
     match: >-
-      moe_align* moe_sort* moe_sum moe_reduce expert+offsets problem_sizes mm_ids_helper
+      moe_align* moe_sort* moe_sum moe_reduce expert+offsets problem_sizes mm_ids_helper softmax+topk+norm
       group_gemm_starts ggemm_starts moe_gemm_starts compute_strides_tma
   - category: memory
     match: >-
       nchw_to_nhwc nhwc_to_nchw nhwc_add_padding tensor_transform convert_tensor batched_transpose
-      compute_batched_ptrs rocclr transpose_remove_padding
+      compute_batched_ptrs rocclr concat+mha concat+mla
   - category: quantization
-    match: repack* prepack* marlin+preprocess shuffle_weight* weight_shuffle
+    match: repack* prepack* marlin+preprocess shuffle_weight* weight_shuffle dequant*+gemm_output
     unless: repacked
   - category: normalization
     match: layer_norm rms_norm
-    unless: "*gemm* *gemv* matmul* fmha flash* rope* rotary"
+    unless: '*gemm *gemv* matmul* fmha flash* rope* rotary'
+  - category: sampling
+    match: penal* renorm*+top_p renorm*+top_k renorm_prob*
+    unless: moe gating softmax
 
   - category: attention
     match: >-
-      *attention* *attn* *fmha* mha mmha mqa gqa xqa sdpa flash_fwd flash_bwd flash_decod* flash_combine
-      flash_mla mla+decode mla+prefill mla+fwd mla+combine mla+reduce mla+metadata mla+paged ^mla_a
-      with_kv_cache+prefill with_kv_cache+decode with_paged_kv_cache with_ragged_kv_cache batch_prefill batch_decode
-      merge_state* split_kv splitkv* kv_splits ^pa_fwd ^pa_bf16 ^pa_decode ^pa_a paged_decode ^fwd_kernel$
-      ^fwd_kernel_stage ^fwd_grouped_kernel ^fwd_kernel_ep_decode prepare_varlen nsa sparse_decode sparse_prefill
-      sparse_mla mla+split_k sage+fwd reduce_segments
-    unless: >-
-      rope+apply rotary attention_mask attn_mask write+cache store+cache rope+cache quant_fp8$ fill
+      *attention* *attn* *fmha* att mha mmha mqa gqa xqa sdpa flash_fwd flash_bwd flash_decod* flash_combine
+      flash_mla mla+decode mla+prefill mla+fwd mla+combine mla+reduce* mla+metadata mla+paged mla+split_k
+      sparse_mla ^mla_a with_kv_cache with_paged_kv_cache with_ragged_kv_cache batch_prefill batch_decode
+      merge_state* split_kv* kv_splits ^pa_fwd ^pa_bf16 ^pa_decode ^pa_prefill pa_metadata paged_decode
+      ^fwd_kernel$ ^fwd_kernel_stage ^fwd_grouped ^fwd_split_k prepare_varlen nsa sparse_decode sparse_prefill
+      sage+fwd reduce_segments dkdv* dot_do_o
+    unless: rope rotary attention_mask attn_mask fill quant$ quant_kernel amax
   # Linear attention and state-space scans.
   - category: attention
     match: >-
-      selective_scan selective_state ssm ssd mamba* chunk_scan chunk_state state_passing chunk_cumsum bmm_chunk
-      delta_rule delta_net gated_delta gdn kda gla *wkv* rwkv* retention hgrn fused_recurrent chunk_fwd chunk_bwd
-      chunk_local_cumsum scaled_dot_kkt solve_tril recompute_w_u wy_repr inverse_kernel+merge lightning
+      selective_scan selective_state ssm ssd ssu mamba* chunk_scan chunk_state state_passing chunk_cumsum bmm_chunk
+      delta_rule delta_net gated_delta gdn gdr kda gla wkv rwkv* retention hgrn recurrent chunk_fwd chunk_bwd
+      chunk_local_cumsum kkt solve_tril recompute_w_u wy_repr inverse_kernel+merge lightning
       fwd_diag fwd_none_diag fwd_kv_parallel fwd_kv_reduce
     unless: conv conv1d *norm
 
@@ -188,24 +192,29 @@ general:
 
   - category: matmul
     match: >-
-      *gemm* *gemv* *matmul* mul_mat* mat_vec matvec* mm bmm addmm qmm mmq mmvq mmv mmvf nvjet cijk marlin* machete*
-      split_k+reduce split_kreduce stream_k_fixup post_gsu wv_split* llmm* fmoe fused_moe_kernel moe_wna16
-      moe_vec moe_q ck_moe_stage* dot_kernel *syrk* *trsm* *symm lora_shrink lora_expand bgmv sgmv
-      vecquant* out_prod mfma *splitk* weight_only moe1 moe2
-    unless: ^deep_gemm$ ^fbgemm_gpu$ ^fbgemm$
+      *gemm* *gemv* *matmul* mul_mat* mat_vec matvec* matrix_mul* mm bmm addmm gmm tgmm qmm qmv spmm spmv flatmm
+      mmq mmvq mmv mmvf nvjet cijk marlin* machete* mfma *split_k split_kreduce stream_k_fixup post_gsu wv_split*
+      llmm* fmoe fused_moe_kernel moe_wna16 moe_vec moe_q moe_stage* moe1 moe2 dot_kernel *syrk* *trsm*
+      lora_shrink lora_expand bgmv sgmv vecquant* out_prod weight_only
+    unless: ^deep_gemm$ ^fbgemm_gpu$ ^fbgemm$ gemma*
+  # A "fused MoE" kernel is the experts' GEMM unless it names another step.
+  - category: matmul
+    match: fused_moe
+    unless: ^fused_moe$ gate gating router routing topk sort* align* sum reduce loss *permute scatter gather
 
   - category: moe
     match: >-
-      topk+gating topk_softmax topk_sigmoid topk_softplus grouped_topk group_limited noaux* router routing*
-      expert* ep_scatter ep_gather expand_input_rows pre_reorder post_reorder src2dst seg_indptr group_idx_and_topk
-      topk_with_k2 topk_sum topk_idx topk_ids topk_weights unpermute* permute_row_map sort_chunks shuffle_rows shuffle_input_rows eplb
+      topk+gating topk_softmax topk_sigmoid topk_softplus grouped_topk group_limited noaux* route router routes
+      routing* expert* expt ep_scatter ep_gather expand_input_rows pre_reorder post_reorder src2dst seg_indptr
+      group_idx_and_topk topk_with_k2 topk_sum topk_idx topk_ids topk_weights topk+score_function topk+deepseek
+      unpermute* permute_row_map row_id_map sort_chunks shuffle_rows shuffle_input_rows eplb bitmatrix top_k_gat*
   - category: moe
     match: moe
     unless: quant* silu swiglu gelu activation act_and_mul *norm
 
   - category: positional
     match: >-
-      rope* *rope rotary* mrope pos_encoding positional position_embedding* pos_emb* alibi timestep_embedding
+      rope* *rope rotary* pos_encoding positional position_embedding* pos_emb* alibi timestep_embedding
       sinusoid* cos_sin kn_entry+sbhd kn_entry+thd
   - category: normalization
     match: >-
@@ -215,60 +224,63 @@ general:
 
   - category: kv_cache
     match: >-
-      cache* kvcache* kv_buffer store_kv set_kv write_kv copy_kv transfer_kv append_kv update_kv paged_kv
+      cache* kvcache* kv_buffer store_kv set_kv write_kv transfer_kv append_kv update_kv paged_kv kv_paged
       kv_copy kv_block* copy_blocks swap_blocks copy_page* block_offsets alloc_extend alloc_decode get_last_loc
-      process_kv flatten_kv all_layer_kv
+      process_kv flatten+kv fill+kv all_layer_kv
 
   - category: activation
     match: >-
       silu* *gelu* relu* *relu swiglu* geglu reglu glu swish* hardswish hardsigmoid mish elu xielu softplus
-      and_mul$ and_mul_kernel act_and_mul act_mul activation* gated_act bias_act unary_gated
-    unless: quant*+activation*
+      and_mul$ and_mul_kernel act_and_mul act_mul activation* act dact gated_act unary_gated
+    unless: act_quant* activation_quant* quant*+activation*
   - category: quantization
     match: >-
-      *quant* dequant* absmax amax compute_scale* scale_interleave swizzl* cvt+fp4 to_fp4 to_fp8 to_mxfp* mxfp*+cast
-      nvfp4+cast cast_fp8 fp8_cast convert_fp8 segmented_max_reduction reconstruct* pack_weight* unpack_weight*
-      pack_int4 unpack_int4 qparam* per_token_cast per_channel_cast per_block_cast scale_1x128 scale_128x128 row_stats make_sequential
+      *quant* absmax amax compute_scale* scale_interleave *swizzl* cvt+fp4 to_fp4 to_fp8 to_mxfp* mxfp*+cast
+      nvfp4+cast fp8+cast convert_fp8 nvfp4+scale* fp8+scale* per_tensor+scale ue8m0 input_scale qparam*
+      per_token_cast per_channel_cast per_block_cast scale_1x128 scale_128x128 segmented_max_reduction
+      reconstruct* pack_weight* unpack_weight* pack_int4 unpack_int4 row_stats make_sequential
     unless: quantile*
 
   - category: sampling
     match: >-
-      sampl* *sampling* resample_kernel resampled topk* *topk top_p* min_p argmax* penalt* temperature multinomial gumbel logit_bias
-      logits logprob* log_probs renorm_prob* rejection speculat* spec_decod* eagle* medusa draft verify accept*
-      beam* greedy bitmask bad_words ban stop_words stop_criteri* length_criterion ngram build_tree gather_tree curand*
-      radix_find_kth* blockwise_within_k_counts blockwise_kth_counts
+      sampl* *sampling* resample_kernel resampled *top_k top_p min_p argmax* temperature multinomial gumbel
+      logit logits logprob* log_probs rejection speculat* spec_decod* eagle* medusa draft verify accept*
+      beam* greedy bitmask bad_words ban stop_words stop_criteri* stop_flags length_criterion ngram build_tree
+      gather_tree curand* random_states radix_find_kth* blockwise_within_k_counts blockwise_kth_counts
     unless: grid_sampl* up_sampl* down_sampl*
 
   - category: activation
     match: sigmoid tanh
   - category: reduction
     match: >-
-      *softmax* reduc* *sort* scan cumsum cumprod cumulative prefix_sum sum mean variance moments welford argmin
-      histogram* bincount *pool pooling* pool2d logsumexp nrm2 asum iamax unique nonzero
+      *softmax* reduc* *sort* scan cumsum cumprod cumulative prefix_sum sum mean median variance moments welford
+      argmin histogram* bincount *pool pooling* logsumexp nrm2 asum iamax unique nonzero
     unless: scatter_reduce fill_reverse_indices
 
   - category: memory
     match: >-
-      copy* *copy copies cpy* *memcpy* *memset* memmove cast* convert* cvt cat concat* gather* scatter* index* fill*
-      transpos* permut* embedding* embed lookup get_rows set_rows pad padding unpad* slice split stack tile repeat*
-      reshape contiguous clone expand roll flip zero zeros arange iota interleave deinterleave take
+      copy* *copy copies *cpy* *memset* memmove cast* convert* cvt cat concat* gather* scatter* index* fill*
+      transpos* permut* embedding* embed lookup get_rows set_rows pad padding unpad* slice split stack repeat*
+      reshape contiguous clone expand roll flip reverse zero zeros arange iota interleave deinterleave take
       dtod htod dtoh triu tril
 
   - category: elementwise
     match: >-
-      elementwise* pointwise eltwise bin_bcast unary* binary* ternary add sub mul div scale* bias residual clamp clip
-      where exp log sqrt rsqrt sqr pow neg abs sin cos *axpy* scal dropout mask* softcap op_tensor lerp multiply
+      elementwise* pointwise eltwise bcast unary* binary* ternary add sub mul div plus minus residual clamp clip
+      where exp log sqrt rsqrt sqr pow neg abs sin cos *axpy* scal dropout softcap op_tensor lerp multiply
       subtract divide compare vecadd vadd
 
 # Hints are words too vague for the general rules. They decide only when nothing else matched,
 # and never see template arguments.
 hints:
-  - {category: attention, match: flash* mla fa2 fa3 paged prefill}
-  - {category: communication, match: barrier send recv broadcast collective dispatch combine}
+  - {category: other, match: loss cross_entropy adam* hadamard fft assert}
+  - {category: attention, match: flash* mla fa2 fa3 paged prefill causal noncausal lse ^fwd_kernel}
+  - {category: communication, match: barrier send recv broadcast collective dispatch combine ar ag}
   - {category: matmul, match: linear dense mlp ffn fc mma wmma xmma tensorop cublas* rocblas cutlass dot proj lora w8a8 w4a16}
   - {category: kv_cache, match: kv page pages slot slots}
   - {category: moe, match: gating gate}
-  - {category: quantization, match: fp8 fp4 int8 int4 awq gptq pack unpack}
+  - {category: quantization, match: fp8 fp4 mxfp* nvfp4 int8 int4 awq gptq pack unpack}
   - {category: positional, match: position*}
+  - {category: elementwise, match: scale* bias mask* scalar}
   - {category: reduction, match: max min count}
-  - {category: memory, match: set init* write store load move swap assign shuffle reorder select clear reset}
+  - {category: memory, match: set init* read write store load move swap assign shuffle reorder select clear reset tile extract}
