@@ -51,3 +51,7 @@ func TestAccuracyOnTraceNames(t *testing.T) {
 	}
 	assert.GreaterOrEqual(t, accuracy(t, path), 0.9)
 }
+
+func TestAccuracyOnSourceNames(t *testing.T) {
+	assert.GreaterOrEqual(t, accuracy(t, "testdata/source_names.tsv"), 0.96)
+}

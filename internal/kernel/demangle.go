@@ -1,15 +1,27 @@
 package kernel
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
 )
 
-// maxDemangledPower caps a demangled name at 2^13 bytes. Back-references let a
-// short symbol expand exponentially.
-const maxDemangledPower = 13
+// Back-references let a short symbol expand exponentially.
+const (
+	// maxDemangledPower caps a demangled name at 2^13 bytes.
+	maxDemangledPower = 13
+	// maxCopyingReferences caps the work of parsing; see safePrefix.
+	maxCopyingReferences = 14
+	// maxConversions caps backtracking, which doubles with each nested conversion operator.
+	maxConversions = 4
+)
+
+var (
+	templateParameter = regexp.MustCompile(`T(?:L\d+_)?\d*_`)
+	backReference     = regexp.MustCompile(`S[0-9A-Z]*_|` + templateParameter.String())
+)
 
 // readable returns a symbol as C++ source would spell it, as far as it can be read.
 func readable(symbol string) string {
@@ -20,14 +32,36 @@ func readable(symbol string) string {
 	if !strings.HasPrefix(symbol, "_Z") {
 		return symbol
 	}
-	if text, ok := tryDemangle(symbol); ok {
-		return text
+	safe := safePrefix(symbol)
+	if len(safe) == len(symbol) {
+		if text, ok := tryDemangle(symbol); ok {
+			return text
+		}
 	}
 	// Often only the parameters are cut off.
-	if text, ok := tryDemangle(symbol, demangle.NoParams); ok {
+	if text, ok := tryDemangle(safe, demangle.NoParams); ok {
 		return text
 	}
 	return salvage(symbol)
+}
+
+// safePrefix returns as much of a symbol as the demangler can parse cheaply.
+// Its output limit does not cover parsing, where it copies whatever a
+// back-reference points to if that holds a template parameter. From the first
+// such parameter on, each reference can thus multiply its time and memory.
+func safePrefix(symbol string) string {
+	if strings.Count(symbol, "cv") > maxConversions {
+		return ""
+	}
+	first := templateParameter.FindStringIndex(symbol)
+	if first == nil {
+		return symbol
+	}
+	references := backReference.FindAllStringIndex(symbol[first[0]:], maxCopyingReferences+1)
+	if len(references) <= maxCopyingReferences {
+		return symbol
+	}
+	return symbol[:first[0]+references[maxCopyingReferences][0]]
 }
 
 func tryDemangle(symbol string, options ...demangle.Option) (text string, ok bool) {

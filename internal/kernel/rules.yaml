@@ -109,6 +109,10 @@ families:
       - {category: convolution, match: convolve* correlate*}
     otherwise: elementwise
 
+  # A library that communicates, but whose integrations also reorder tokens locally.
+  - when: deep_ep+triton
+    otherwise: moe
+
   # Libraries that do nothing but communicate. NCCL's "Reduce" and "Broadcast" are collectives.
   - when: >-
       nccl* rccl* *nvshmem* rocshmem* msccl* deep_ep pplx* uccl mori nixl* *userbuffers internode intranode
@@ -155,9 +159,9 @@ general:
   - category: memory
     match: >-
       nchw_to_nhwc nhwc_to_nchw nhwc_add_padding tensor_transform convert_tensor batched_transpose
-      compute_batched_ptrs rocclr concat+mha concat+mla
+      compute_batched_ptrs rocclr embedding_bag sub_tensor_op_with_scalar concat+mha concat+mla
   - category: quantization
-    match: repack* prepack* marlin+preprocess shuffle_weight* weight_shuffle dequant*+gemm_output
+    match: repack* prepack* marlin+preprocess shuffle_weight* weight_shuffle dequant*+gemm_output dequant_mm quantize_mmq
     unless: repacked
   - category: normalization
     match: layer_norm rms_norm
@@ -173,7 +177,7 @@ general:
       sparse_mla ^mla_a with_kv_cache with_paged_kv_cache with_ragged_kv_cache batch_prefill batch_decode
       merge_state* split_kv* kv_splits ^pa_fwd ^pa_bf16 ^pa_decode ^pa_prefill pa_metadata paged_decode
       ^fwd_kernel$ ^fwd_kernel_stage ^fwd_grouped ^fwd_split_k prepare_varlen nsa sparse_decode sparse_prefill
-      sage+fwd reduce_segments dkdv* dot_do_o
+      sage+fwd reduce_segments dkdv* dot_do_o qk+softmax grad_qk
     unless: rope rotary attention_mask attn_mask fill quant$ quant_kernel amax
   # Linear attention and state-space scans.
   - category: attention
@@ -192,11 +196,16 @@ general:
 
   - category: matmul
     match: >-
-      *gemm* *gemv* *matmul* mul_mat* mat_vec matvec* matrix_mul* mm bmm addmm gmm tgmm qmm qmv spmm spmv flatmm
+      *gemm *gemv* *matmul* mul_mat* mat_vec* vec_mat* matrix_mul* mm bmm addmm gmm tgmm qmm qmv spmm spmv flatmm
       mmq mmvq mmv mmvf nvjet cijk marlin* machete* mfma *split_k split_kreduce stream_k_fixup post_gsu wv_split*
       llmm* fmoe fused_moe_kernel moe_wna16 moe_vec moe_q moe_stage* moe1 moe2 dot_kernel *syrk* *trsm*
-      lora_shrink lora_expand bgmv sgmv vecquant* out_prod weight_only
-    unless: ^deep_gemm$ ^fbgemm_gpu$ ^fbgemm$ gemma*
+      lora_shrink lora_expand bgmv sgmv vecquant* out_prod weight_only up_proj down_proj
+      mega_moe indexed_moe
+    unless: ^deep_gemm$ ^fbgemm_gpu$ ^fbgemm$
+  # Also within a word, as in "gemmk1", but Gemma is a model and the others are namespaces.
+  - category: matmul
+    match: '*gemm*'
+    unless: ^deep_gemm$ fbgemm gemma
   # A "fused MoE" kernel is the experts' GEMM unless it names another step.
   - category: matmul
     match: fused_moe
@@ -238,7 +247,7 @@ general:
       *quant* absmax amax compute_scale* scale_interleave *swizzl* cvt+fp4 to_fp4 to_fp8 to_mxfp* mxfp*+cast
       nvfp4+cast fp8+cast convert_fp8 nvfp4+scale* fp8+scale* per_tensor+scale ue8m0 input_scale qparam*
       per_token_cast per_channel_cast per_block_cast scale_1x128 scale_128x128 segmented_max_reduction
-      reconstruct* pack_weight* unpack_weight* pack_int4 unpack_int4 row_stats make_sequential
+      reconstruct* pack_weight* unpack_weight* pack_int4 unpack_int4 row_stats make_sequential shuffle+bit
     unless: quantile*
 
   - category: sampling
@@ -253,7 +262,7 @@ general:
     match: sigmoid tanh
   - category: reduction
     match: >-
-      *softmax* reduc* *sort* scan cumsum cumprod cumulative prefix_sum sum mean median variance moments welford
+      *softmax* sparsemax rle reduc* *sort* scan cumsum cumprod cumulative prefix_sum sum mean median variance moments welford
       argmin histogram* bincount *pool pooling* logsumexp nrm2 asum iamax unique nonzero
     unless: scatter_reduce fill_reverse_indices
 
@@ -262,13 +271,13 @@ general:
       copy* *copy copies *cpy* *memset* memmove cast* convert* cvt cat concat* gather* scatter* index* fill*
       transpos* permut* embedding* embed lookup get_rows set_rows pad padding unpad* slice split stack repeat*
       reshape contiguous clone expand roll flip reverse zero zeros arange iota interleave deinterleave take
-      dtod htod dtoh triu tril
+      dtod htod dtoh triu tril 0213
 
   - category: elementwise
     match: >-
       elementwise* pointwise eltwise bcast unary* binary* ternary add sub mul div plus minus residual clamp clip
-      where exp log sqrt rsqrt sqr pow neg abs sin cos *axpy* scal dropout softcap op_tensor lerp multiply
-      subtract divide compare vecadd vadd
+      where exp log sqrt rsqrt sqr pow neg abs sin cos *axpy* scal dropout softcap op_tensor tensor_generic lerp multiply
+      subtract divide compare bitwise logical vecadd vadd
 
 # Hints are words too vague for the general rules. They decide only when nothing else matched,
 # and never see template arguments.
@@ -281,6 +290,7 @@ hints:
   - {category: moe, match: gating gate}
   - {category: quantization, match: fp8 fp4 mxfp* nvfp4 int8 int4 awq gptq pack unpack}
   - {category: positional, match: position*}
-  - {category: elementwise, match: scale* bias mask* scalar}
+  - {category: quantization, match: scales}
+  - {category: elementwise, match: scale* bias mask* scalar acc accumulate}
   - {category: reduction, match: max min count}
   - {category: memory, match: set init* read write store load move swap assign shuffle reorder select clear reset tile extract}
