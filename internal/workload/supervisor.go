@@ -82,6 +82,9 @@ func (s *supervisor) releaseHeld() {
 	s.held = nil
 	groupWide := s.groupWide(held)
 	for _, h := range held {
+		if asksToStop(h.sig) && !s.stopAsked {
+			continue // A CONT has overtaken it, and would have cancelled it in the kernel too.
+		}
 		if asksToEnd(h.sig) && !startup.ignored.has(h.sig) {
 			closeOnce(s.toldToEnd)
 		}
@@ -121,7 +124,7 @@ func likelyFromTerminal(sig syscall.Signal) bool {
 func (s *supervisor) handleAfterEnd(h heldSignal, groupWide bool) {
 	switch {
 	case startup.ignored.has(h.sig):
-	case asksToStop(h.sig) && s.stopAsked:
+	case asksToStop(h.sig):
 		s.stopAsked = false
 		raiseDefault(h.sig)
 	case h.at.Before(s.endedAt), groupWide && h.at.Before(s.endedAt.Add(lateSignalWindow)):
