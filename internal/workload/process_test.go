@@ -134,9 +134,9 @@ func TestAsPID1(t *testing.T) {
 	require.Equal(t, Exit{Code: 130}, s.status())
 }
 
-// BenchmarkStart times a whole run of `true`, beside one that only starts the test binary.
+// BenchmarkStart times a whole run of `true`, beside the same binary just executing it.
 func BenchmarkStart(b *testing.B) {
-	for _, c := range [][2]string{{"no workload", `exec $SELF flood 0`}, {"wrapped true", `exec $RUN true`}} {
+	for _, c := range [][2]string{{"exec", `exec $SELF block-usr1 true`}, {"wrapped", `exec $RUN true`}} {
 		b.Run(c[0], func(b *testing.B) {
 			template := prepare(b, c[1]).cmd
 			for b.Loop() {
