@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <ctime>
+
+namespace gpuprof {
+
+constexpr uint64_t kMicrosecond = 1000;
+constexpr uint64_t kMillisecond = 1000 * kMicrosecond;
+constexpr uint64_t kSecond = 1000 * kMillisecond;
+
+inline uint64_t read_clock(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return static_cast<uint64_t>(now.tv_sec) * kSecond + static_cast<uint64_t>(now.tv_nsec);
+}
+
+// The profile clock of segment.h.
+inline uint64_t now_ns() {
+  static const uint64_t epoch = read_clock(CLOCK_REALTIME) - read_clock(CLOCK_MONOTONIC);
+  return epoch + read_clock(CLOCK_MONOTONIC);
+}
+
+struct Span {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint64_t length() const { return end - start; }
+};
+
+// Calls visit(bucket start, nanoseconds) for each timeline bucket that the span touches.
+template <class Visit>
+void for_each_bucket(Span span, uint64_t bucket_ns, Visit visit) {
+  for (uint64_t bucket = span.start - span.start % bucket_ns; span.start < span.end; bucket += bucket_ns) {
+    const uint64_t stop = span.end < bucket + bucket_ns ? span.end : bucket + bucket_ns;
+    visit(bucket, stop - span.start);
+    span.start = stop;
+  }
+}
+
+}  // namespace gpuprof

@@ -1,0 +1,51 @@
+#include "core/counters.h"
+
+namespace gpuprof {
+
+Row Counters::find_row(NameId name, uint32_t device, Row graph) {
+  const uint64_t key = key_of(name, device, graph);
+  size_t at = (key * 0x9e3779b97f4a7c15) >> (64 - kIndexBits);
+  for (; index_[at] != 0; at = (at + 1) % index_.capacity()) {
+    if (row_state_[index_[at] - 1].key == key) return last_row_[name] = index_[at] - 1;
+  }
+  const bool eager = graph == GPUPROF_NO_GRAPH;
+  // Room is set aside for these two, so that time always has somewhere to go.
+  if (name != Names::kOther && (eager || name != Names::kUnattributed)) {
+    size_t& used = eager ? eager_rows_ : graph_rows_;
+    if (used == (eager ? kMaxEagerRows : kMaxGraphRows)) return find_row(Names::kOther, device, graph);
+    used++;
+  }
+  const auto row = static_cast<Row>(kernels.size());
+  kernels.push_back({names.location(name), device, graph, {}, 0, 0, 0});
+  row_state_[row].key = key;
+  index_[at] = row + 1;
+  return last_row_[name] = row;
+}
+
+Row Counters::graph_row(const gpuprof_graph& graph) {
+  for (Row row = 0; row < graphs.size(); row++) {
+    if (graphs[row].identity == graph.identity && graphs[row].device == graph.device) return row;
+  }
+  if (graph.identity != 0 && graphs.size() >= GPUPROF_MAX_GRAPHS - GPUPROF_MAX_DEVICES) {
+    gpuprof_graph other{};
+    other.device = graph.device;
+    return graph_row(other);
+  }
+  graphs.push_back(graph);
+  return static_cast<Row>(graphs.size() - 1);
+}
+
+void Counters::open_slice(Row row, uint64_t bucket_start) {
+  RowState& state = row_state_[row];
+  if (state.bucket_start == 0) open_rows_.push_back(row);
+  if (state.ns != 0) push_slice({state.bucket_start, row, state.ns});
+  state.bucket_start = bucket_start;
+  state.ns = 0;
+}
+
+void Counters::close_slices() {
+  for (const Row row : open_rows_) open_slice(row, 0);
+  open_rows_.resize(0);
+}
+
+}  // namespace gpuprof

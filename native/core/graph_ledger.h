@@ -1,0 +1,81 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "core/counters.h"
+#include "core/device_time.h"
+#include "core/graph_events.h"
+#include "core/graph_plan.h"
+
+namespace gpuprof {
+
+// The launch that a record belongs to.
+struct GraphLaunch {
+  uint32_t graph;
+  uint32_t call;  // 0 for nodes in the body of a conditional node.
+  uint32_t device;
+};
+
+// Counts each replay once, whether it was timed whole, node by node or not at all.
+// In every method an empty span means that the record's times were impossible.
+class GraphLedger {
+ public:
+  static constexpr size_t kMaxGraphs = 32768;
+
+  GraphLedger(Counters& counters, DeviceTime& time) : counters_(counters), time_(time) {}
+
+  void apply(const GraphEvent& event);
+  void add_replay(GraphLaunch launch, Span span);
+  void add_node(GraphLaunch launch, NameId name, Span span);
+
+  // Settles the launches that no more records are expected for; all of them if `last`.
+  void settle(uint64_t now, bool last);
+
+ private:
+  struct Version {
+    uint32_t from_call;
+    uint64_t since;
+    std::shared_ptr<GraphPlan> plan;
+  };
+  struct Graph {
+    std::vector<Version> versions;  // Oldest first; never empty.
+    uint32_t last_sampled_call = 0;
+    uint32_t last_timed_call = 0;
+    Span last_timed;
+    uint64_t destroyed = 0;
+  };
+  struct OpenSample {
+    std::shared_ptr<GraphPlan> plan;
+    GraphSample nodes;
+    uint32_t records_when_checked = 0;
+    uint64_t quiet_since = 0;
+  };
+  struct Untimed {
+    uint32_t graph;
+    uint32_t call;
+    uint64_t launched;
+    std::shared_ptr<GraphPlan> plan;
+  };
+
+  void reshape(const GraphEvent& event);
+  static const std::shared_ptr<GraphPlan>& plan_at(const Graph& graph, uint32_t call);
+  const std::shared_ptr<GraphPlan>& unknown_graph(uint32_t device);
+  void count(const std::shared_ptr<GraphPlan>& plan, Span span);
+  void close(const OpenSample& sample);
+  void settle_samples(uint64_t now, bool last);
+  bool settle_untimed(const Untimed& launch, uint64_t now, bool last);
+  void forget_graphs(uint64_t now);
+
+  Counters& counters_;
+  DeviceTime& time_;
+  std::unordered_map<uint32_t, Graph> graphs_;
+  std::deque<uint32_t> destroyed_;                    // Oldest first.
+  std::unordered_map<uint32_t, OpenSample> samples_;  // By call.
+  std::vector<Untimed> untimed_;
+  std::array<std::shared_ptr<GraphPlan>, GPUPROF_MAX_DEVICES> unknown_;
+};
+
+}  // namespace gpuprof

@@ -1,0 +1,36 @@
+#include "core/profile.h"
+
+namespace gpuprof {
+
+Profile::Batch::Batch(Profile& profile) : lock_(profile.mutex_), profile_(profile), counters_(profile.counters_) {
+  counters_.names.next_batch();
+  // An event is pushed before the launch that it describes, so it is applied before that launch's records.
+  profile_.events_.take(profile_.taken_events_);
+  for (const GraphEvent& event : profile_.taken_events_) profile_.graphs_.apply(event);
+}
+
+void Profile::snapshot(uint64_t now, bool last, Snapshot& into) {
+  const Batch hold(*this);
+  graphs_.settle(now, last);
+  time_.retire(now, last);
+  counters_.close_slices();
+  into.header.waits = waits_.collect(now, wait_slices_);
+  for (const gpuprof_slice& slice : wait_slices_) counters_.push_slice(slice);
+
+  into.header.records = counters_.records;
+  into.header.bucket_ns = static_cast<uint32_t>(counters_.bucket_ns());
+  into.header.published_ns = now;
+  into.devices.assign(counters_.devices.begin(), counters_.devices.end());
+  into.kernels.assign(counters_.kernels.begin(), counters_.kernels.end());
+  into.graphs.assign(counters_.graphs.begin(), counters_.graphs.end());
+  into.names = {counters_.names.text().begin(), counters_.names.text().size()};
+
+  const uint64_t fresh = std::min<uint64_t>(counters_.slice_count - into.slice_count, GPUPROF_MAX_SLICES);
+  into.new_slices.resize(0);
+  for (uint64_t i = counters_.slice_count - fresh; i < counters_.slice_count; i++) {
+    into.new_slices.push_back(counters_.slices[i % GPUPROF_MAX_SLICES]);
+  }
+  into.slice_count = counters_.slice_count;
+}
+
+}  // namespace gpuprof

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <mutex>
+#include <string_view>
+#include <vector>
+
+#include "core/counters.h"
+#include "core/device_time.h"
+#include "core/graph_events.h"
+#include "core/graph_ledger.h"
+#include "core/host_waits.h"
+#include "core/timing.h"
+
+namespace gpuprof {
+
+// A copy of the counters, which can be written out while folding goes on.
+struct Snapshot {
+  gpuprof_header header{};
+  FixedArray<gpuprof_device> devices{GPUPROF_MAX_DEVICES};
+  FixedArray<gpuprof_kernel> kernels{GPUPROF_MAX_KERNELS};
+  FixedArray<gpuprof_graph> graphs{GPUPROF_MAX_GRAPHS};
+  FixedArray<gpuprof_slice> new_slices{GPUPROF_MAX_SLICES};  // The last of them is number slice_count - 1.
+  uint64_t slice_count = 0;
+  std::string_view names;  // Append-only, so not copied.
+};
+
+// Everything known about one process's GPU work. It knows no vendor and no file.
+class Profile {
+ public:
+  explicit Profile(uint64_t bucket_ns) : counters_(bucket_ns), waits_(bucket_ns) {}
+
+  // Holds the profile while a back end folds records into it. An empty span stands
+  // for impossible times. Devices are ordinals below GPUPROF_MAX_DEVICES.
+  class Batch {
+   public:
+    explicit Batch(Profile& profile);
+
+    gpuprof_records& records() { return counters_.records; }
+    gpuprof_device& device(uint32_t ordinal) { return counters_.device(ordinal); }
+    NameId name(const char* symbol) { return counters_.names.intern_at(symbol); }
+    GraphLedger& graphs() { return profile_.graphs_; }
+
+    void add_kernel(NameId name, uint32_t device, Span span) {
+      const Row row = counters_.kernel_row(name, device);
+      add_call(counters_.kernels[row].timing, span.length());
+      profile_.time_.add_kernel(device, row, span);
+    }
+    static void add_transfer(gpuprof_transfer& transfer, uint64_t bytes, Span span) {
+      add_call(transfer.timing, span.length());
+      transfer.bytes += bytes;
+    }
+
+   private:
+    std::lock_guard<std::mutex> lock_;
+    Profile& profile_;
+    Counters& counters_;
+  };
+
+  // These two are for the workload's threads, and do not wait for a batch.
+  HostWaits& waits() { return waits_; }
+  GraphEvents& graph_events() { return events_; }
+
+  // Brings `into` up to date. With `last`, nothing is held back for late records.
+  void snapshot(uint64_t now, bool last, Snapshot& into);
+
+ private:
+  std::mutex mutex_;
+  Counters counters_;
+  DeviceTime time_{counters_};
+  GraphLedger graphs_{counters_, time_};
+  HostWaits waits_;
+  GraphEvents events_;
+  std::vector<GraphEvent> taken_events_;
+  std::vector<gpuprof_slice> wait_slices_;
+};
+
+}  // namespace gpuprof

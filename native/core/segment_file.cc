@@ -1,0 +1,116 @@
+#include "core/segment_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstddef>
+
+namespace gpuprof {
+namespace {
+
+template <class Entry>
+constexpr gpuprof_table table_after(gpuprof_table previous, uint32_t capacity) {
+  return {previous.offset + uint64_t{previous.entry_size} * previous.capacity, 0, sizeof(Entry), capacity};
+}
+
+constexpr gpuprof_table kHeader{0, 0, 4096, 1};
+constexpr gpuprof_table kDevices = table_after<gpuprof_device>(kHeader, GPUPROF_MAX_DEVICES);
+constexpr gpuprof_table kGraphs = table_after<gpuprof_graph>(kDevices, GPUPROF_MAX_GRAPHS);
+constexpr gpuprof_table kSlices = table_after<gpuprof_slice>(kGraphs, GPUPROF_MAX_SLICES);
+constexpr gpuprof_table kKernels = table_after<gpuprof_kernel>(kSlices, GPUPROF_MAX_KERNELS);
+constexpr gpuprof_table kNames = table_after<char>(kKernels, GPUPROF_MAX_NAMES* GPUPROF_MAX_NAME_BYTES);
+static_assert(sizeof(gpuprof_header) <= kHeader.entry_size);
+
+// Keeps our descriptor clear of the low numbers that programs dup2 onto, and of a closed stdout.
+constexpr int kLowestDescriptor = 200;
+
+}  // namespace
+
+SegmentFile::~SegmentFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+bool SegmentFile::ensure_open() {
+  struct stat file {};
+  if (descriptor_ >= 0 && fstat(descriptor_, &file) == 0 && file.st_dev == device_ && file.st_ino == inode_) {
+    if (static_cast<uint64_t>(file.st_size) < kNames.offset + names_written_) names_written_ = 0;
+    if (file.st_nlink > 0) return true;
+    close(descriptor_);
+  }
+  // Otherwise the number is no longer ours, and must be neither written to nor closed.
+  descriptor_ = -1;
+  names_written_ = 0;
+  const int opened = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0600);
+  if (opened < 0) return false;
+  int moved = fcntl(opened, F_DUPFD_CLOEXEC, kLowestDescriptor);
+  if (moved < 0) moved = fcntl(opened, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  close(opened);
+  if (moved < 0) return false;
+  if (fstat(moved, &file) != 0 || !S_ISREG(file.st_mode) || file.st_uid != geteuid()) {
+    close(moved);
+    errno = EEXIST;
+    return false;
+  }
+  struct flock alive {};
+  alive.l_type = F_WRLCK;
+  fcntl(moved, F_SETLK, &alive);
+  descriptor_ = moved;
+  device_ = file.st_dev;
+  inode_ = file.st_ino;
+  return true;
+}
+
+bool SegmentFile::write_at(uint64_t offset, const void* data, size_t size) const {
+  const auto* bytes = static_cast<const char*>(data);
+  for (size_t done = 0; done < size;) {
+    const ssize_t wrote = pwrite(descriptor_, bytes + done, size - done, static_cast<off_t>(offset + done));
+    if (wrote <= 0) return false;
+    done += static_cast<size_t>(wrote);
+  }
+  return true;
+}
+
+bool SegmentFile::write_tables(const Snapshot& snapshot, gpuprof_header& header) {
+  const auto describe = [&](gpuprof_table_id id, gpuprof_table table, uint64_t count) {
+    table.count = count;
+    header.tables[id] = table;
+  };
+  const auto write_whole = [&](gpuprof_table_id id, const gpuprof_table& table, const auto& entries) {
+    describe(id, table, entries.size());
+    return write_at(table.offset, entries.begin(), entries.size() * table.entry_size);
+  };
+
+  const std::string_view fresh_names = snapshot.names.substr(names_written_);
+  if (!write_at(kNames.offset + names_written_, fresh_names.data(), fresh_names.size())) return false;
+  names_written_ = snapshot.names.size();
+  describe(GPUPROF_TABLE_NAMES, kNames, names_written_);
+
+  const size_t count = snapshot.new_slices.size();
+  const size_t first = (snapshot.slice_count - count) % GPUPROF_MAX_SLICES;
+  const size_t before_wrap = std::min(count, GPUPROF_MAX_SLICES - first);
+  const gpuprof_slice* slices = snapshot.new_slices.begin();
+  describe(GPUPROF_TABLE_SLICES, kSlices, snapshot.slice_count);
+
+  return write_at(kSlices.offset + first * sizeof *slices, slices, before_wrap * sizeof *slices) &&
+         write_at(kSlices.offset, slices + before_wrap, (count - before_wrap) * sizeof *slices) &&
+         write_whole(GPUPROF_TABLE_DEVICES, kDevices, snapshot.devices) &&
+         write_whole(GPUPROF_TABLE_GRAPHS, kGraphs, snapshot.graphs) &&
+         write_whole(GPUPROF_TABLE_KERNELS, kKernels, snapshot.kernels);
+}
+
+int SegmentFile::write(const Snapshot& snapshot) {
+  if (!ensure_open()) return errno;
+  gpuprof_header header = snapshot.header;
+  header.magic = GPUPROF_SEGMENT_MAGIC;
+  header.version = GPUPROF_SEGMENT_VERSION;
+  header.header_size = sizeof header;
+  const uint64_t writing = sequence_ + 1;
+  header.sequence = sequence_ += 2;
+  const bool written = write_at(offsetof(gpuprof_header, sequence), &writing, sizeof writing) &&
+                       write_tables(snapshot, header) && write_at(0, &header, sizeof header);
+  return written ? 0 : errno;
+}
+
+}  // namespace gpuprof

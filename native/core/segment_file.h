@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+#include "core/profile.h"
+
+namespace gpuprof {
+
+// Writes snapshots in the format of segment.h. If the file has been removed or
+// cut short, or the workload has closed its descriptor, the next write mends that.
+class SegmentFile {
+ public:
+  explicit SegmentFile(std::string path) : path_(std::move(path)) {}
+  ~SegmentFile();
+  SegmentFile(const SegmentFile&) = delete;
+  SegmentFile& operator=(const SegmentFile&) = delete;
+
+  // Returns 0, or the errno of what failed.
+  int write(const Snapshot& snapshot);
+
+ private:
+  bool ensure_open();
+  bool write_tables(const Snapshot& snapshot, gpuprof_header& header);
+  bool write_at(uint64_t offset, const void* data, size_t size) const;
+
+  std::string path_;
+  int descriptor_ = -1;
+  dev_t device_ = 0;
+  ino_t inode_ = 0;
+  uint64_t sequence_ = 0;
+  size_t names_written_ = 0;
+};
+
+}  // namespace gpuprof

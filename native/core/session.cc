@@ -1,0 +1,62 @@
+#include "core/session.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "core/process_tags.h"
+#include "core/text.h"
+
+namespace gpuprof {
+namespace {
+
+uint64_t bucket_ns() {
+  return static_cast<uint64_t>(number_variable("GPUPROF_TIMELINE_BUCKET_MS", 10, 1000, 100)) * kMillisecond;
+}
+
+// The start time keeps a reused pid apart from the process that had it before.
+std::string segment_path(uint64_t start_ns) {
+  return std::string(Session::directory()) + "/" + std::to_string(getpid()) + "-" + std::to_string(start_ns) +
+         GPUPROF_SEGMENT_SUFFIX;
+}
+
+// Engines rename their workers, so this is read again now and then.
+void read_process_name(gpuprof_header& header) {
+  const int file = open("/proc/self/comm", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return;
+  char name[sizeof header.process_name + 1];
+  const ssize_t length = read(file, name, sizeof name);
+  close(file);
+  if (length > 1) set_text(header.process_name, {name, static_cast<size_t>(length - 1)});
+}
+
+}  // namespace
+
+std::string_view Session::directory() { return variable("GPUPROF_SEGMENT_DIR"); }
+
+Session::Session(gpuprof_backend backend) : profile_(bucket_ns()), file_(segment_path(start_ns_)) {
+  gpuprof_header& header = snapshot_.header;
+  header.backend = backend;
+  header.pid = static_cast<uint32_t>(getpid());
+  header.start_ns = start_ns_;
+  set_text(header.tags, process_tags());
+}
+
+bool Session::start(Describe describe) {
+  describe_ = std::move(describe);
+  return publisher_.start("gpuprof-write", kSecond / 2, [this](bool last) { publish(last); });
+}
+
+void Session::publish(bool last) {
+  gpuprof_header& header = snapshot_.header;
+  const uint64_t now = now_ns();
+  if (now / (8 * kSecond) != header.published_ns / (8 * kSecond)) read_process_name(header);
+  header.published_wall_ns = read_clock(CLOCK_REALTIME);
+  profile_.snapshot(now, last, snapshot_);
+  describe_(header);
+  if (last) header.flags |= GPUPROF_FLAG_ENDED;
+  // Counters are cumulative, so a write that fails is made good by the next.
+  // Meanwhile the reader reports the segment as stale.
+  file_.write(snapshot_);
+}
+
+}  // namespace gpuprof

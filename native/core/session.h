@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "core/profile.h"
+#include "core/segment_file.h"
+#include "core/worker.h"
+
+namespace gpuprof {
+
+// A process's profile, and the thread that keeps its segment up to date. That
+// thread calls no vendor library, so the segment stays fresh when one of them hangs.
+class Session {
+ public:
+  // Fills in the back end's part of the header: its state, modes and library.
+  using Describe = std::function<void(gpuprof_header&)>;
+
+  // Where segments go; empty if this process is not to be profiled.
+  static std::string_view directory();
+
+  explicit Session(gpuprof_backend backend);
+
+  bool start(Describe describe);
+  void publish_soon() { publisher_.wake(); }
+  // Writes the last snapshot, waiting a bounded time for it.
+  void finish() { publisher_.finish(kSecond); }
+
+  Profile& profile() { return profile_; }
+  uint64_t start_ns() const { return start_ns_; }
+
+ private:
+  void publish(bool last);
+
+  const uint64_t start_ns_ = now_ns();
+  Profile profile_;
+  Snapshot snapshot_;
+  SegmentFile file_;
+  Describe describe_;
+  Worker publisher_;
+};
+
+}  // namespace gpuprof

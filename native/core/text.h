@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+
+namespace gpuprof {
+
+// Fills a text field of the segment, cutting what does not fit.
+template <size_t Size>
+void set_text(char (&field)[Size], std::string_view text) {
+  memset(field, 0, Size);
+  text.copy(field, Size - 1);
+}
+
+// An environment variable, empty if it is not set.
+inline std::string_view variable(const char* name) {
+  const char* value = getenv(name);
+  return value != nullptr ? value : "";
+}
+
+// A numeric variable, or the fallback if it is missing or out of range.
+inline double number_variable(const char* name, double low, double high, double fallback) {
+  // Not strtod, which reads the decimal point by the workload's locale.
+  double value = 0;
+  double scale = 0;
+  for (const char c : variable(name)) {
+    if (c == '.' && scale == 0) {
+      scale = 1;
+    } else if (c >= '0' && c <= '9') {
+      value = value * 10 + (c - '0');
+      scale *= 10;
+    } else {
+      return fallback;
+    }
+  }
+  value /= std::max(scale, 1.0);
+  return value >= low && value <= high ? value : fallback;
+}
+
+constexpr uint64_t kFnvBasis = 0xcbf29ce484222325;
+
+inline uint64_t fnv1a(std::string_view bytes, uint64_t hash = kFnvBasis) {
+  for (const char c : bytes) hash = (hash ^ static_cast<uint8_t>(c)) * 0x100000001b3;
+  return hash;
+}
+
+}  // namespace gpuprof

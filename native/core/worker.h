@@ -1,0 +1,36 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+
+namespace gpuprof {
+
+// A background thread that runs a task at intervals. It takes none of the
+// workload's signals. A started worker must outlive the process's other threads.
+class Worker {
+ public:
+  using Task = std::function<void(bool last)>;
+
+  // Runs the task at once, then after each interval or wake. Returns false if there is no thread to be had.
+  bool start(const char* name, uint64_t interval_ns, Task task);
+  void wake();
+
+  // Has the task run one last time. Returns false if that did not end in time.
+  bool finish(uint64_t timeout_ns);
+
+ private:
+  void run();
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  Task task_;
+  const char* name_ = "";
+  uint64_t interval_ns_ = 0;
+  bool running_ = false;
+  bool woken_ = false;
+  bool finishing_ = false;
+};
+
+}  // namespace gpuprof

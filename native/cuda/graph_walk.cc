@@ -1,0 +1,122 @@
+#include "cuda/graph_walk.h"
+
+#include <algorithm>
+#include <map>
+#include <string_view>
+#include <unordered_map>
+
+#include "core/text.h"
+#include "gpuprof/segment.h"
+
+namespace gpuprof::cuda {
+namespace {
+
+constexpr int kMaxDepth = 32;
+
+class Walk {
+ public:
+  explicit Walk(const Vendor& vendor) : vendor_(vendor) {}
+
+  void visit_graph(Handle graph, int depth) {  // NOLINT(misc-no-recursion): bounded by kMaxDepth.
+    size_t count = 0;
+    if (!ok(depth < kMaxDepth && vendor_.cuGraphGetNodes(graph, nullptr, &count) == kSuccess) || count == 0) return;
+    std::vector<Handle> nodes(count);
+    if (!ok(vendor_.cuGraphGetNodes(graph, nodes.data(), &count) == kSuccess)) return;
+    for (Handle node : nodes) {
+      NodeType type{};
+      Handle child = nullptr;
+      if (!ok(vendor_.cuGraphNodeGetType(node, &type) == kSuccess)) continue;
+      if (type != kChildGraphNode) {
+        visit_node(node, type);
+      } else if (ok(vendor_.cuGraphChildGraphNodeGetGraph(node, &child) == kSuccess)) {
+        visit_graph(child, depth + 1);
+      }
+    }
+  }
+
+  GraphContents finish() {
+    std::sort(contents_.kernel_nodes.begin(), contents_.kernel_nodes.end());
+    // Sorted, and free of addresses, so that every run and rank computes the same.
+    uint64_t hash = kFnvBasis;
+    for (const auto& [type, count] : types_) hash = fnv1a(std::to_string(type) + ":" + std::to_string(count) + ";", hash);
+    for (const auto& [name, place] : by_name_) {
+      hash = fnv1a(":" + std::to_string(shape().kernels[place].count) + ";", fnv1a(name, hash));
+    }
+    shape().identity = hash;
+    return std::move(contents_);
+  }
+
+ private:
+  GraphShape& shape() { return contents_.shape; }
+
+  bool ok(bool succeeded) {
+    if (!succeeded) shape().fixed = false;
+    return succeeded;
+  }
+
+  void visit_node(Handle node, NodeType type) {
+    shape().nodes++;
+    types_[type]++;
+    switch (type) {
+      case kKernelNode:
+        return visit_kernel(node);
+      case kCopyNode:
+        shape().copies++;
+        return;
+      case kMemsetNode:
+        shape().memsets++;
+        return;
+      case kConditionalNode:
+        shape().fixed = false;
+        return;
+      case kEmptyNode:
+      case kEventRecordNode:
+      case kAllocNode:
+      case kFreeNode:
+        return;
+      default:  // Host functions, events, semaphores, and whatever comes next.
+        shape().waits = true;
+    }
+  }
+
+  void visit_kernel(Handle node) {
+    KernelNodeParams params{};
+    if (!ok(vendor_.cuGraphKernelNodeGetParams_v2(node, &params) == kSuccess)) return;
+    Handle code = params.function != nullptr ? params.function : params.kernel;
+    auto known = by_code_.find(code);
+    if (known == by_code_.end()) {
+      const char* name = kernel_name(vendor_, params.function, params.kernel);
+      if (!ok(name != nullptr)) return;
+      const std::string_view text(name, strnlen(name, GPUPROF_MAX_NAME_BYTES));
+      const auto [entry, is_new] = by_name_.emplace(text, shape().kernels.size());
+      if (is_new) shape().kernels.push_back({std::string(text), 0});
+      known = by_code_.emplace(code, entry->second).first;
+    }
+    shape().kernels[known->second].count++;
+    contents_.kernel_nodes.emplace_back(node, known->second);
+  }
+
+  const Vendor& vendor_;
+  GraphContents contents_;
+  std::map<NodeType, uint32_t> types_;
+  std::map<std::string_view, uint32_t> by_name_;
+  std::unordered_map<Handle, uint32_t> by_code_;
+};
+
+}  // namespace
+
+const char* kernel_name(const Vendor& vendor, Handle function, Handle kernel) {
+  const char* name = nullptr;
+  if (function != nullptr && vendor.cuFuncGetName(&name, function) == kSuccess) return name;
+  // The driver accepts a kernel handle in the function's place too.
+  Handle code = function != nullptr ? function : kernel;
+  return code != nullptr && vendor.cuKernelGetName(&name, code) == kSuccess ? name : nullptr;
+}
+
+GraphContents read_graph(const Vendor& vendor, Handle graph) {
+  Walk walk(vendor);
+  walk.visit_graph(graph, 0);
+  return walk.finish();
+}
+
+}  // namespace gpuprof::cuda

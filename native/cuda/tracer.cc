@@ -1,0 +1,218 @@
+#include "cuda/tracer.h"
+
+#include <unistd.h>
+
+#include "core/text.h"
+#include "cuda/devices.h"
+
+namespace gpuprof::cuda {
+namespace {
+
+constexpr uint64_t kFlushInterval = 200 * kMillisecond;
+constexpr uint64_t kExitFlushLimit = 2 * kSecond;
+// Kernels that are still running at exit get this long to finish.
+constexpr uint64_t kExitGrace = 250 * kMillisecond;
+constexpr uint64_t kStuckFlush = 5 * kSecond;
+// Capturing a graph also launches without leaving records, but not for this long.
+constexpr int kTicksToSuspectTakeover = 25;
+
+// How long another profiler is left with CUPTI's records. It does not tell us when it is done.
+uint64_t takeover_hold() {
+  return static_cast<uint64_t>(number_variable("GPUPROF_CUDA_RESUME_SECONDS", 1, 1e6, 60)) * kSecond;
+}
+
+}  // namespace
+
+void Tracer::start() {
+  unavailable_ = attach();
+  if (unavailable_.empty() && !flusher_.start("gpuprof-flush", kFlushInterval, [this](bool last) { tick(last); })) {
+    unavailable_ = "no thread could be started to collect records";
+  }
+  session_.start([this](gpuprof_header& header) { describe(header); });
+}
+
+void Tracer::finish() {
+  flusher_.finish(kExitFlushLimit);
+  session_.finish();
+}
+
+std::string Tracer::attach() {
+  if (std::string problem = vendor_.bind(); !problem.empty()) return problem;
+  const Result subscribed = vendor_.cuptiSubscribe(&vendor_.subscriber, entry_points_.on_call, nullptr);
+  if (subscribed == kMultipleSubscribers) {
+    return "another profiler (torch.profiler, Nsight or the like) held CUPTI first, so gpuprof stands aside; "
+           "run without it to get kernels here";
+  }
+  if (subscribed != kSuccess) return vendor_.path + " does not start: " + vendor_.explain(subscribed);
+
+  graphs_ = graph_settings(vendor_);
+  graph_watch_.set_sampling(graphs_.sampling);
+  uint8_t on = 1;
+  size_t size = sizeof on;
+  per_thread_buffers_ = vendor_.cuptiActivitySetAttribute(kPerThreadBuffers, &size, &on) == kSuccess;
+  buffers_.set_policy({per_thread_buffers_, vendor_.version >= kCupti12_9});
+  if (std::string problem = enable_records(); !problem.empty()) return problem;
+
+  // Waits are timed from callbacks on the calls that wait. CUPTI's synchronisation
+  // records would slow every driver call, and do not cover copies that block.
+  const bool whole_graphs = graphs_.mode != GPUPROF_GRAPH_NODE;
+  for (auto call = Call::kWaitContext; call <= (whole_graphs ? Call::kDestroy : Call::kCopy);
+       call = static_cast<Call>(static_cast<int>(call) + 1)) {
+    if (call != Call::kEagerLaunch) watch_calls(vendor_, call, true);
+  }
+  return "";
+}
+
+std::string Tracer::enable_records() {
+  Result result = vendor_.cuptiActivityRegisterCallbacks(entry_points_.on_buffer_request, entry_points_.on_buffer_complete);
+  if (result == kSuccess && graphs_.mode != GPUPROF_GRAPH_NODE) result = vendor_.cuptiActivityEnable(kWholeGraphs);
+  for (const Activity kind : {kKernels, kCopies, kPeerCopies, kMemsets}) {
+    if (result == kSuccess) result = vendor_.cuptiActivityEnable(kind);
+  }
+  return result == kSuccess ? "" : "CUPTI " + vendor_.release() + " refuses to trace: " + vendor_.explain(result);
+}
+
+void Tracer::on_call(CallbackId id, const CallbackData& call) {
+  switch (const Call meaning = meaning_of(id)) {
+    case Call::kIgnored:
+      return;
+    case Call::kWaitContext:
+      return on_wait(GPUPROF_WAIT_CONTEXT, call);
+    case Call::kWaitStream:
+      return on_wait(GPUPROF_WAIT_STREAM, call);
+    case Call::kWaitEvent:
+      return on_wait(GPUPROF_WAIT_EVENT, call);
+    case Call::kStreamWaitsEvent:
+      return on_wait(GPUPROF_WAIT_STREAM_ON_EVENT, call);
+    case Call::kCopy:
+      return on_wait(GPUPROF_WAIT_COPY, call);
+    case Call::kEagerLaunch: {
+      // Not call.scratch: the watch can begin between a call's entry and its exit.
+      thread_local uint64_t watch = 0;
+      if (call.site != kApiEnter) switch_.end_eager(watch);
+      watch = call.site == kApiEnter ? switch_.begin_eager() : 0;
+      return;
+    }
+    default:
+      return graph_watch_.on_call(meaning, call);
+  }
+}
+
+void Tracer::on_wait(gpuprof_wait_kind kind, const CallbackData& call) {
+  HostWaits& waits = session_.profile().waits();
+  if (call.site == kApiEnter) {
+    *call.scratch = waits.begin(kind, now_ns());
+  } else {
+    waits.end(static_cast<HostWaits::Ticket>(*call.scratch), now_ns());
+  }
+}
+
+void Tracer::on_buffer_complete(uint8_t* buffer, size_t used) {
+  if (used != 0) {
+    uint64_t cupti_now = 0;
+    const uint64_t before = now_ns();
+    vendor_.cuptiGetTimestamp(&cupti_now);
+    const uint64_t after = now_ns();
+
+    Profile::Batch batch(session_.profile());
+    clock_.synchronise(before, cupti_now, after);
+    RecordFolder folder(batch, clock_, graphs_.mode == GPUPROF_GRAPH_NODE);
+    for (Record* record = nullptr; vendor_.cuptiActivityGetNextRecord(buffer, used, &record) == kSuccess;) {
+      folder.fold(*record);
+    }
+  }
+  buffers_.take_back(buffer);
+}
+
+void Tracer::tick(bool last) {
+  // The first tick comes while cuInit is still running. A short program may be over before the second.
+  for (int tries = 0; !devices_identified_ && tries < 40; tries++) {
+    devices_identified_ = identify_devices(vendor_, session_.profile());
+    if (devices_identified_ || last) break;
+    usleep(5000);
+  }
+  if (!devices_identified_ && !last) return;
+  if (taken_over_at_ == 0) {
+    flush(0);
+    for (const uint64_t limit = now_ns() + kExitGrace; last && buffers_.lent() != 0 && now_ns() < limit; flush(0)) {
+      usleep(2000);
+    }
+    // A forced flush spoils the records of running kernels, so it comes only at the end.
+    if (last) flush(kForcedFlush);
+    count_losses();
+  }
+  if (last) return;
+  const uint64_t now = now_ns();
+  check_for_takeover(now);
+  switch_.stop_watching_if_unasked(now);
+  session_.publish_soon();
+}
+
+void Tracer::flush(uint32_t flags) {
+  flushing_since_ = now_ns();
+  flush_result_ = vendor_.cuptiActivityFlushAll(flags);
+  flushing_since_ = 0;
+}
+
+void Tracer::count_losses() {
+  size_t dropped = 0;
+  if (vendor_.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped) != kSuccess) drops_unknown_ = true;
+  Profile::Batch(session_.profile()).records().dropped += dropped + switch_.take_lost() + graph_watch_.take_lost();
+}
+
+// A profiler that registers its own buffers gets our records, and CUPTI does not say so.
+// The sign is launches that go on while no buffer is asked of us.
+void Tracer::check_for_takeover(uint64_t now) {
+  if (taken_over_at_ != 0) {
+    if (now < taken_over_at_ + takeover_hold()) return;
+    buffers_.write_off();
+    enable_records();
+    graph_watch_.pause(false);
+    unrecorded_ticks_ = 0;
+    taken_over_at_ = 0;
+    return;
+  }
+  const uint64_t traffic = buffers_.traffic();
+  const uint64_t launches = switch_.eager_launches_seen() + graph_watch_.launches_seen();
+  if (traffic != last_traffic_ || !per_thread_buffers_) {
+    unrecorded_ticks_ = 0;
+  } else {
+    switch_.watch_eager(now);
+    if (launches != last_launches_ && ++unrecorded_ticks_ == kTicksToSuspectTakeover) {
+      graph_watch_.pause(true);
+      taken_over_at_ = now;
+      was_taken_over_ = true;
+    }
+  }
+  last_traffic_ = traffic;
+  last_launches_ = launches;
+}
+
+std::string Tracer::impairment(uint64_t now) const {
+  if (taken_over_at_ != 0) {
+    return "another profiler has taken CUPTI's records, so kernels are missing; gpuprof takes them back after " +
+           std::to_string(takeover_hold() / kSecond) + " s; use --trace off to leave them to it";
+  }
+  if (const uint64_t since = flushing_since_; since != 0 && since + kStuckFlush < now) {
+    return "CUPTI's flush has not returned, so recent kernels are missing";
+  }
+  if (flush_result_ != kSuccess) {
+    return "CUPTI's flush fails with error " + std::to_string(flush_result_) + "; another profiler may have shut it down";
+  }
+  if (was_taken_over_) return "another profiler held CUPTI's records for a while, so totals lack that time";
+  return graphs_.fallback;
+}
+
+void Tracer::describe(gpuprof_header& header) const {
+  const std::string reason = unavailable_.empty() ? impairment(header.published_ns) : unavailable_;
+  header.state = !unavailable_.empty() ? GPUPROF_STATE_UNAVAILABLE
+                 : !reason.empty()     ? GPUPROF_STATE_DEGRADED
+                                       : GPUPROF_STATE_OK;
+  header.graph_mode = graphs_.mode;
+  if (drops_unknown_) header.flags |= GPUPROF_FLAG_DROPS_UNKNOWN;
+  set_text(header.reason, reason);
+  set_text(header.library_path, vendor_.path);
+  set_text(header.library_version, vendor_.release());
+}
+
+}  // namespace gpuprof::cuda

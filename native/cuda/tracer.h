@@ -1,0 +1,75 @@
+#pragma once
+
+#include <atomic>
+#include <string>
+
+#include "core/session.h"
+#include "cuda/buffers.h"
+#include "cuda/graph_watch.h"
+#include "cuda/records.h"
+#include "cuda/settings.h"
+#include "cuda/trace_switch.h"
+#include "cuda/vendor.h"
+
+namespace gpuprof::cuda {
+
+// Attaches CUPTI to the process and feeds its session. There is one, and it is never
+// destroyed or detached: CUPTI may call it until the process is gone, and
+// cuptiFinalize crashes a workload that goes on.
+class Tracer {
+ public:
+  struct EntryPoints {
+    Callback on_call;
+    BufferRequest on_buffer_request;
+    BufferComplete on_buffer_complete;
+  };
+
+  explicit Tracer(EntryPoints entry_points) : entry_points_(entry_points) {}
+
+  // If it cannot attach, the segment says why.
+  void start();
+  // Takes the last reading, within a bounded time.
+  void finish();
+
+  void on_call(CallbackId id, const CallbackData& call);
+  Buffers::Buffer on_buffer_request() { return buffers_.lend(); }
+  void on_buffer_complete(uint8_t* buffer, size_t used);
+
+ private:
+  std::string attach();
+  std::string enable_records();
+  void on_wait(gpuprof_wait_kind kind, const CallbackData& call);
+  void tick(bool last);
+  void flush(uint32_t flags);
+  void count_losses();
+  void check_for_takeover(uint64_t now);
+  void describe(gpuprof_header& header) const;
+  std::string impairment(uint64_t now) const;
+
+  const EntryPoints entry_points_;
+  Session session_{GPUPROF_BACKEND_CUDA};
+  Vendor vendor_;
+  GraphSettings graphs_;
+  Buffers buffers_;
+  RecordClock clock_{session_.start_ns()};  // Guarded by the profile's batch.
+  TraceSwitch switch_{vendor_};
+  GraphWatch graph_watch_{vendor_, switch_, session_.profile().graph_events()};
+  Worker flusher_;
+  std::string unavailable_;
+  bool per_thread_buffers_ = false;
+
+  // Written by the flusher and read by the session's thread.
+  std::atomic<uint64_t> flushing_since_{0};
+  std::atomic<Result> flush_result_{kSuccess};
+  std::atomic<bool> drops_unknown_{false};
+  std::atomic<uint64_t> taken_over_at_{0};
+  std::atomic<bool> was_taken_over_{false};
+
+  // The flusher's own.
+  bool devices_identified_ = false;
+  uint64_t last_traffic_ = 0;
+  uint64_t last_launches_ = 0;
+  int unrecorded_ticks_ = 0;
+};
+
+}  // namespace gpuprof::cuda

@@ -1,0 +1,208 @@
+/* The segment: one file of running counters per profiled process.
+ *
+ * The process is the only writer and never waits for a reader. It keeps the
+ * counters in its own memory and copies them to the file a few times a second
+ * with pwrite, so a full, truncated or corrupted file cannot fault or mislead it.
+ *
+ * Layout: the header at offset 0, then the tables that the header locates. The
+ * file is sparse. Integers are in the host's byte order. Text ends at a NUL or
+ * at the end of its field.
+ *
+ * Consistency: `sequence` is odd while a copy is being written. Read the header,
+ * the tables, then `sequence` again. Tables only grow and counters only rise, and
+ * the header is written last, so a writer killed midway leaves a usable file.
+ *
+ * Liveness: the writer holds a POSIX write lock on the file until it ends.
+ *
+ * Time: nanoseconds on the profile clock, which reads as the wall clock when the
+ * process attaches and from then on never steps.
+ *
+ * Evolution: fields are added at the end of a struct, and tables at the end of
+ * the list; readers go by `header_size` and `entry_size`. `version` changes only
+ * when an older reader would misread the file.
+ */
+#ifndef GPUPROF_SEGMENT_H
+#define GPUPROF_SEGMENT_H
+
+#include <stdint.h>
+
+#define GPUPROF_SEGMENT_MAGIC 0x00666f7270757067ULL /* "gpuprof" */
+#define GPUPROF_SEGMENT_VERSION 1
+#define GPUPROF_SEGMENT_SUFFIX ".segment"
+
+#define GPUPROF_MAX_DEVICES 64
+#define GPUPROF_MAX_NAMES 16384
+#define GPUPROF_MAX_NAME_BYTES 4096
+#define GPUPROF_MAX_KERNELS 262144 /* rows: a name on a device, alone or in a graph */
+#define GPUPROF_MAX_GRAPHS 4096
+#define GPUPROF_MAX_SLICES 131072
+#define GPUPROF_GAP_BUCKETS 40
+#define GPUPROF_LEADING_KERNELS 3
+
+#define GPUPROF_NO_GRAPH 0xffffffffU
+#define GPUPROF_HOST_WAIT_ROW 0xffffffffU
+
+/* Rows that stand for something other than one kernel. */
+#define GPUPROF_NAME_OTHER "(other)"
+#define GPUPROF_NAME_UNATTRIBUTED "(unattributed)"
+#define GPUPROF_NAME_GRAPH_COPIES "(graph copies)"
+#define GPUPROF_NAME_GRAPH_MEMSETS "(graph memsets)"
+
+enum gpuprof_backend { GPUPROF_BACKEND_CUDA = 1 };
+
+enum gpuprof_state { GPUPROF_STATE_OK = 0, GPUPROF_STATE_DEGRADED = 1, GPUPROF_STATE_UNAVAILABLE = 2 };
+
+enum gpuprof_graph_mode { GPUPROF_GRAPH_WHOLE = 0, GPUPROF_GRAPH_NODE = 1, GPUPROF_GRAPH_AUTO = 2 };
+
+enum gpuprof_flag {
+  GPUPROF_FLAG_ENDED = 1,        /* the process reached exit and flushed */
+  GPUPROF_FLAG_DROPS_UNKNOWN = 2 /* `dropped` could not be read, so it is a lower bound */
+};
+
+enum gpuprof_table_id {
+  GPUPROF_TABLE_DEVICES = 0, /* gpuprof_device, by ordinal */
+  GPUPROF_TABLE_GRAPHS = 1,  /* gpuprof_graph */
+  GPUPROF_TABLE_SLICES = 2,  /* gpuprof_slice; a ring: entry i lies at i % capacity */
+  GPUPROF_TABLE_KERNELS = 3, /* gpuprof_kernel */
+  GPUPROF_TABLE_NAMES = 4,   /* bytes, append-only */
+  GPUPROF_TABLE_SLOTS = 16
+};
+
+enum gpuprof_copy_kind {
+  GPUPROF_COPY_OTHER = 0,
+  GPUPROF_COPY_HOST_TO_DEVICE = 1,
+  GPUPROF_COPY_DEVICE_TO_HOST = 2,
+  GPUPROF_COPY_HOST_TO_ARRAY = 3,
+  GPUPROF_COPY_ARRAY_TO_HOST = 4,
+  GPUPROF_COPY_ARRAY_TO_ARRAY = 5,
+  GPUPROF_COPY_ARRAY_TO_DEVICE = 6,
+  GPUPROF_COPY_DEVICE_TO_ARRAY = 7,
+  GPUPROF_COPY_DEVICE_TO_DEVICE = 8,
+  GPUPROF_COPY_HOST_TO_HOST = 9,
+  GPUPROF_COPY_PEER_TO_PEER = 10,
+  GPUPROF_COPY_KINDS = 11
+};
+
+enum gpuprof_memory_kind {
+  GPUPROF_MEMORY_UNKNOWN = 0,
+  GPUPROF_MEMORY_PAGEABLE = 1,
+  GPUPROF_MEMORY_PINNED = 2,
+  GPUPROF_MEMORY_DEVICE = 3,
+  GPUPROF_MEMORY_ARRAY = 4,
+  GPUPROF_MEMORY_MANAGED = 5,
+  GPUPROF_MEMORY_DEVICE_STATIC = 6,
+  GPUPROF_MEMORY_MANAGED_STATIC = 7,
+  GPUPROF_MEMORY_KINDS = 8
+};
+
+enum gpuprof_wait_kind {
+  GPUPROF_WAIT_CONTEXT = 0,
+  GPUPROF_WAIT_STREAM = 1,
+  GPUPROF_WAIT_EVENT = 2,
+  GPUPROF_WAIT_COPY = 3,
+  GPUPROF_WAIT_STREAM_ON_EVENT = 4, /* orders two streams; the host does not wait */
+  GPUPROF_WAIT_KINDS = 5
+};
+
+typedef struct gpuprof_table {
+  uint64_t offset;
+  uint64_t count;
+  uint32_t entry_size;
+  uint32_t capacity;
+} gpuprof_table;
+
+/* A stretch of the names table. */
+typedef struct gpuprof_name {
+  uint32_t offset;
+  uint32_t length;
+} gpuprof_name;
+
+typedef struct gpuprof_timing {
+  uint64_t calls;
+  uint64_t total_ns;
+  uint64_t min_ns;
+  uint64_t max_ns;
+} gpuprof_timing;
+
+typedef struct gpuprof_transfer {
+  gpuprof_timing timing;
+  uint64_t bytes;
+} gpuprof_transfer;
+
+typedef struct gpuprof_kernel {
+  gpuprof_name name;
+  uint32_t device;
+  uint32_t graph;           /* the row of the graph whose time this row shares, or GPUPROF_NO_GRAPH */
+  gpuprof_timing timing;    /* in a graph, total_ns is an estimate and min and max are not kept */
+  uint64_t overlap_ns;      /* the part of total_ns during which other work already held the device */
+  uint64_t sampled_calls;   /* in a graph: calls that were timed one by one */
+  uint64_t estimated_calls; /* in a graph: the part of calls that its structure does not fix */
+} gpuprof_kernel;
+
+typedef struct gpuprof_graph {
+  uint64_t identity; /* a hash of node types and kernel names; 0 gathers graphs not told apart */
+  uint32_t device;
+  uint32_t nodes;
+  gpuprof_name leading[GPUPROF_LEADING_KERNELS];
+  gpuprof_timing timing;
+  uint64_t sampled_replays; /* traced node by node */
+  uint64_t untimed_replays; /* counted, and given the time of a neighbouring replay */
+} gpuprof_graph;
+
+typedef struct gpuprof_device {
+  char uuid[48];
+  char bus_id[16];
+  char name[64];
+  uint64_t first_ns;  /* when the first kernel or replay began; 0 if none has */
+  uint64_t busy_ns;   /* the union of kernel and replay intervals */
+  uint64_t kernel_ns; /* their sum */
+  gpuprof_timing gaps;
+  uint64_t gap_counts[GPUPROF_GAP_BUCKETS]; /* bucket i: at most 2^i ns; the last has no bound */
+  gpuprof_transfer copies[GPUPROF_COPY_KINDS];
+  gpuprof_transfer memsets[GPUPROF_MEMORY_KINDS];
+} gpuprof_device;
+
+/* Busy time of one kernel row, or host wait, within one timeline bucket. Slices add up. */
+typedef struct gpuprof_slice {
+  uint64_t bucket_start_ns;
+  uint32_t row;
+  uint32_t ns;
+} gpuprof_slice;
+
+typedef struct gpuprof_records {
+  uint64_t seen;
+  uint64_t dropped; /* lost before they reached us */
+  uint64_t invalid; /* their times were impossible */
+  uint64_t late;    /* timed, but too old to place among the busy intervals */
+} gpuprof_records;
+
+typedef struct gpuprof_waits {
+  uint64_t any_thread_ns; /* time during which at least one thread was blocked */
+  gpuprof_timing kinds[GPUPROF_WAIT_KINDS];
+} gpuprof_waits;
+
+typedef struct gpuprof_header {
+  uint64_t magic;
+  uint32_t version;
+  uint32_t header_size;
+  uint64_t sequence;
+  uint32_t pid; /* in the writer's own namespace */
+  uint32_t backend;
+  uint32_t state;
+  uint32_t flags;
+  uint32_t graph_mode;
+  uint32_t bucket_ns;
+  uint64_t start_ns;
+  uint64_t published_ns;
+  uint64_t published_wall_ns; /* the same moment on the wall clock */
+  gpuprof_records records;
+  gpuprof_waits waits;
+  gpuprof_table tables[GPUPROF_TABLE_SLOTS];
+  char process_name[16];
+  char library_version[16];
+  char library_path[256];
+  char reason[512]; /* why state is not OK */
+  char tags[1024];  /* lines of key=value */
+} gpuprof_header;
+
+#endif

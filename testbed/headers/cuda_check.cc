@@ -1,0 +1,173 @@
+// Compiles only if native/cuda/api.h agrees with the NVIDIA headers on the include path.
+#include <cupti.h>
+
+#include <cstddef>
+#include <type_traits>
+
+#include "cuda/api.h"
+#include "gpuprof/segment.h"
+
+namespace ours = gpuprof::cuda;
+
+#define SAME(our, their) static_assert(static_cast<long>(our) == static_cast<long>(their))
+#define FIELD(Our, our, Their, their)                                \
+  static_assert(offsetof(ours::Our, our) == offsetof(Their, their)); \
+  static_assert(sizeof(ours::Our::our) == sizeof(Their::their))
+#define TIMED(Our, Their)                 \
+  FIELD(Our, kind, Their, kind);          \
+  FIELD(Our, start, Their, start);        \
+  FIELD(Our, end, Their, end);            \
+  FIELD(Our, device, Their, deviceId);    \
+  FIELD(Our, call, Their, correlationId); \
+  FIELD(Our, graph, Their, graphId)
+#define KERNEL(Their)         \
+  TIMED(KernelRecord, Their); \
+  FIELD(KernelRecord, name, Their, name)
+#define COPY(Our, Their)           \
+  TIMED(Our, Their);               \
+  FIELD(Our, bytes, Their, bytes); \
+  FIELD(Our, copy_kind, Their, copyKind)
+
+// NOLINTBEGIN(bugprone-sizeof-expression): the sizes of pointers are meant.
+KERNEL(CUpti_ActivityKernel9);
+#if CUPTI_API_VERSION >= 130000
+KERNEL(CUpti_ActivityKernel10);
+#endif
+#if CUPTI_API_VERSION >= 130200
+KERNEL(CUpti_ActivityKernel11);
+#endif
+COPY(CopyRecord, CUpti_ActivityMemcpy5);
+COPY(CopyRecord, CUpti_ActivityMemcpy6);
+COPY(PeerCopyRecord, CUpti_ActivityMemcpyPtoP4);
+TIMED(MemsetRecord, CUpti_ActivityMemset4);
+FIELD(MemsetRecord, bytes, CUpti_ActivityMemset4, bytes);
+FIELD(MemsetRecord, memory_kind, CUpti_ActivityMemset4, memoryKind);
+TIMED(GraphRecord, CUpti_ActivityGraphTrace);
+TIMED(GraphRecord, CUpti_ActivityGraphTrace2);
+
+FIELD(CallbackData, site, CUpti_CallbackData, callbackSite);
+FIELD(CallbackData, function, CUpti_CallbackData, functionName);
+FIELD(CallbackData, params, CUpti_CallbackData, functionParams);
+FIELD(CallbackData, result, CUpti_CallbackData, functionReturnValue);
+FIELD(CallbackData, scratch, CUpti_CallbackData, correlationData);
+FIELD(CallbackData, call, CUpti_CallbackData, correlationId);
+
+#define INSTANTIATE(Their)                            \
+  FIELD(InstantiateParams, exec, Their, phGraphExec); \
+  FIELD(InstantiateParams, graph, Their, hGraph)
+INSTANTIATE(cuGraphInstantiate_params);
+INSTANTIATE(cuGraphInstantiate_v2_params);
+INSTANTIATE(cuGraphInstantiateWithFlags_params);
+INSTANTIATE(cuGraphInstantiateWithParams_params);
+INSTANTIATE(cuGraphInstantiateWithParams_ptsz_params);
+FIELD(InstantiateParams, flags, cuGraphInstantiateWithFlags_params, flags);
+FIELD(InstantiateParams, flags_ptr, cuGraphInstantiateWithParams_params, instantiateParams);
+static_assert(offsetof(CUDA_GRAPH_INSTANTIATE_PARAMS, flags) == 0 && sizeof(CUDA_GRAPH_INSTANTIATE_PARAMS::flags) == 8);
+
+#define EXEC(Their, their_exec, their_target) \
+  FIELD(ExecParams, exec, Their, their_exec); \
+  FIELD(ExecParams, target, Their, their_target)
+#define SET_NODE(Their)           \
+  EXEC(Their, hGraphExec, hNode); \
+  FIELD(ExecParams, details, Their, nodeParams)
+EXEC(cuGraphLaunch_params, hGraph, hStream);
+EXEC(cuGraphLaunch_ptsz_params, hGraphExec, hStream);
+EXEC(cuGraphExecUpdate_params, hGraphExec, hGraph);
+EXEC(cuGraphExecUpdate_v2_params, hGraphExec, hGraph);
+EXEC(cuGraphNodeSetEnabled_params, hGraphExec, hNode);
+EXEC(cuGraphExecChildGraphNodeSetParams_params, hGraphExec, hNode);
+SET_NODE(cuGraphExecKernelNodeSetParams_params);
+SET_NODE(cuGraphExecKernelNodeSetParams_v2_params);
+SET_NODE(cuGraphExecNodeSetParams_params);
+FIELD(ExecParams, exec, cuGraphExecDestroy_params, hGraphExec);
+
+FIELD(KernelNodeParams, function, CUDA_KERNEL_NODE_PARAMS_v1, func);
+FIELD(KernelNodeParams, function, CUDA_KERNEL_NODE_PARAMS_v2, func);
+FIELD(KernelNodeParams, kernel, CUDA_KERNEL_NODE_PARAMS_v2, kern);
+FIELD(KernelNodeParams, function, CUDA_KERNEL_NODE_PARAMS_v3, func);
+FIELD(KernelNodeParams, kernel, CUDA_KERNEL_NODE_PARAMS_v3, kern);
+FIELD(NodeParams, type, CUgraphNodeParams, type);
+FIELD(NodeParams, kernel, CUgraphNodeParams, kernel);
+// NOLINTEND(bugprone-sizeof-expression)
+SAME(sizeof(ours::KernelNodeParams), sizeof(CUDA_KERNEL_NODE_PARAMS_v2));
+SAME(sizeof(ours::Uuid), sizeof(CUuuid));
+
+SAME(ours::kSuccess, CUPTI_SUCCESS);
+SAME(ours::kSuccess, CUDA_SUCCESS);
+SAME(ours::kMultipleSubscribers, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
+SAME(ours::kCopies, CUPTI_ACTIVITY_KIND_MEMCPY);
+SAME(ours::kMemsets, CUPTI_ACTIVITY_KIND_MEMSET);
+SAME(ours::kKernels, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+SAME(ours::kPeerCopies, CUPTI_ACTIVITY_KIND_MEMCPY2);
+SAME(ours::kWholeGraphs, CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+SAME(ours::kPerThreadBuffers, CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER);
+SAME(ours::kForcedFlush, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+SAME(ours::kDriverDomain, CUPTI_CB_DOMAIN_DRIVER_API);
+SAME(ours::kApiEnter, CUPTI_API_ENTER);
+SAME(ours::kInstantiateForDeviceLaunch, CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);
+SAME(ours::kKernelNode, CU_GRAPH_NODE_TYPE_KERNEL);
+SAME(ours::kCopyNode, CU_GRAPH_NODE_TYPE_MEMCPY);
+SAME(ours::kMemsetNode, CU_GRAPH_NODE_TYPE_MEMSET);
+SAME(ours::kChildGraphNode, CU_GRAPH_NODE_TYPE_GRAPH);
+SAME(ours::kEmptyNode, CU_GRAPH_NODE_TYPE_EMPTY);
+SAME(ours::kEventRecordNode, CU_GRAPH_NODE_TYPE_EVENT_RECORD);
+SAME(ours::kAllocNode, CU_GRAPH_NODE_TYPE_MEM_ALLOC);
+SAME(ours::kFreeNode, CU_GRAPH_NODE_TYPE_MEM_FREE);
+SAME(ours::kConditionalNode, CU_GRAPH_NODE_TYPE_CONDITIONAL);
+static_assert(CUPTI_API_VERSION >= ours::kCupti12_0 && CUPTI_API_VERSION < ours::kCupti14_0);
+
+// The segment numbers its copy and memory kinds as CUPTI does.
+SAME(GPUPROF_COPY_OTHER, CUPTI_ACTIVITY_MEMCPY_KIND_UNKNOWN);
+SAME(GPUPROF_COPY_HOST_TO_DEVICE, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD);
+SAME(GPUPROF_COPY_DEVICE_TO_HOST, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH);
+SAME(GPUPROF_COPY_HOST_TO_ARRAY, CUPTI_ACTIVITY_MEMCPY_KIND_HTOA);
+SAME(GPUPROF_COPY_ARRAY_TO_HOST, CUPTI_ACTIVITY_MEMCPY_KIND_ATOH);
+SAME(GPUPROF_COPY_ARRAY_TO_ARRAY, CUPTI_ACTIVITY_MEMCPY_KIND_ATOA);
+SAME(GPUPROF_COPY_ARRAY_TO_DEVICE, CUPTI_ACTIVITY_MEMCPY_KIND_ATOD);
+SAME(GPUPROF_COPY_DEVICE_TO_ARRAY, CUPTI_ACTIVITY_MEMCPY_KIND_DTOA);
+SAME(GPUPROF_COPY_DEVICE_TO_DEVICE, CUPTI_ACTIVITY_MEMCPY_KIND_DTOD);
+SAME(GPUPROF_COPY_HOST_TO_HOST, CUPTI_ACTIVITY_MEMCPY_KIND_HTOH);
+SAME(GPUPROF_COPY_PEER_TO_PEER, CUPTI_ACTIVITY_MEMCPY_KIND_PTOP);
+SAME(GPUPROF_MEMORY_UNKNOWN, CUPTI_ACTIVITY_MEMORY_KIND_UNKNOWN);
+SAME(GPUPROF_MEMORY_PAGEABLE, CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE);
+SAME(GPUPROF_MEMORY_PINNED, CUPTI_ACTIVITY_MEMORY_KIND_PINNED);
+SAME(GPUPROF_MEMORY_DEVICE, CUPTI_ACTIVITY_MEMORY_KIND_DEVICE);
+SAME(GPUPROF_MEMORY_ARRAY, CUPTI_ACTIVITY_MEMORY_KIND_ARRAY);
+SAME(GPUPROF_MEMORY_MANAGED, CUPTI_ACTIVITY_MEMORY_KIND_MANAGED);
+SAME(GPUPROF_MEMORY_DEVICE_STATIC, CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC);
+SAME(GPUPROF_MEMORY_MANAGED_STATIC, CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC);
+
+#define CALL_ID(function, id, meaning) SAME(id, CUPTI_DRIVER_TRACE_CBID_##function);
+GPUPROF_DRIVER_CALLS(CALL_ID)
+#if CUPTI_API_VERSION >= 130000
+GPUPROF_DRIVER_CALLS_SINCE_13(CALL_ID)
+#endif
+
+// Two types are passed alike if both are pointers or both are integers of one size.
+// What a pointer to an integer points to must have one size too.
+template <class Our, class Their>
+struct Alike : std::bool_constant<sizeof(Our) == sizeof(Their) && !std::is_pointer_v<Our> && !std::is_pointer_v<Their>> {};
+
+template <class Our, class Their>
+struct Alike<Our*, Their*> {
+  static constexpr bool check() {
+    if constexpr (std::is_function_v<Our> || std::is_pointer_v<Our> || std::is_integral_v<Our> || std::is_enum_v<Our>) {
+      return Alike<Our, Their>::value;
+    }
+    return true;
+  }
+  static constexpr bool value = check();
+};
+
+template <class OurResult, class... Our, class TheirResult, class... Their>
+struct Alike<OurResult(Our...), TheirResult(Their...)>
+    : std::bool_constant<Alike<OurResult*, TheirResult*>::value && (Alike<Our, Their>::value && ...)> {};
+
+namespace gpuprof::cuda {
+#define SIGNATURE(symbol, parameters) static_assert(Alike<Result parameters, decltype(::symbol)>::value, #symbol);
+GPUPROF_CUPTI_FUNCTIONS(SIGNATURE)
+GPUPROF_CUPTI_GRAPH_FUNCTIONS(SIGNATURE)
+GPUPROF_DRIVER_FUNCTIONS(SIGNATURE)
+GPUPROF_DRIVER_GRAPH_FUNCTIONS(SIGNATURE)
+static_assert(!Alike<Result(uint32_t*), decltype(::cuptiGetTimestamp)>::value, "the check can fail");
+}  // namespace gpuprof::cuda
