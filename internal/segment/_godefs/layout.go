@@ -1,0 +1,83 @@
+package segment
+
+// #include <gpuprof/segment.h>
+import "C"
+
+const (
+	magic   = C.GPUPROF_SEGMENT_MAGIC
+	version = C.GPUPROF_SEGMENT_VERSION
+	Suffix  = C.GPUPROF_SEGMENT_SUFFIX
+
+	maxDevices   = C.GPUPROF_MAX_DEVICES
+	maxNames     = C.GPUPROF_MAX_NAMES
+	maxNameBytes = C.GPUPROF_MAX_NAME_BYTES
+	maxKernels   = C.GPUPROF_MAX_KERNELS
+	maxGraphs    = C.GPUPROF_MAX_GRAPHS
+	maxSlices    = C.GPUPROF_MAX_SLICES
+	GapBuckets   = C.GPUPROF_GAP_BUCKETS
+
+	NoGraph     = C.GPUPROF_NO_GRAPH
+	HostWaitRow = C.GPUPROF_HOST_WAIT_ROW
+
+	NameOther        = C.GPUPROF_NAME_OTHER
+	NameUnattributed = C.GPUPROF_NAME_UNATTRIBUTED
+
+	BackendCUDA = C.GPUPROF_BACKEND_CUDA
+
+	StateOK          = C.GPUPROF_STATE_OK
+	StateDegraded    = C.GPUPROF_STATE_DEGRADED
+	StateUnavailable = C.GPUPROF_STATE_UNAVAILABLE
+
+	FlagEnded        = C.GPUPROF_FLAG_ENDED
+	FlagDropsUnknown = C.GPUPROF_FLAG_DROPS_UNKNOWN
+
+	tableDevices = C.GPUPROF_TABLE_DEVICES
+	tableGraphs  = C.GPUPROF_TABLE_GRAPHS
+	tableSlices  = C.GPUPROF_TABLE_SLICES
+	tableKernels = C.GPUPROF_TABLE_KERNELS
+	tableNames   = C.GPUPROF_TABLE_NAMES
+
+	CopyOther          = C.GPUPROF_COPY_OTHER
+	CopyHostToDevice   = C.GPUPROF_COPY_HOST_TO_DEVICE
+	CopyDeviceToHost   = C.GPUPROF_COPY_DEVICE_TO_HOST
+	CopyHostToArray    = C.GPUPROF_COPY_HOST_TO_ARRAY
+	CopyArrayToHost    = C.GPUPROF_COPY_ARRAY_TO_HOST
+	CopyArrayToArray   = C.GPUPROF_COPY_ARRAY_TO_ARRAY
+	CopyArrayToDevice  = C.GPUPROF_COPY_ARRAY_TO_DEVICE
+	CopyDeviceToArray  = C.GPUPROF_COPY_DEVICE_TO_ARRAY
+	CopyDeviceToDevice = C.GPUPROF_COPY_DEVICE_TO_DEVICE
+	CopyHostToHost     = C.GPUPROF_COPY_HOST_TO_HOST
+	CopyPeerToPeer     = C.GPUPROF_COPY_PEER_TO_PEER
+	CopyKinds          = C.GPUPROF_COPY_KINDS
+
+	MemoryUnknown       = C.GPUPROF_MEMORY_UNKNOWN
+	MemoryPageable      = C.GPUPROF_MEMORY_PAGEABLE
+	MemoryPinned        = C.GPUPROF_MEMORY_PINNED
+	MemoryDevice        = C.GPUPROF_MEMORY_DEVICE
+	MemoryArray         = C.GPUPROF_MEMORY_ARRAY
+	MemoryManaged       = C.GPUPROF_MEMORY_MANAGED
+	MemoryDeviceStatic  = C.GPUPROF_MEMORY_DEVICE_STATIC
+	MemoryManagedStatic = C.GPUPROF_MEMORY_MANAGED_STATIC
+	MemoryKinds         = C.GPUPROF_MEMORY_KINDS
+
+	WaitContext       = C.GPUPROF_WAIT_CONTEXT
+	WaitStream        = C.GPUPROF_WAIT_STREAM
+	WaitEvent         = C.GPUPROF_WAIT_EVENT
+	WaitCopy          = C.GPUPROF_WAIT_COPY
+	WaitStreamOnEvent = C.GPUPROF_WAIT_STREAM_ON_EVENT
+	WaitKinds         = C.GPUPROF_WAIT_KINDS
+)
+
+type (
+	Table    C.struct_gpuprof_table
+	Name     C.struct_gpuprof_name
+	Timing   C.struct_gpuprof_timing
+	Transfer C.struct_gpuprof_transfer
+	Kernel   C.struct_gpuprof_kernel
+	Graph    C.struct_gpuprof_graph
+	Device   C.struct_gpuprof_device
+	Slice    C.struct_gpuprof_slice
+	Records  C.struct_gpuprof_records
+	Waits    C.struct_gpuprof_waits
+	Header   C.struct_gpuprof_header
+)
