@@ -1,0 +1,98 @@
+package document
+
+// Summary is the part of a Document to read first.
+type Summary struct {
+	Categories []Category `json:"categories"`
+	Kernels    []Kernel   `json:"kernels"`
+	Graphs     []Graph    `json:"graphs"`
+	Copies     []Copy     `json:"copies"`
+	Waits      []Wait     `json:"waits"`
+	Devices    []Device   `json:"devices"`
+	Processes  []Process  `json:"processes"`
+	Engine     *Engine    `json:"engine"`
+}
+
+// Category is the GPU time of one kind of kernel, alone and inside graphs.
+type Category struct {
+	Name        string `json:"name"`
+	Nanoseconds *int64 `json:"nanoseconds"`
+	// BusyNanoseconds leaves out time during which other work already held the device.
+	BusyNanoseconds *int64 `json:"busy_nanoseconds"`
+	// Share is of all busy time, so overlapping kernels do not inflate it.
+	Share     *float64 `json:"share"`
+	Calls     uint64   `json:"calls"`
+	Estimated bool     `json:"estimated"`
+}
+
+// Kernel is one kernel's work across processes and devices, alone and inside graphs.
+type Kernel struct {
+	Name            string   `json:"name"`
+	ShortName       string   `json:"short_name"`
+	Category        string   `json:"category"`
+	Nanoseconds     *int64   `json:"nanoseconds"`
+	BusyNanoseconds *int64   `json:"busy_nanoseconds"`
+	Share           *float64 `json:"share"`
+	Calls           uint64   `json:"calls"`
+	Estimated       bool     `json:"estimated"`
+	CallsEstimated  bool     `json:"calls_estimated"`
+	// Coverage is the share of calls that were timed one by one.
+	Coverage       *float64 `json:"coverage"`
+	MinNanoseconds *int64   `json:"min_nanoseconds"`
+	MaxNanoseconds *int64   `json:"max_nanoseconds"`
+}
+
+// Graph is the replays of one GPU graph.
+type Graph struct {
+	ID             string `json:"id"`
+	Name           string `json:"name"`
+	Nodes          *int64 `json:"nodes"`
+	Replays        uint64 `json:"replays"`
+	Nanoseconds    int64  `json:"nanoseconds"`
+	SampledReplays uint64 `json:"sampled_replays"`
+	UntimedReplays uint64 `json:"untimed_replays"`
+}
+
+// Copy is the copies of one direction.
+type Copy struct {
+	Kind        string `json:"kind"`
+	Calls       uint64 `json:"calls"`
+	Bytes       int64  `json:"bytes"`
+	Nanoseconds int64  `json:"nanoseconds"`
+}
+
+// Wait is host time blocked in one kind of call, summed over threads.
+type Wait struct {
+	Kind        string `json:"kind"`
+	Calls       uint64 `json:"calls"`
+	Nanoseconds int64  `json:"nanoseconds"`
+}
+
+// Device is one GPU.
+type Device struct {
+	UUID      string   `json:"uuid"`
+	Name      string   `json:"name"`
+	BusyRatio *float64 `json:"busy_ratio"`
+	// BusyEstimated is set when processes shared the GPU, which makes BusyRatio an upper bound.
+	BusyEstimated      bool     `json:"busy_estimated"`
+	OverlapRatio       *float64 `json:"overlap_ratio"`
+	Utilization        *float64 `json:"utilization"`
+	MemoryUsedBytes    *int64   `json:"memory_used_bytes"`
+	MemoryTotalBytes   *int64   `json:"memory_total_bytes"`
+	PowerWatts         *float64 `json:"power_watts"`
+	PowerLimitWatts    *float64 `json:"power_limit_watts"`
+	TemperatureCelsius *float64 `json:"temperature_celsius"`
+	// Throttling names the reasons for lowered clocks.
+	Throttling []string `json:"throttling"`
+}
+
+// Process is one process that used a GPU. The entry named Other gathers older ones and has no pid.
+type Process struct {
+	PID            *int64   `json:"pid"`
+	Name           string   `json:"name"`
+	Rank           *int64   `json:"rank"`
+	Devices        []string `json:"devices"`
+	Exited         bool     `json:"exited"`
+	GPUNanoseconds *int64   `json:"gpu_nanoseconds"`
+	BusyRatio      *float64 `json:"busy_ratio"`
+	HostWaitRatio  *float64 `json:"host_wait_ratio"`
+}

@@ -1,0 +1,105 @@
+// Package vocab holds the OTLP names that the components agree on, and writes
+// points under them. Metrics and their attributes come from each metadata.yaml.
+package vocab
+
+// Kind is the shape of a metric's points.
+type Kind int
+
+// The kinds of Metric.
+const (
+	Gauge Kind = iota
+	// Counter is a cumulative, monotonic sum.
+	Counter
+	// Level is a sum that can fall.
+	Level
+	Histogram
+)
+
+// Metric is a declared metric.
+type Metric struct {
+	Name        string
+	Kind        Kind
+	Unit        string
+	Description string
+}
+
+// The states of a source, from best to worst.
+const (
+	StateOK          = "ok"
+	StateDegraded    = "degraded"
+	StateUnavailable = "unavailable"
+	StateOff         = "off"
+)
+
+// The attributes that the processor adds to kernels and graphs.
+const (
+	AttrKernelShortName = "gpuprof.kernel.short_name"
+	AttrGraphName       = "gpuprof.graph.name"
+)
+
+// Names that stand for something other than one kernel.
+const (
+	NameOther        = "(other)"
+	NameUnattributed = "(unattributed)"
+	// CategoryUnattributed holds the time of graphs that have not been sampled.
+	CategoryUnattributed = "unattributed"
+)
+
+// The attributes of resources.
+const (
+	// ResInstanceID names the run, and is the same on all its resources.
+	ResInstanceID = "gpuprof.instance.id"
+	// ResID tells a resource from every other.
+	ResID             = "service.instance.id"
+	ResKind           = "gpuprof.resource.kind"
+	ResStartTime      = "gpuprof.start_time"
+	ResVersion        = "gpuprof.version"
+	ResBackend        = "gpuprof.backend"
+	ResLibraryPath    = "gpuprof.tracer.path"
+	ResLibraryVersion = "gpuprof.tracer.version"
+	ResServiceName    = "service.name"
+	ResHostName       = "host.name"
+	ResMachine        = "gpuprof.host.machine"
+	ResOSName         = "os.name"
+	ResOSVersion      = "os.version"
+	ResContainerID    = "container.id"
+	ResPodUID         = "k8s.pod.uid"
+	ResPID            = "process.pid"
+	ResRootPID        = "process.root_pid"
+	ResProcessName    = "process.title"
+	ResRank           = "process.rank"
+	ResBusID          = "gpuprof.gpu.bus_id"
+	ResArchitecture   = "gpuprof.gpu.architecture"
+	ResCapability     = "gpuprof.gpu.compute_capability"
+	ResMemoryTotal    = "gpuprof.gpu.memory.total"
+	ResVendor         = "hw.vendor"
+	// ResLastReading is true on the host once the receiver has read everything for the last time.
+	ResLastReading = "gpuprof.last_reading"
+)
+
+// The values of ResKind.
+const (
+	KindHost    = "host"
+	KindProcess = "process"
+	KindDevice  = "device"
+)
+
+// The attributes of log records.
+const (
+	LogClass = "gpuprof.error.class"
+	// LogCount is how many repeats a record stands for; absent means one.
+	LogCount = "gpuprof.error.count"
+	// LogFingerprint is equal among repeats of one error.
+	LogFingerprint = "gpuprof.error.fingerprint"
+	LogOrigin      = "gpuprof.error.origin"
+	LogStream      = "log.iostream"
+	LogStacktrace  = "exception.stacktrace"
+)
+
+// The sample types of timeline profiles, and the attributes of their samples.
+const (
+	SampleGPUTime  = "gpu_time"
+	SampleHostWait = "host_wait"
+	// AttrEstimated marks a sample that is a share of graph time.
+	AttrEstimated = "gpuprof.estimated"
+)
