@@ -1,0 +1,178 @@
+#include "standin/cupti/tracer.h"
+
+#include <dlfcn.h>
+
+#include <csignal>
+#include <cstdio>
+#include <thread>
+#include <utility>
+
+#include "gpuprof/segment.h"
+#include "standin/gpus.h"
+
+namespace standin::cupti {
+namespace {
+
+constexpr uint64_t kWorkerInterval = 100 * kMillisecond;
+constexpr uint64_t kHour = 3600 * kSecond;
+
+thread_local Spoil spoil = Spoil::kNothing;
+thread_local uint64_t to_drop = 0;
+
+bool has(uint64_t kinds, cuda::Activity kind) { return (kinds >> kind & 1) != 0; }
+
+Span spoiled(Span span, Spoil how) {
+  switch (how) {
+    case Spoil::kZero:
+      return {0, span.end};
+    case Spoil::kBackwards:
+      return {span.end + 1, span.start};
+    case Spoil::kFuture:
+      return {span.start, span.end + kHour};
+    case Spoil::kAncient:
+      return {span.start - kHour, span.end};
+    default:
+      return span;
+  }
+}
+
+void start_worker(Buffers& buffers) {
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  std::thread([&buffers] {
+    for (;; buffers.return_full()) sleep_until(now() + kWorkerInterval);
+  }).detach();
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+}
+
+}  // namespace
+
+void crash(const char* rule) {
+  fprintf(stderr, "stand-in CUPTI: %s\n", rule);
+  abort();
+}
+
+Tracer& Tracer::get() {
+  static Tracer& tracer = *new Tracer;
+  return tracer;
+}
+
+uint32_t Tracer::version() {
+  static const uint32_t version = setting("STANDIN_CUPTI_VERSION", cuda::kCupti13_0Update1);
+  return version;
+}
+
+Tracer::Tracer() : slowdown_percent_(setting("STANDIN_TRACED_SLOWDOWN", 0)) {
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  const auto attach = driver != nullptr ? reinterpret_cast<AttachTool>(dlsym(driver, kAttachToolSymbol)) : nullptr;
+  if (attach == nullptr) crash("the stand-in driver is not loaded");
+  attach(this);
+  start_worker(buffers_);
+}
+
+bool Tracer::subscribe(cuda::Callback callback, void* user) {
+  cuda::Callback nobody = nullptr;
+  if (!subscriber_.compare_exchange_strong(nobody, callback)) return false;
+  subscriber_data_ = user;
+  return true;
+}
+
+bool Tracer::watch(cuda::CallbackId id, bool on) {
+  if (id >= watched_.size()) return false;
+  watched_[id] = on;
+  return true;
+}
+
+void Tracer::on_call(cuda::CallbackId id, const cuda::CallbackData& call) {
+  if (watched_[id]) subscriber_.load()(subscriber_data_, cuda::kDriverDomain, id, &call);
+}
+
+bool Tracer::set_kind(cuda::Activity kind, bool on) {
+  if (kind >= 64) return false;
+  const std::lock_guard<std::mutex> lock(switching_);
+  if (has(kinds_, kind) == on) return true;
+  if (kind == cuda::kWholeGraphs) {
+    if (instantiating_ != 0) crash("whole-graph tracing was switched while a graph was being instantiated");
+    switches_++;
+  }
+  kinds_ ^= uint64_t{1} << kind;
+  return true;
+}
+
+void Tracer::begin_instantiation(Exec& exec) {
+  const std::lock_guard<std::mutex> lock(switching_);
+  instantiating_++;
+  exec.traceable_whole = has(kinds_, cuda::kWholeGraphs);
+}
+
+void Tracer::end_instantiation() {
+  const std::lock_guard<std::mutex> lock(switching_);
+  instantiating_--;
+}
+
+void Tracer::on_work(const Work& work, Origin origin, Span span) { record_work(kinds_, work, origin, span); }
+
+uint64_t Tracer::on_replay(Exec& exec, Origin origin, Span span, const std::vector<Placed>& nodes) {
+  const uint64_t kinds = kinds_;
+  const bool whole = has(kinds, cuda::kWholeGraphs);
+  if (whole && !exec.traceable_whole) {
+    crash("a graph that was instantiated with whole-graph tracing off was replayed with it on");
+  }
+  if (!whole) exec.instrumented = has(kinds, cuda::kKernels);
+  const uint64_t percent = 100 + (exec.instrumented ? slowdown_percent_ : 0);
+  const auto slowed = [&](uint64_t time) { return span.start + (time - span.start) * percent / 100; };
+
+  if (whole) {
+    AnyRecord record{};
+    record.replay.kind = cuda::kWholeGraphs;
+    emit(record, origin, {span.start, slowed(span.end)});
+  } else {
+    for (const Placed& node : nodes) {
+      record_work(kinds, *node.work, {origin.device, node.conditional ? 0 : origin.call, origin.graph},
+                  {slowed(node.span.start), slowed(node.span.end)});
+    }
+  }
+  return slowed(span.end);
+}
+
+void Tracer::record_work(uint64_t kinds, const Work& work, Origin origin, Span span) {
+  AnyRecord record{};
+  const auto fill_copy = [&](auto& copy, cuda::Activity kind) {
+    copy.kind = kind;
+    copy.copy_kind = work.kind;
+    copy.bytes = work.bytes;
+  };
+  if (work.type == cuda::kKernelNode) {
+    record.kernel.kind = cuda::kKernels;
+    record.kernel.name = work.name;
+  } else if (work.type == cuda::kMemsetNode) {
+    record.fill.kind = cuda::kMemsets;
+    record.fill.memory_kind = work.kind;
+    record.fill.bytes = work.bytes;
+  } else if (work.type != cuda::kCopyNode) {
+    return;
+  } else if (work.kind == GPUPROF_COPY_PEER_TO_PEER) {
+    fill_copy(record.peer_copy, cuda::kPeerCopies);
+  } else {
+    fill_copy(record.copy, cuda::kCopies);
+  }
+  if (has(kinds, record.header.kind)) emit(record, origin, span);
+}
+
+void Tracer::emit(AnyRecord& record, Origin origin, Span span) {
+  stamp(record, origin, spoiled(span, std::exchange(spoil, Spoil::kNothing)));
+  if (to_drop != 0) {
+    to_drop--;
+    dropped_++;
+  } else if (!buffers_.add(record, span.end)) {
+    if (version() < cuda::kCupti12_9) crash("a buffer was refused");
+    dropped_++;
+  }
+}
+
+void Tracer::spoil_next(Spoil how) { spoil = how; }
+void Tracer::drop_next(uint64_t records) { to_drop = records; }
+
+}  // namespace standin::cupti

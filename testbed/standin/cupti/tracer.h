@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <mutex>
+
+#include "standin/cupti/buffers.h"
+
+namespace standin::cupti {
+
+// Stands for a crash of the real CUPTI.
+[[noreturn]] void crash(const char* rule);
+
+// The state behind CUPTI's functions: it turns what the driver does into callbacks and records.
+class Tracer final : public Tool {
+ public:
+  // The first use attaches it to the driver. It is never destroyed.
+  static Tracer& get();
+  static uint32_t version();
+
+  bool subscribe(cuda::Callback callback, void* user);
+  bool watch(cuda::CallbackId id, bool on);
+  bool set_kind(cuda::Activity kind, bool on);
+  Buffers& buffers() { return buffers_; }
+  size_t take_dropped() { return dropped_.exchange(0); }
+
+  void on_call(cuda::CallbackId id, const cuda::CallbackData& call) override;
+  void on_work(const Work& work, Origin origin, Span span) override;
+  void begin_instantiation(Exec& exec) override;
+  void end_instantiation() override;
+  uint64_t on_replay(Exec& exec, Origin origin, Span span, const std::vector<Placed>& nodes) override;
+  void spoil_next(Spoil how) override;
+  void drop_next(uint64_t records) override;
+  void stall(uint64_t ns) override { buffers_.stall(ns); }
+  uint64_t switches() const override { return switches_; }
+
+ private:
+  Tracer();
+  void record_work(uint64_t kinds, const Work& work, Origin origin, Span span);
+  void emit(AnyRecord& record, Origin origin, Span span);
+
+  const uint64_t slowdown_percent_;
+  Buffers buffers_;
+  std::atomic<size_t> dropped_{0};
+
+  std::atomic<cuda::Callback> subscriber_{nullptr};
+  std::atomic<void*> subscriber_data_{nullptr};
+  std::array<std::atomic<bool>, 1024> watched_{};
+
+  std::mutex switching_;
+  int instantiating_ = 0;
+  std::atomic<uint64_t> kinds_{0};  // A bit for each.
+  std::atomic<uint64_t> switches_{0};
+};
+
+}  // namespace standin::cupti

@@ -1,0 +1,39 @@
+// Shared by the files of the stand-in driver.
+#pragma once
+
+#include "standin/driver/driver.h"
+
+namespace standin::driver {
+
+enum : cuda::CallbackId {
+#define STANDIN_ID(function, id, meaning) id_##function = (id),
+  GPUPROF_DRIVER_CALLS(STANDIN_ID)
+#undef STANDIN_ID
+};
+
+constexpr cuda::Result kInvalidValue = 1;
+constexpr cuda::Result kNotInitialized = 3;
+
+// One driver call: the subscriber hears of it on construction and on destruction.
+class ApiCall {
+ public:
+  explicit ApiCall(cuda::CallbackId id, const void* params = nullptr);
+  ~ApiCall();
+  ApiCall(const ApiCall&) = delete;
+  ApiCall& operator=(const ApiCall&) = delete;
+
+  uint32_t number() const { return data_.call; }
+
+ private:
+  cuda::CallbackId id_;
+  cuda::CallbackData data_{};
+  cuda::Result result_ = cuda::kSuccess;
+  uint64_t scratch_ = 0;
+};
+
+// Blocks while the stream's queue is full, and returns when its next work can start.
+uint64_t next_start(const Stream& stream, uint64_t gap);
+void occupy(Stream& stream, uint64_t until);
+void count(Totals ran);
+
+}  // namespace standin::driver

@@ -1,0 +1,110 @@
+// Streams, and the calls that queue work on them or wait for them.
+#include <algorithm>
+
+#include "gpuprof/segment.h"
+#include "standin/driver/internal.h"
+#include "standin/gpus.h"
+
+namespace standin::driver {
+namespace {
+
+constexpr uint64_t kQueueLength = 200 * kMillisecond;
+constexpr uint32_t kApiExit = 1;
+// Not in the library's list, since it has no use for them.
+constexpr cuda::CallbackId id_cuMemsetD8Async = 216;
+constexpr cuda::CallbackId id_cuLaunchHostFunc = 527;
+
+std::atomic<Tool*> attached{nullptr};
+std::atomic<uint32_t> calls{0};
+std::atomic<uint64_t> kernels_run{0};
+std::atomic<uint64_t> replays_run{0};
+std::array<std::atomic<uint64_t>, kMaxGpus> device_free_at;
+
+cuda::CallbackId call_for(const Work& work) {
+  if (work.type == cuda::kKernelNode) return id_cuLaunchKernel;
+  if (work.type == cuda::kMemsetNode) return id_cuMemsetD8Async;
+  if (work.type != cuda::kCopyNode) return id_cuLaunchHostFunc;
+  if (work.kind == GPUPROF_COPY_HOST_TO_DEVICE) return id_cuMemcpyHtoDAsync_v2;
+  return work.kind == GPUPROF_COPY_DEVICE_TO_HOST ? id_cuMemcpyDtoHAsync_v2 : id_cuMemcpyAsync;
+}
+
+}  // namespace
+
+STANDIN_EXPORT void standinAttachTool(Tool* tool) { attached = tool; }
+Tool* tool() { return attached; }
+
+ApiCall::ApiCall(cuda::CallbackId id, const void* params) : id_(id) {
+  data_.params = params;
+  data_.scratch = &scratch_;
+  data_.call = ++calls;
+  if (Tool* cupti = tool()) cupti->on_call(id_, data_);
+}
+
+ApiCall::~ApiCall() {
+  data_.site = kApiExit;
+  data_.result = &result_;
+  if (Tool* cupti = tool()) cupti->on_call(id_, data_);
+}
+
+void count(Totals ran) {
+  kernels_run += ran.kernels;
+  replays_run += ran.replays;
+}
+
+Totals totals() { return {kernels_run, replays_run}; }
+
+uint64_t next_start(const Stream& stream, uint64_t gap) {
+  if (stream.free_at > kQueueLength) sleep_until(stream.free_at - kQueueLength);
+  return std::max(now(), stream.free_at + gap);
+}
+
+void occupy(Stream& stream, uint64_t until) {
+  stream.free_at = until;
+  std::atomic<uint64_t>& device = device_free_at[stream.device];
+  for (uint64_t known = device; known < until && !device.compare_exchange_weak(known, until);) {
+  }
+}
+
+void submit(Stream& stream, const Work& work) {
+  const ApiCall call(call_for(work));
+  if (stream.capture != nullptr) {
+    stream.capture->push_back({work, {}});
+    return;
+  }
+  const uint64_t start = next_start(stream, work.gap);
+  occupy(stream, start + work.ns);
+  if (work.type == cuda::kKernelNode) count({1, 0});
+  if (Tool* cupti = tool()) cupti->on_work(work, {stream.device, call.number(), 0}, {start, stream.free_at});
+  if (work.blocks) sleep_until(stream.free_at);
+}
+
+void synchronize_device(uint32_t device) {
+  const ApiCall call(id_cuCtxSynchronize);
+  sleep_until(device_free_at[device]);
+}
+
+void synchronize_stream(const Stream& stream) {
+  const ApiCall call(id_cuStreamSynchronize);
+  sleep_until(stream.free_at);
+}
+
+void synchronize_event(uint64_t event) {
+  const ApiCall call(id_cuEventSynchronize);
+  sleep_until(event);
+}
+
+void wait_for_event(Stream& stream, uint64_t event) {
+  const ApiCall call(id_cuStreamWaitEvent);
+  occupy(stream, std::max(stream.free_at, event));
+}
+
+void drain() {
+  for (const std::atomic<uint64_t>& free_at : device_free_at) sleep_until(free_at);
+}
+
+STANDIN_EXPORT cuda::Result cuStreamIsCapturing(const Stream* stream, uint32_t* status) {
+  *status = stream->capture != nullptr ? 1 : 0;
+  return cuda::kSuccess;
+}
+
+}  // namespace standin::driver

@@ -1,0 +1,46 @@
+// The private interface by which the stand-in driver tells the stand-in CUPTI what happens.
+#pragma once
+
+#include "standin/driver/work.h"
+
+namespace standin {
+
+// The launch that some work belongs to.
+struct Origin {
+  uint32_t device;
+  uint32_t call;
+  uint32_t graph;
+};
+
+struct Placed {
+  const Work* work;
+  Span span;
+  bool conditional;  // It is in the body of a conditional node.
+};
+
+enum class Spoil : uint8_t { kNothing, kZero, kBackwards, kFuture, kAncient };
+
+class Tool {
+ public:
+  virtual void on_call(cuda::CallbackId id, const cuda::CallbackData& call) = 0;
+  virtual void on_work(const Work& work, Origin origin, Span span) = 0;
+  virtual void begin_instantiation(Exec& exec) = 0;
+  virtual void end_instantiation() = 0;
+  // Returns when the replay ends, which tracing can delay.
+  virtual uint64_t on_replay(Exec& exec, Origin origin, Span span, const std::vector<Placed>& nodes) = 0;
+
+  // For the workload's script.
+  virtual void spoil_next(Spoil how) = 0;
+  virtual void drop_next(uint64_t records) = 0;
+  virtual void stall(uint64_t ns) = 0;
+  virtual uint64_t switches() const = 0;
+
+ protected:
+  ~Tool() = default;
+};
+
+// Exported by the driver.
+using AttachTool = void (*)(Tool*);
+constexpr const char* kAttachToolSymbol = "standinAttachTool";
+
+}  // namespace standin

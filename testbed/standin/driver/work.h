@@ -1,0 +1,60 @@
+// What the stand-in GPU runs.
+#pragma once
+
+#include <atomic>
+#include <cerrno>
+#include <cstdint>
+#include <vector>
+
+#include "core/clock.h"
+#include "cuda/api.h"
+
+namespace standin {
+
+namespace cuda = gpuprof::cuda;
+using gpuprof::kMicrosecond;
+using gpuprof::kMillisecond;
+using gpuprof::kSecond;
+using gpuprof::Span;
+
+constexpr auto kHostNode = static_cast<cuda::NodeType>(3);
+
+struct Work {
+  cuda::NodeType type = cuda::kKernelNode;
+  uint64_t ns = 0;
+  const char* name = nullptr;  // Of a kernel. It lives for ever, and serves as the function's handle.
+  uint64_t bytes = 0;
+  uint8_t kind = 0;     // Of a copy, or of a memset's memory.
+  bool blocks = false;  // The call returns only when the work is done.
+  uint64_t gap = 0;     // The least idle time before it.
+};
+
+struct Node {
+  Work work;
+  std::vector<Node> body;  // Of a child graph or a conditional node.
+  uint64_t rounds = 1;     // How often the body runs.
+  bool enabled = true;
+};
+using Graph = std::vector<Node>;
+
+// An instantiated graph.
+struct Exec {
+  uint32_t id = 0;
+  Graph source;  // Later calls name a node by its address in here.
+  Graph nodes;   // As it runs now.
+
+  // CUPTI's state.
+  bool traceable_whole = false;
+  std::atomic<bool> instrumented{false};
+};
+
+// CUPTI's timestamps are on the wall clock.
+inline uint64_t now() { return gpuprof::read_clock(CLOCK_REALTIME); }
+
+inline void sleep_until(uint64_t time) {
+  const timespec until{static_cast<time_t>(time / kSecond), static_cast<long>(time % kSecond)};
+  while (now() < time && clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &until, nullptr) == EINTR) {
+  }
+}
+
+}  // namespace standin

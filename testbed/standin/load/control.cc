@@ -1,0 +1,159 @@
+// Commands for loops, threads, processes and the console.
+#include <dlfcn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <thread>
+
+#include "standin/load/script.h"
+
+namespace standin::load {
+namespace {
+
+void print(FILE* to, const std::string& line) {
+  fprintf(to, "%s\n", line.c_str());
+  fflush(to);
+}
+
+uint64_t switches() { return driver::tool() != nullptr ? driver::tool()->switches() : 0; }
+
+void wait_for_children() {
+  int status = 0;
+  while (wait(&status) > 0) {
+    if (status == 0) continue;
+    print(stderr, "load: a child failed");
+    exit(1);
+  }
+}
+
+Action repeat(Words& words, const Block& block) {
+  return [rounds = words.number(), body = block()](Thread& thread) {
+    for (uint64_t round = 0; round < rounds; round++) body(thread);
+  };
+}
+
+Action repeat_for(Words& words, const Block& block) {
+  return [ns = words.duration(), body = block()](Thread& thread) {
+    for (const uint64_t end = now() + ns; now() < end;) body(thread);
+  };
+}
+
+Action until_switches(Words& words, const Block& block) {
+  return [wanted = words.number(), body = block()](Thread& thread) {
+    while (switches() < wanted) body(thread);
+  };
+}
+
+void run_thread(const Action& body, Thread thread) {
+  try {
+    body(thread);
+  } catch (const Mistake& mistake) {
+    print(stderr, std::string("load: ") + mistake.what());
+    _exit(2);
+  }
+}
+
+Action threads(Words& words, const Block& block) {
+  return [count = words.number(), body = block()](Thread& parent) {
+    std::vector<std::thread> running(count);
+    for (std::thread& thread : running) {
+      thread = std::thread([&] { run_thread(body, {parent.device, parent.stream_number, {}, {}, parent.graphs}); });
+    }
+    for (std::thread& thread : running) thread.join();
+  };
+}
+
+Action fork_child(Words&, const Block& block) {
+  return [body = block()](Thread& thread) {
+    const pid_t child = fork();
+    if (child < 0) throw Mistake("fork failed");
+    if (child != 0) return;
+    body(thread);
+    finish();
+  };
+}
+
+Action wait_children(Words&, const Block&) {
+  return [](Thread&) { wait_for_children(); };
+}
+
+Action sleep_for(Words& words, const Block&) {
+  return [ns = words.duration()](Thread&) { sleep_until(now() + ns); };
+}
+
+Action speak(FILE* to, Words& words) {
+  return [to, text = words.rest()](Thread&) {
+    std::string line;
+    for (Words said(text); !said.empty();) {
+      line.append(line.empty() ? "" : " ").append(said.flag("%p") ? std::to_string(getpid()) : said.word());
+    }
+    print(to, line);
+  };
+}
+
+Action say(Words& words, const Block&) { return speak(stdout, words); }
+Action warn(Words& words, const Block&) { return speak(stderr, words); }
+
+Action await_stdin(Words&, const Block&) {
+  return [](Thread&) {
+    for (char c = 0; read(STDIN_FILENO, &c, 1) == 1 && c != '\n';) {
+    }
+  };
+}
+
+Action set_variable(Words& words, const Block&) {
+  const std::string name = words.word();
+  return [name, value = words.rest()](Thread&) { setenv(name.c_str(), value.c_str(), 1); };
+}
+
+Action open_library(Words& words, const Block&) {
+  return [path = words.rest()](Thread&) {
+    if (dlopen(path.c_str(), RTLD_LAZY) == nullptr) throw Mistake(dlerror());
+  };
+}
+
+Action exit_now(Words& words, const Block&) {
+  return [code = static_cast<int>(words.number())](Thread&) { exit(code); };
+}
+
+Action raise_signal(Words& words, const Block&) {
+  return [signal = static_cast<int>(words.number())](Thread&) { kill(getpid(), signal); };
+}
+
+Action stats(Words&, const Block&) {
+  return [](Thread&) {
+    const driver::Totals ran = driver::totals();
+    print(stdout, "kernels=" + std::to_string(ran.kernels) + " replays=" + std::to_string(ran.replays) +
+                      " switches=" + std::to_string(switches()));
+  };
+}
+
+}  // namespace
+
+void finish() {
+  wait_for_children();
+  driver::drain();
+  exit(0);
+}
+
+Commands control_commands() {
+  return {{"repeat", repeat},
+          {"for", repeat_for},
+          {"until-switches", until_switches},
+          {"threads", threads},
+          {"fork", fork_child},
+          {"wait", wait_children},
+          {"sleep", sleep_for},
+          {"say", say},
+          {"warn", warn},
+          {"await-stdin", await_stdin},
+          {"setenv", set_variable},
+          {"dlopen", open_library},
+          {"exit", exit_now},
+          {"raise", raise_signal},
+          {"stats", stats}};
+}
+
+}  // namespace standin::load

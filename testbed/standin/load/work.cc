@@ -1,0 +1,123 @@
+// Commands that queue work or wait for it.
+#include <set>
+#include <utility>
+
+#include "gpuprof/segment.h"
+#include "standin/load/script.h"
+
+namespace standin::load {
+namespace {
+
+Action submit(std::vector<Work> works) {
+  return on_gpu([works = std::move(works)](Thread& thread) {
+    for (const Work& work : works) driver::submit(thread.stream(), work);
+  });
+}
+
+Action one_kernel(Words& words, const Block&) {
+  const std::string name = words.word();
+  return submit({kernel(name, words.duration())});
+}
+
+Action many_kernels(Words& words, const Block&) {
+  const std::string prefix = words.word();
+  std::vector<Work> works(words.number());
+  const uint64_t ns = words.duration();
+  for (size_t i = 0; i < works.size(); i++) works[i] = kernel(prefix + std::to_string(i), ns);
+  return submit(std::move(works));
+}
+
+// The choices here and in memset are in the order of CUPTI's numbers, from 1.
+Action copy(Words& words, const Block&) {
+  Work work{cuda::kCopyNode};
+  work.kind = static_cast<uint8_t>(
+      1 + words.choice({"htod", "dtoh", "htoa", "atoh", "atoa", "atod", "dtoa", "dtod", "htoh", "peer"}));
+  work.bytes = words.number();
+  work.ns = words.duration();
+  work.blocks = words.flag("pageable");
+  return submit({work});
+}
+
+Action memset(Words& words, const Block&) {
+  Work work{cuda::kMemsetNode};
+  work.bytes = words.number();
+  work.ns = words.duration();
+  work.kind = GPUPROF_MEMORY_DEVICE;
+  if (!words.empty())
+    work.kind = static_cast<uint8_t>(1 + words.choice({"pageable", "pinned", "device", "array", "managed"}));
+  return submit({work});
+}
+
+Action idle(Words& words, const Block&) { return submit({{kHostNode, words.duration()}}); }
+
+Action choose_device(Words& words, const Block&) {
+  return [device = static_cast<uint32_t>(words.number())](Thread& thread) { thread.device = device; };
+}
+
+Action choose_stream(Words& words, const Block&) {
+  return [stream = static_cast<uint32_t>(words.number())](Thread& thread) { thread.stream_number = stream; };
+}
+
+Action sync_device(Words&, const Block&) {
+  return on_gpu([](Thread& thread) { driver::synchronize_device(thread.stream().device); });
+}
+
+Action sync_stream(Words&, const Block&) {
+  return on_gpu([](Thread& thread) { driver::synchronize_stream(thread.stream()); });
+}
+
+Action record_event(Words& words, const Block&) {
+  return on_gpu([name = words.word()](Thread& thread) { thread.events[name] = thread.stream().free_at; });
+}
+
+// As in CUDA, an event that was never recorded has fired.
+Action sync_event(Words& words, const Block&) {
+  return on_gpu([name = words.word()](Thread& thread) { driver::synchronize_event(thread.events[name]); });
+}
+
+Action wait_event(Words& words, const Block&) {
+  return on_gpu(
+      [name = words.word()](Thread& thread) { driver::wait_for_event(thread.stream(), thread.events[name]); });
+}
+
+Action init(Words&, const Block&) {
+  return on_gpu([](Thread&) {});
+}
+
+}  // namespace
+
+driver::Stream& Thread::stream() {
+  if (device >= driver::device_count()) throw Mistake("there is no device " + std::to_string(device));
+  driver::Stream& chosen = streams[uint64_t{device} << 32 | stream_number];
+  chosen.device = device;
+  return chosen;
+}
+
+Action on_gpu(Action action) {
+  return [action = std::move(action)](Thread& thread) {
+    if (driver::start()) action(thread);
+  };
+}
+
+Work kernel(const std::string& name, uint64_t ns) {
+  static auto& names = *new std::set<std::string>;
+  return {cuda::kKernelNode, ns, names.insert(name).first->c_str()};
+}
+
+Commands work_commands() {
+  return {{"kernel", one_kernel},
+          {"kernels", many_kernels},
+          {"copy", copy},
+          {"memset", memset},
+          {"idle", idle},
+          {"device", choose_device},
+          {"stream", choose_stream},
+          {"sync", sync_device},
+          {"sync-stream", sync_stream},
+          {"event", record_event},
+          {"sync-event", sync_event},
+          {"wait-event", wait_event},
+          {"init", init}};
+}
+
+}  // namespace standin::load
