@@ -11,6 +11,8 @@ type Exit struct {
 	Code int
 	// Signal is the signal that killed the process, or 0.
 	Signal syscall.Signal
+	// Asked is set when the workload, or the run, was sent INT, TERM, QUIT or HUP before it ended.
+	Asked bool
 }
 
 func exitOf(status syscall.WaitStatus) Exit {

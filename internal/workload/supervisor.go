@@ -28,6 +28,7 @@ type supervisor struct {
 	exited      chan Exit
 	toldToEnd   chan struct{} // Closed once someone has asked for the whole run to end.
 	interrupted chan struct{}
+	endAsked    bool // As toldToEnd, but without the wait of forwardDelay.
 
 	held      []heldSignal
 	endedAt   time.Time      // Zero while the command lives.
@@ -56,6 +57,7 @@ func (s *supervisor) run() {
 		case s.stoppedBy = <-s.command.stops:
 		case exit := <-exited:
 			exited, s.endedAt, s.stoppedBy = nil, time.Now(), 0
+			exit.Asked = s.endAsked || asksToEnd(exit.Signal)
 			s.exited <- exit
 		}
 		if due == nil {
@@ -66,6 +68,7 @@ func (s *supervisor) run() {
 
 func (s *supervisor) receive(sig syscall.Signal) {
 	s.held = append(s.held, heldSignal{sig, time.Now()})
+	s.endAsked = s.endAsked || asksToEnd(sig) && !startup.ignored.has(sig)
 	if asksToStop(sig) || sig == syscall.SIGCONT {
 		s.stopAsked = asksToStop(sig)
 	}

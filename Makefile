@@ -1,0 +1,70 @@
+# build, demo and test need only Go, g++ and make.
+GO ?= go
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+SUBMAKE = $(MAKE) --no-print-directory --silent -j $(JOBS) -C
+
+# The tag leaves out Prometheus's service discovery for clouds, which halves resident memory.
+# Every go command gets the same flags, so that all share one build cache.
+TAGS := remove_all_sd
+export GOFLAGS := $(filter-out -tags=%,$(shell $(GO) env GOFLAGS)) -tags=$(TAGS)
+LINK_FLAGS := -s -w $(if $(VERSION),-X github.com/gpuprof/gpuprof/internal/version.Version=$(VERSION))
+
+EMBEDDED := internal/nativelib/lib
+SHELL_SCRIPTS = .ci/run $(shell find .ci testbed tools -name '*.sh')
+
+.PHONY: build native standins demo test race sanitize lint lint-go lint-native lint-scripts ocb gpu-test bench generate clean
+
+build: native
+	$(GO) build -ldflags '$(LINK_FLAGS)' -o bin/gpuprof ./cmd/gpuprof
+
+native:
+	@$(SUBMAKE) native
+	@cp -u build/native/libgpuprof_*.so $(EMBEDDED)/
+
+standins: native
+	@$(SUBMAKE) testbed/standin
+
+demo: build standins
+	@testbed/demo/demo.sh $(DEMO_FLAGS)
+
+test: build standins
+	@$(SUBMAKE) native test
+	$(GO) test -count=1 ./...
+
+# The packages that share state between goroutines. The rest would only add minutes of compiling.
+race: standins
+	$(GO) test -race ./internal/... ./receiver/... ./processor/... ./exporter/...
+
+sanitize:
+	@$(SUBMAKE) native sanitize
+
+lint: lint-go lint-native lint-scripts
+
+lint-go:
+	$(GO) vet ./...
+	golangci-lint run ./...
+
+lint-native:
+	@$(SUBMAKE) native tidy
+
+lint-scripts:
+	ruff check .
+	ruff format --check .
+	mypy
+	shellcheck $(SHELL_SCRIPTS)
+
+ocb:
+	tools/ocb.sh builder-config.yaml
+
+gpu-test: build
+	python3 testbed/gpu/checks.py --gpuprof bin/gpuprof
+
+bench: build standins
+	@$(SUBMAKE) native bench
+	$(GO) test -run '^$$' -bench . -benchtime 1x ./testbed/bench
+
+generate:
+	tools/generate.sh
+
+clean:
+	rm -rf bin build dist _build $(EMBEDDED)/*.so

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/confmap"
+	"go.opentelemetry.io/collector/featuregate"
+	"go.opentelemetry.io/collector/otelcol"
+
+	"github.com/gpuprof/gpuprof/internal/version"
+)
+
+func newCollectorCommand() *cobra.Command {
+	cmd := otelcol.NewCommand(collectorSettings())
+	cmd.Use = "collector"
+	cmd.Short = "Run the plain OpenTelemetry Collector"
+	cmd.Args = noArguments
+	return cmd
+}
+
+func collectorSettings() otelcol.CollectorSettings {
+	return otelcol.CollectorSettings{
+		BuildInfo: component.BuildInfo{Command: "gpuprof", Description: "The gpuprof distribution", Version: version.Version},
+		Factories: components,
+		ConfigProviderSettings: otelcol.ConfigProviderSettings{
+			ResolverSettings: confmap.ResolverSettings{ProviderFactories: providers(), DefaultScheme: "env"},
+		},
+	}
+}
+
+// enableProfiles opens the gate that the pipeline behind /timeline needs. It
+// comes before flags are read, so that --feature-gates can close it again.
+func enableProfiles() error {
+	return featuregate.GlobalRegistry().Set("service.profilesSupport", true)
+}

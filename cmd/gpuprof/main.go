@@ -1,0 +1,62 @@
+// Command gpuprof is a GPU profiler for inference, built as an OpenTelemetry Collector distribution.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gpuprof/gpuprof/internal/version"
+	"github.com/gpuprof/gpuprof/internal/workload"
+)
+
+const (
+	statusFailure = 1
+	statusUsage   = 2
+)
+
+// usageError is a mistake in the command line.
+type usageError struct{ error }
+
+func main() {
+	workload.RunHelperIfAsked()
+	cmd, err := newRootCommand(), enableProfiles()
+	if err == nil {
+		cmd, err = cmd.ExecuteC()
+	}
+	if err == nil {
+		return
+	}
+	fmt.Fprintf(os.Stderr, "gpuprof: %v\n", err)
+	if _, misused := errors.AsType[usageError](err); misused {
+		fmt.Fprintf(os.Stderr, "See `%s --help`.\n", cmd.CommandPath())
+		os.Exit(statusUsage)
+	}
+	os.Exit(statusFailure)
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "gpuprof",
+		Short:         "An always-on GPU profiler for inference",
+		Version:       version.Version,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		Args:          noArguments,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	root.SetVersionTemplate("gpuprof {{.Version}}\n")
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
+	root.AddCommand(newRunCommand(), newCollectorCommand(), newDoctorCommand(), newClassifyCommand(),
+		newSidecarCommand(), newProbeCommand())
+	return root
+}
+
+func noArguments(cmd *cobra.Command, args []string) error {
+	if err := cobra.NoArgs(cmd, args); err != nil {
+		return usageError{err}
+	}
+	return nil
+}

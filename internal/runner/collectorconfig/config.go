@@ -1,0 +1,132 @@
+// Package collectorconfig writes the ordinary Collector config of a run.
+package collectorconfig
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/collector/confmap"
+	"go.yaml.in/yaml/v3"
+)
+
+type object = map[string]any
+
+// Run is all that the config depends on.
+type Run struct {
+	SegmentDir, Journal, Report string
+	InstanceID                  string
+	StartTime                   time.Time
+	Attributes                  map[string]string
+	Endpoint, Token             string
+	// MetricsPort is the workload's Prometheus port, or 0.
+	MetricsPort int
+	Export      Export
+	// Overlay is merged over the rest. It may be nil.
+	Overlay *Overlay
+}
+
+// YAML returns the config, secrets included.
+func (r Run) YAML() ([]byte, error) { return r.render(func(config any) any { return config }) }
+
+// RedactedYAML returns the config for showing.
+func (r Run) RedactedYAML() ([]byte, error) { return r.render(redacted) }
+
+func (r Run) render(edit func(any) any) ([]byte, error) {
+	config := confmap.NewFromStringMap(escaped(r.generate()).(object))
+	if r.Overlay != nil {
+		if err := config.Merge(r.Overlay.over(config)); err != nil {
+			return nil, err
+		}
+		// The runner has already taken the overlay's wishes for these into account.
+		fixed := object{endpointKey: r.Endpoint, reportKey: escaped(r.Report)}
+		if rules := config.Get(rulesKey); rules != nil && config.IsSet(exportProcessorKey) && !config.IsSet(exportRulesKey) {
+			fixed[exportRulesKey] = rules
+		}
+		if err := config.Merge(confmap.NewFromStringMap(fixed)); err != nil {
+			return nil, err
+		}
+	}
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	err := encoder.Encode(edit(config.ToStringMap()))
+	return text.Bytes(), err
+}
+
+func (r Run) generate() object {
+	receivers := object{"gpuprof": object{
+		"collection_interval": "1s",
+		"segment_dir":         r.SegmentDir,
+		"journal":             r.Journal,
+		"instance_id":         r.InstanceID,
+		"start_time":          r.StartTime.Format(time.RFC3339Nano),
+		"resource_attributes": objectOf(r.Attributes),
+	}}
+	if r.MetricsPort != 0 {
+		receivers["prometheus"] = scrapeOf(r.MetricsPort)
+	}
+	signals := object{"http": object{"endpoint": r.Endpoint}, "report": r.Report}
+	if r.Token != "" {
+		signals["token"] = r.Token
+	}
+	processors, exporters, pipelines := object{"signals": object{}}, object{"signals": signals}, object{}
+	for _, signal := range []string{metrics, logs, profiles} {
+		pipelines[signal] = r.pipeline(signal, "signals", "signals")
+		if target, ok := r.Export.targets[signal]; ok {
+			processors["signals/export"] = object{"top_kernels": 100, "export_interval": r.Export.interval.String()}
+			exporters[target.id] = target.config
+			pipelines[signal+"/export"] = r.pipeline(signal, "signals/export", target.id)
+		}
+	}
+	return object{
+		"receivers": receivers, "processors": processors, "exporters": exporters,
+		"service": object{
+			"pipelines": pipelines,
+			// Otherwise every run would want port 8888 as well.
+			"telemetry": object{"metrics": object{"level": "none"}},
+		},
+	}
+}
+
+func (r Run) pipeline(signal, processor, exporter string) object {
+	receivers := []any{"gpuprof"}
+	if signal == metrics && r.MetricsPort != 0 {
+		receivers = append(receivers, "prometheus")
+	}
+	pipeline := object{"receivers": receivers, "exporters": []any{exporter}}
+	if signal != logs {
+		pipeline["processors"] = []any{processor}
+	}
+	return pipeline
+}
+
+func scrapeOf(port int) object {
+	return object{"config": object{
+		"scrape_configs": []any{object{
+			"job_name":        "workload",
+			"scrape_interval": "1s",
+			"body_size_limit": "16MB",
+			"static_configs":  []any{object{"targets": []any{fmt.Sprintf("127.0.0.1:%d", port)}}},
+		}},
+	}}
+}
+
+func objectOf(pairs map[string]string) object {
+	result := object{}
+	for key, value := range pairs {
+		result[key] = value
+	}
+	return result
+}
+
+// escaped keeps the Collector from expanding ${...} in a tag, a path or a token.
+func escaped(config any) any {
+	return mapLeaves(config, false, func(leaf any, _ bool) any {
+		if text, ok := leaf.(string); ok {
+			return strings.ReplaceAll(text, "$", "$$")
+		}
+		return leaf
+	})
+}

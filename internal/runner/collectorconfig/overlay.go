@@ -1,0 +1,90 @@
+package collectorconfig
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"go.opentelemetry.io/collector/confmap"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/gpuprof/gpuprof/internal/kernel"
+)
+
+const (
+	maxOverlayBytes = 4 << 20
+
+	endpointKey        = "exporters::signals::http::endpoint"
+	tlsKey             = "exporters::signals::http::tls"
+	reportKey          = "exporters::signals::report"
+	processorKey       = "processors::signals"
+	rulesKey           = processorKey + "::rules"
+	exportProcessorKey = "processors::signals/export"
+	exportRulesKey     = exportProcessorKey + "::rules"
+)
+
+// Overlay is a user's Collector config, whole or in part.
+type Overlay struct{ conf *confmap.Conf }
+
+// ReadOverlay reads a YAML file. Only the Collector can tell whether it is valid.
+func ReadOverlay(path string) (*Overlay, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxOverlayBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxOverlayBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxOverlayBytes>>20)
+	}
+	var content object
+	if err := yaml.Unmarshal(text, &content); err != nil {
+		if _, ok := errors.AsType[*yaml.TypeError](err); ok && content == nil {
+			err = errors.New("not a YAML mapping") // The library's message would quote the file.
+		}
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return &Overlay{confmap.NewFromStringMap(content)}, nil
+}
+
+// over returns the overlay without the empty keys that base has too, since a
+// bare `signals:` would otherwise wipe out the generated section.
+func (o *Overlay) over(base *confmap.Conf) *confmap.Conf {
+	result := confmap.NewFromStringMap(o.conf.ToStringMap())
+	for _, key := range result.AllKeys() {
+		if result.Get(key) == nil && base.IsSet(key) {
+			result.Delete(key)
+		}
+	}
+	return result
+}
+
+// Endpoint returns where the overlay has /signals served, or "".
+func (o *Overlay) Endpoint() string { return o.text(endpointKey) }
+
+// Report returns where the overlay has the report written, or "".
+func (o *Overlay) Report() string { return o.text(reportKey) }
+
+// HasTLS reports whether the overlay has /signals served over TLS.
+func (o *Overlay) HasTLS() bool { return o != nil && o.conf.Get(tlsKey) != nil }
+
+func (o *Overlay) text(key string) string {
+	if o == nil {
+		return ""
+	}
+	text, _ := o.conf.Get(key).(string)
+	return text
+}
+
+// Rules returns the user's kernel rules.
+func (o *Overlay) Rules() ([]kernel.Rule, error) {
+	var processor struct {
+		Rules []kernel.Rule `mapstructure:"rules"`
+	}
+	err := confmap.NewFromStringMap(object{"rules": o.conf.Get(rulesKey)}).Unmarshal(&processor)
+	return processor.Rules, err
+}

@@ -1,0 +1,64 @@
+package runner
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gpuprof/gpuprof/internal/nativelib"
+)
+
+const injectionVariable = "CUDA_INJECTION64_PATH"
+
+var (
+	nsightPrograms  = []string{"nsys", "ncu", "nvprof", "compute-sanitizer"}
+	nsightVariables = []string{"NSYS_PROFILING_SESSION_ID", "NV_COMPUTE_PROFILER_PERFWORKS_DIR", "NV_NSIGHT_INJECTION_PORT_BASE"}
+	// These turn on a profiler of the engine's, which would get no GPU events beside ours.
+	engineProfilerVariables = []string{"VLLM_TORCH_PROFILER_DIR", "SGLANG_TORCH_PROFILER_DIR", "TLLM_PROFILE_START_STOP", "KINETO_USE_DAEMON"}
+)
+
+// otherProfiler says who else wants CUPTI, which serves one tool at a time, and
+// what to do about it. It returns "" if nobody does.
+func otherProfiler(command []string) string {
+	const aside = ", so gpuprof stands aside; "
+	if program := filepath.Base(command[0]); slices.Contains(nsightPrograms, program) {
+		return "the command runs under " + program + aside + "run without it to get kernels here"
+	}
+	if name := firstSet(nsightVariables); name != "" {
+		return "Nsight is profiling this run (" + name + " is set)" + aside + "run without it to get kernels here"
+	}
+	if library := os.Getenv(injectionVariable); filepath.Base(library) == nativelib.CUDA {
+		if _, err := os.Stat(library); err == nil { // Otherwise that run is over.
+			return "an outer gpuprof traces this command, so this one stands aside; read the kernels from the outer one"
+		}
+	} else if library != "" {
+		return injectionVariable + " is already set to " + library + aside + "unset it to get kernels here"
+	}
+	if name := firstSet(engineProfilerVariables); name != "" {
+		return name + " turns on the engine's own profiler" + aside + "unset it to get kernels here"
+	}
+	if slices.ContainsFunc(command[1:], hasProfilerFlag) {
+		return "--profiler-config turns on the engine's own profiler" + aside + "leave it out to get kernels here"
+	}
+	return ""
+}
+
+func firstSet(variables []string) string {
+	for _, name := range variables {
+		if os.Getenv(name) != "" {
+			return name
+		}
+	}
+	return ""
+}
+
+// hasProfilerFlag also looks inside an argument, which may be a script for `sh -c`.
+func hasProfilerFlag(argument string) bool {
+	for word := range strings.FieldsSeq(argument) {
+		if strings.HasPrefix(word, "--profiler-config") || strings.HasPrefix(word, "--profiler_config") {
+			return true
+		}
+	}
+	return false
+}

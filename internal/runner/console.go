@@ -1,0 +1,51 @@
+package runner
+
+import (
+	"bytes"
+
+	"github.com/gpuprof/gpuprof/internal/workload"
+)
+
+// Kineto prints this when torch.profiler meets our subscriber, and goes on without GPU events.
+const (
+	lockedOutPhrase = "CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED"
+	lockedOutReason = "another profiler in the workload (torch.profiler or the like) found CUPTI taken by gpuprof " +
+		"and gets no GPU events; run with --trace off to use it"
+)
+
+// phraseWatch looks for a phrase in the workload's output, however it is cut into chunks.
+type phraseWatch struct {
+	phrase []byte
+	tails  [2][]byte // The end of each stream, shorter than the phrase.
+	seen   chan bool // Holds the first outcome.
+}
+
+func newPhraseWatch(phrase string) *phraseWatch {
+	return &phraseWatch{phrase: []byte(phrase), seen: make(chan bool, 1)}
+}
+
+// tap is a workload.Command's Tap.
+func (w *phraseWatch) tap(stream workload.Stream, chunk []byte) {
+	keep := len(w.phrase) - 1
+	seam := append(w.tails[stream], chunk[:min(len(chunk), keep)]...) //nolint:gocritic // It reuses the tail's buffer.
+	if bytes.Contains(seam, w.phrase) || bytes.Contains(chunk, w.phrase) {
+		w.settle(true)
+	}
+	end := chunk
+	if len(chunk) < keep {
+		end = seam
+	}
+	w.tails[stream] = append(seam[:0], end[max(0, len(end)-keep):]...)
+}
+
+// wait reports whether the phrase came before stop was called.
+func (w *phraseWatch) wait() bool { return <-w.seen }
+
+func (w *phraseWatch) stop() { w.settle(false) }
+
+func (w *phraseWatch) settle(seen bool) {
+	select {
+	case w.seen <- seen:
+	default:
+	}
+}

@@ -1,0 +1,58 @@
+package runner
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gpuprof/gpuprof/internal/driver"
+	"github.com/gpuprof/gpuprof/internal/nativelib"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+// injectCUDA returns the workload's environment, with the tracing library in it if it can and should be.
+func (r *run) injectCUDA(command []string) (env []string, injected bool) {
+	env = os.Environ()
+	if r.options.Trace == traceOff {
+		r.recordSource(SourceCUDA, vocab.StateOff, "--trace is off")
+		return env, false
+	}
+	if os.Getenv(injectionVariable) == "none" { // The usual way to keep tools out.
+		r.recordSource(SourceCUDA, vocab.StateOff, injectionVariable+" is none; unset it to get kernels")
+		return env, false
+	}
+	if reason := otherProfiler(command); reason != "" {
+		r.recordSource(SourceCUDA, vocab.StateUnavailable, reason)
+		return env, false
+	}
+	library, err := nativelib.Install(nativelib.CUDA, string(r.folder))
+	if err == nil {
+		err = r.folder.checkExecutable()
+	}
+	if err != nil {
+		r.recordSource(SourceCUDA, vocab.StateUnavailable, err.Error())
+		return env, false
+	}
+	// The library goes in regardless, since the workload may bring a driver of its own.
+	if !driver.Installed() {
+		r.recordSource(SourceCUDA, vocab.StateUnavailable, driver.Missing)
+		r.sources.skip(SourceNVML, vocab.StateUnavailable) // One line says it for both.
+	}
+	return withVariables(env,
+		injectionVariable+"="+library,
+		"GPUPROF_SEGMENT_DIR="+r.folder.segments(),
+		"GPUPROF_CUDA_GRAPH_TRACE="+r.options.GraphTrace,
+		"GPUPROF_CUDA_GRAPH_SAMPLE_PERCENT="+strconv.FormatFloat(r.options.GraphSamplePercent, 'f', -1, 64),
+		"GPUPROF_TIMELINE_BUCKET_MS="+strconv.FormatInt(r.options.TimelineBucket.Milliseconds(), 10),
+	), true
+}
+
+// withVariables replaces rather than appends, because programs disagree on which of two entries counts.
+func withVariables(env []string, variables ...string) []string {
+	for _, variable := range variables {
+		prefix := variable[:strings.IndexByte(variable, '=')+1]
+		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, prefix) }), variable)
+	}
+	return env
+}

@@ -1,0 +1,101 @@
+// Package doctor says what a run on this host would collect. It finds out by
+// making one, of the smallest CUDA program, so that it cannot disagree with `gpuprof run`.
+package doctor
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/runner"
+	"github.com/gpuprof/gpuprof/internal/summary"
+	"github.com/gpuprof/gpuprof/internal/version"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+// ProbeSubcommand is the hidden subcommand that starts CUDA, and prints why if it cannot.
+const ProbeSubcommand = "start-cuda"
+
+// trialPatience allows for a driver that has to wake eight GPUs.
+const trialPatience = 90 * time.Second
+
+var gives = map[string]string{
+	runner.SourceCUDA: "kernels, graphs, copies and host waits",
+	runner.SourceNVML: "utilisation, memory, power, temperature and clocks",
+}
+
+// Examine writes a line for each thing that a run depends on.
+func Examine(ctx context.Context, to io.Writer) error {
+	var text strings.Builder
+	fmt.Fprintf(&text, "gpuprof %s\n", version.Version)
+	row := func(name, state, detail string) {
+		fmt.Fprintf(&text, "%-9s %-12s %s\n", summary.OneLine(name), summary.OneLine(state), summary.OneLine(detail))
+	}
+
+	options, flags := runner.NewOptions(), pflag.NewFlagSet("", pflag.ContinueOnError)
+	options.AddFlags(flags)
+	for _, check := range runner.CheckSettings(options, options.ReadVariables(flags)) {
+		row(check.Name, check.State, check.Reason)
+	}
+	report, complaint, err := trialRun(ctx)
+	if err != nil {
+		row("run", vocab.StateUnavailable, err.Error())
+	}
+	for _, source := range report.Sources {
+		if source.Name == runner.SourceCUDA && complaint != "" && source.State != vocab.StateOff && source.State != vocab.StateUnavailable {
+			source.State, source.Reason = vocab.StateUnavailable, complaint
+		}
+		row(source.Name, source.State, cmp.Or(source.Reason, gives[source.Name]))
+	}
+	for _, device := range report.Summary.Devices {
+		row("gpu", vocab.StateOK, device.Name+" "+device.UUID)
+	}
+	_, err = io.WriteString(to, text.String())
+	return err
+}
+
+// trialRun returns the report of the probe, and what the probe had to say.
+func trialRun(ctx context.Context) (report document.Document, complaint string, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return report, "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, trialPatience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, self, "run", "--quiet", "--listen-port=0", "--report=/dev/stdout", "--", self, ProbeSubcommand)
+	cmd.Env = slices.DeleteFunc(os.Environ(), belongsToRealRuns)
+	cmd.WaitDelay = time.Second
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	if ctx.Err() != nil {
+		return report, "", fmt.Errorf("CUDA did not start within %v; see what nvidia-smi says", trialPatience)
+	}
+	said, reportText, found := bytes.Cut(stdout, []byte("{"))
+	if !found {
+		return report, "", fmt.Errorf("a trial run gave no report: %s", cmp.Or(stderr.String(), fmt.Sprint(err)))
+	}
+	if err != nil {
+		said = fmt.Appendf(nil, "a program that only starts CUDA fails under gpuprof (%v); try --trace off", err)
+	}
+	err = json.Unmarshal(append([]byte("{"), reportText...), &report)
+	return report, strings.TrimSpace(string(said)), err
+}
+
+// belongsToRealRuns picks the variables by which the trial would send data out, or be seen from outside.
+func belongsToRealRuns(variable string) bool {
+	return slices.ContainsFunc([]string{
+		"OTEL_", "GPUPROF_OTLP_", "GPUPROF_CONFIG=", "GPUPROF_PRINT_CONFIG=", "GPUPROF_METRICS_PORT=", "GPUPROF_LISTEN_", "GRAPHSIGNAL_LISTEN_",
+	}, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
+}

@@ -1,0 +1,121 @@
+package runner
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"maps"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/gpuprof/gpuprof/internal/runner/collectorconfig"
+)
+
+// plan is what the collector is to do. It shrinks when part of it cannot be done.
+type plan struct {
+	config      collectorconfig.Run
+	address     address
+	overlayPath string
+	reportPath  string // The user's. The collector writes one in the scratch folder.
+	out         *printer
+}
+
+func newPlan(options *Options, out *printer) *plan {
+	var variables collectorconfig.Variables
+	p := &plan{
+		address:     address{host: options.ListenHost, port: options.ListenPort},
+		overlayPath: options.Config, reportPath: options.Report, out: out,
+		config: collectorconfig.Run{
+			InstanceID: newInstanceID(), StartTime: time.Now(), Attributes: variables.Attributes(),
+			Token: options.Token, MetricsPort: options.MetricsPort,
+			Export: variables.Export(options.OTLPEndpoint, options.OTLPProfiles),
+		},
+	}
+	maps.Copy(p.config.Attributes, options.Tags)
+	for _, warning := range variables.Warnings {
+		out.warnf("%v", warning)
+	}
+	if options.OTLPProfiles && !p.config.Export.Enabled() {
+		out.warnf("--otlp-profiles does nothing without --otlp-endpoint")
+	}
+	if p.overlayPath != "" {
+		p.readOverlay()
+	}
+	return p
+}
+
+func newInstanceID() string {
+	id := make([]byte, 6)
+	_, _ = rand.Read(id) // It never fails.
+	return hex.EncodeToString(id)
+}
+
+func (p *plan) readOverlay() {
+	overlay, err := collectorconfig.ReadOverlay(p.overlayPath)
+	if err != nil {
+		p.dropOverlay(err.Error())
+		return
+	}
+	p.config.Overlay = overlay
+	if p.reportPath == "" {
+		p.reportPath = overlay.Report()
+	}
+	if overlay.Endpoint() == "" {
+		return
+	}
+	host, portText, _ := net.SplitHostPort(overlay.Endpoint())
+	if port, err := strconv.ParseUint(portText, 10, 16); err == nil {
+		p.address = address{host: host, port: int(port)}
+	} else {
+		p.out.warnf("the endpoint of the signals exporter in %s is ignored: it must be a literal HOST:PORT", p.overlayPath)
+	}
+}
+
+// dropOverlay retreats to the loopback, since the file may have held the TLS settings or the token.
+func (p *plan) dropOverlay(reason string) {
+	p.out.warnf("--config is ignored: %s", reason)
+	p.config.Overlay = nil
+	if !p.address.isLoopback() {
+		p.address.host = defaultListenHost
+	}
+}
+
+// shrink gives up the likeliest cause of a collector's failure to start, and reports whether there was one.
+func (p *plan) shrink(reason string) bool {
+	switch before := p.url(); {
+	case p.config.Overlay != nil:
+		p.dropOverlay(reason)
+		if p.url() != before {
+			p.out.warnf("signals at %s", p.url())
+		}
+	case p.config.Export.Enabled():
+		p.out.warnf("nothing is exported over OTLP: %s", reason)
+		p.config.Export = collectorconfig.Export{}
+	default:
+		return false
+	}
+	return true
+}
+
+// settleAddress reports whether the address had to change, which it has then printed.
+func (p *plan) settleAddress() (moved bool) {
+	var refusal error
+	if p.address, refusal = chooseAddress(p.address); refusal != nil {
+		p.out.warnf("signals at %s (%v)", p.url(), refusal)
+	}
+	return refusal != nil
+}
+
+func (p *plan) url() string {
+	if p.config.Overlay.HasTLS() {
+		return p.address.url("https")
+	}
+	return p.address.url("http")
+}
+
+func (p *plan) collectorConfig(folder scratch) collectorconfig.Run {
+	config := p.config
+	config.Endpoint = p.address.String()
+	config.SegmentDir, config.Journal, config.Report = folder.segments(), folder.journal(), folder.report()
+	return config
+}

@@ -1,0 +1,169 @@
+// Package runner is `gpuprof run`: it starts the workload with the tracing
+// library in its environment, keeps a collector beside it, and reports at the
+// end. Whatever fails here, the workload runs.
+package runner
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/journal"
+	"github.com/gpuprof/gpuprof/internal/summary"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+	"github.com/gpuprof/gpuprof/internal/workload"
+)
+
+// run is one profiled command.
+type run struct {
+	options *Options
+	out     *printer
+	sources *sourceLines
+	folder  scratch
+	journal *journal.Writer
+}
+
+// Run profiles command and returns how it ended. It first prints the warnings.
+// It takes over this process's signals, so call it once and then Propagate.
+func Run(options *Options, command []string, warnings []error) workload.Exit {
+	out := startPrinter(stderrCopy(), options, warnings)
+	defer out.flush()
+	r := &run{options: options, out: out, sources: &sourceLines{out: out}}
+	if err := r.prepareFolder(); err != nil {
+		out.warnf("running without profiling: %v", err)
+		process, exit := r.start(workload.Command{Args: command})
+		if process != nil {
+			exit = process.Wait()
+		}
+		return exit
+	}
+	defer r.folder.remove()
+	defer r.journal.Close()
+	return r.profile(command)
+}
+
+// PrintConfig writes the Collector config that Run would use, without its secrets.
+func PrintConfig(to io.Writer, options *Options, warnings []error) error {
+	out := startPrinter(stderrCopy(), options, warnings)
+	defer out.flush()
+	config, err := newPlan(options, out).collectorConfig(scratch(filepath.Join(os.TempDir(), "gpuprof-RUN"))).RedactedYAML()
+	if err == nil {
+		_, err = to.Write(config)
+	}
+	return err
+}
+
+func startPrinter(to io.Writer, options *Options, warnings []error) *printer {
+	out := newPrinter(to, options.Quiet)
+	for _, warning := range warnings {
+		out.warnf("%v", warning)
+	}
+	return out
+}
+
+func (r *run) prepareFolder() (err error) {
+	if r.folder, err = createScratch(scratchParents(), suitsScratch); err != nil {
+		return err
+	}
+	if r.journal, err = journal.Create(r.folder.journal()); err != nil {
+		r.folder.remove()
+	}
+	return err
+}
+
+func (r *run) profile(command []string) workload.Exit {
+	plan := r.announce()
+	deliverReport := openReport(plan.reportPath)
+	lockedOut := newPhraseWatch(lockedOutPhrase)
+	env, injected := r.injectCUDA(command)
+	process, exit := r.start(workload.Command{Args: command, Env: env, Tap: lockedOut.tap})
+	if process == nil {
+		return exit
+	}
+	r.record(journal.Event{Started: &journal.Started{PID: process.Pid()}})
+
+	// The collector starts second, so that the workload waits for none of it.
+	collector := &keeper{plan: plan, folder: r.folder, sources: r.sources, out: r.out, showLog: r.options.Debug}
+	ended, watched := make(chan struct{}), make(chan struct{})
+	go func() {
+		exit = process.Wait()
+		close(ended)
+		lockedOut.stop()
+	}()
+	go func() {
+		defer close(watched)
+		if lockedOut.wait() && injected {
+			r.recordSource(SourceCUDA, vocab.StateDegraded, lockedOutReason)
+		}
+	}()
+	collector.serve(ended)
+	<-watched
+
+	r.record(journal.Event{Exit: &journal.Exit{Code: exit.Code, Signal: unix.SignalName(exit.Signal), Interrupted: exit.Asked}})
+	if err := collector.finish(process.Interrupted()); err != nil {
+		r.out.warnf("there is no report of this run: %v", err)
+	} else if err := r.report(deliverReport); err != nil {
+		r.out.warnf("the report was not written: %v", err)
+	}
+	return exit
+}
+
+// announce settles where /signals will be and says so.
+func (r *run) announce() *plan {
+	plan := newPlan(r.options, r.out)
+	if !plan.settleAddress() {
+		r.out.notef("signals at %s", plan.url())
+	}
+	if !plan.address.isLoopback() && plan.config.Token == "" && plan.config.Overlay == nil {
+		r.out.notef("anyone who can reach %s can read it; set GPUPROF_LISTEN_TOKEN", plan.address)
+	}
+	if r.options.ROCmKernelTrace == "all" {
+		r.out.warnf("--rocm-kernel-trace does nothing: this build traces only CUDA")
+	}
+	return plan
+}
+
+// start returns the process, or else the status that a shell would give.
+func (r *run) start(command workload.Command) (*workload.Process, workload.Exit) {
+	r.out.flush() // Our lines come before the workload's.
+	process, err := workload.Start(command)
+	if failure, failed := errors.AsType[*workload.StartError](err); failed {
+		r.out.warnf("%v", failure)
+		return nil, workload.Exit{Code: failure.Code}
+	}
+	return process, workload.Exit{}
+}
+
+func (r *run) record(event journal.Event) {
+	if err := r.journal.Append(event); err != nil {
+		r.out.notef("/signals will lack part of the run's history: %v", err)
+	}
+}
+
+func (r *run) recordSource(name, state, reason string) {
+	r.record(journal.Event{Source: &journal.Source{Name: name, State: state, Reason: reason}})
+	if state != vocab.StateOff {
+		r.sources.tell(name, state, reason)
+	}
+}
+
+// report prints the summary and delivers the report.
+func (r *run) report(deliver func([]byte) error) error {
+	report, err := os.ReadFile(r.folder.report())
+	if err != nil {
+		return err
+	}
+	if !r.options.Quiet {
+		var final document.Document
+		if err := json.Unmarshal(report, &final); err != nil {
+			return err
+		}
+		r.out.print(summary.Text(&final))
+	}
+	return deliver(report)
+}

@@ -1,0 +1,81 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// scratchRoom is the free space below which another folder is preferred.
+const scratchRoom = 64 << 20
+
+// scratch is the run's private folder.
+type scratch string
+
+func (s scratch) segments() string { return filepath.Join(string(s), "segments") }
+func (s scratch) journal() string  { return filepath.Join(string(s), "journal") }
+func (s scratch) report() string   { return filepath.Join(string(s), "report.json") }
+func (s scratch) config() string   { return filepath.Join(string(s), "collector.yaml") }
+func (s scratch) remove()          { _ = os.RemoveAll(string(s)) } // Nobody is left to act on a failure.
+
+// scratchParents lists where the folder may go, best first. /dev/shm is not
+// among them: in a container it is often too small for NCCL alone.
+func scratchParents() []string {
+	cache, _ := os.UserCacheDir()
+	parents := []string{os.Getenv("GPUPROF_SCRATCH_DIR"), os.TempDir(), "/tmp", "/var/tmp", os.Getenv("XDG_RUNTIME_DIR"), cache}
+	return slices.DeleteFunc(parents, func(dir string) bool { return dir == "" })
+}
+
+// createScratch uses the first parent that suits, or failing that the first that can be written.
+func createScratch(parents []string, suits func(dir string) bool) (scratch, error) {
+	var firstErr error
+	for _, choosy := range []bool{true, false} {
+		for _, parent := range parents {
+			if choosy && !suits(parent) {
+				continue
+			}
+			created, err := createScratchIn(parent)
+			if err == nil {
+				return created, nil
+			}
+			if firstErr == nil {
+				firstErr = err
+			}
+		}
+	}
+	return "", fmt.Errorf("no scratch folder can be made (%w); set GPUPROF_SCRATCH_DIR", firstErr)
+}
+
+func createScratchIn(parent string) (scratch, error) {
+	parent, err := filepath.Abs(parent) // The workload may change directory.
+	if err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp(parent, "gpuprof-")
+	if err != nil {
+		return "", err
+	}
+	created := scratch(dir)
+	if err := os.Mkdir(created.segments(), 0o700); err != nil {
+		created.remove()
+		return "", err
+	}
+	return created, nil
+}
+
+func suitsScratch(dir string) bool {
+	var fs unix.Statfs_t
+	return unix.Statfs(dir, &fs) == nil && fs.Flags&unix.ST_NOEXEC == 0 && fs.Bavail*uint64(fs.Bsize) >= scratchRoom
+}
+
+func (s scratch) checkExecutable() error {
+	var fs unix.Statfs_t
+	if unix.Statfs(string(s), &fs) == nil && fs.Flags&unix.ST_NOEXEC != 0 {
+		return errors.New("the scratch folder is mounted noexec, so the tracing library cannot load; set GPUPROF_SCRATCH_DIR")
+	}
+	return nil
+}

@@ -1,0 +1,27 @@
+package runner
+
+import "sync"
+
+// The names in `sources` that the runner has something to say about.
+const (
+	SourceCUDA = "cuda"
+	SourceNVML = "nvml"
+)
+
+// sourceLines prints one line for each state that a source gets into, however often it does.
+type sourceLines struct {
+	out  *printer
+	told sync.Map // By source and state, of which there are few.
+}
+
+func (s *sourceLines) tell(source, state, reason string) {
+	if s.skip(source, state) {
+		s.out.notef("%s is %s: %s", source, state, reason)
+	}
+}
+
+// skip keeps a state from being printed, and reports whether it would have been.
+func (s *sourceLines) skip(source, state string) bool {
+	_, told := s.told.LoadOrStore([2]string{source, state}, true)
+	return !told
+}

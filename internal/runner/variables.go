@@ -1,0 +1,76 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+const (
+	ourPrefix         = "GPUPROF_"
+	graphsignalPrefix = "GRAPHSIGNAL_"
+)
+
+// graphsignalFlags are those that Graphsignal has a variable for.
+var graphsignalFlags = []string{"listen-host", "listen-port", "cuda-graph-trace", "rocm-kernel-trace", "debug"}
+
+// ReadVariables fills in what the flags left unset. A variable is often set far
+// from the command line, so a bad one is returned as a warning and skipped.
+func (o *Options) ReadVariables(flags *pflag.FlagSet) (warnings []error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed || flag.Name == "tag" || flag.Name == "help" || flag.Name == "version" {
+			return
+		}
+		for _, name := range variablesOf(flag.Name) {
+			value := strings.TrimSpace(os.Getenv(name))
+			if value == "" {
+				continue
+			}
+			err := flag.Value.Set(value)
+			if err == nil {
+				return
+			}
+			warnings = append(warnings, ignoredVariable(name, err))
+		}
+	})
+	o.Token = strings.TrimSpace(cmp.Or(os.Getenv(ourPrefix+"LISTEN_TOKEN"), os.Getenv(graphsignalPrefix+"LISTEN_TOKEN")))
+	return append(warnings, o.readTagVariables()...)
+}
+
+func variablesOf(flag string) []string {
+	suffix := strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+	if slices.Contains(graphsignalFlags, flag) {
+		return []string{ourPrefix + suffix, graphsignalPrefix + suffix}
+	}
+	return []string{ourPrefix + suffix}
+}
+
+func (o *Options) readTagVariables() (warnings []error) {
+	tags := tagsValue{}
+	for _, prefix := range []string{graphsignalPrefix + "TAG_", ourPrefix + "TAG_"} {
+		for _, variable := range os.Environ() {
+			name, value, _ := strings.Cut(variable, "=")
+			if key, found := strings.CutPrefix(name, prefix); found && key != "" {
+				tags[strings.ToLower(key)] = value
+			}
+		}
+	}
+	for pair := range strings.FieldsFuncSeq(os.Getenv(ourPrefix+"TAG"), func(r rune) bool { return r == ',' }) {
+		if err := tags.Set(pair); err != nil {
+			warnings = append(warnings, ignoredVariable("an entry of "+ourPrefix+"TAG", err))
+		}
+	}
+	maps.Copy(tags, o.Tags)
+	o.Tags = tags
+	return warnings
+}
+
+// ignoredVariable leaves the value out, since a URL may hold a password.
+func ignoredVariable(name string, reason error) error {
+	return fmt.Errorf("%s is ignored: it %w", name, reason)
+}

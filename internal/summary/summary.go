@@ -1,0 +1,123 @@
+// Package summary renders a document as the few lines that end a run.
+package summary
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+// How many entries of each list are shown. A count of the rest follows them.
+const (
+	maxCategories = 8
+	maxKernels    = 8
+	maxDevices    = 8
+	maxProcesses  = 8
+	maxGraphs     = 3
+	maxErrors     = 3
+	maxNameRunes  = 60
+)
+
+const tableRow = "  %7s  %10s  %10s  %s"
+
+type page struct{ strings.Builder }
+
+func (p *page) linef(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
+
+// list writes a line for each of the first entries.
+func list[T any](p *page, entries []T, limit int, line func(T) string) {
+	for _, entry := range entries[:min(len(entries), limit)] {
+		p.linef("%s", line(entry))
+	}
+	if len(entries) > limit {
+		p.linef("  (and %d more)", len(entries)-limit)
+	}
+}
+
+// Text returns the summary of a run.
+func Text(doc *document.Document) string {
+	var p page
+	elapsed := doc.Window.EndNS - doc.Window.StartNS
+	if len(doc.Summary.Categories) == 0 {
+		p.linef("gpuprof: no GPU kernels were recorded in %s", duration(&elapsed))
+	} else {
+		p.linef("gpuprof: summary of %s", duration(&elapsed))
+		p.activity(&doc.Summary)
+	}
+	// The runner has printed why a source is unavailable, but a loss belongs beside the figures.
+	for _, source := range doc.Sources {
+		if source.State == vocab.StateDegraded {
+			p.linef("  %s is degraded: %s", OneLine(source.Name), OneLine(source.Reason))
+		}
+	}
+	list(&p, doc.Errors, maxErrors, errorLine)
+	return p.String()
+}
+
+func (p *page) activity(s *document.Summary) {
+	traced := slices.DeleteFunc(slices.Clone(s.Devices), func(d document.Device) bool { return d.BusyRatio == nil })
+	list(p, traced, maxDevices, deviceLine)
+	list(p, s.Processes, maxProcesses, processLine)
+	list(p, s.Graphs, maxGraphs, graphLine)
+	p.linef("\n"+tableRow, "share", "time", "calls", "category")
+	list(p, s.Categories, maxCategories, categoryLine)
+	if len(s.Kernels) > 0 {
+		p.linef("\n"+tableRow, "share", "time", "calls", "top kernels")
+	}
+	for _, kernel := range s.Kernels[:min(len(s.Kernels), maxKernels)] {
+		p.linef("%s", kernelLine(kernel))
+	}
+	if slices.ContainsFunc(s.Categories, func(c document.Category) bool { return c.Estimated }) {
+		p.linef("  ~ marks an estimate: kernels inside graphs share each graph's exact time, by sampled replays")
+	}
+}
+
+func deviceLine(d document.Device) string {
+	busy := percent(d.BusyRatio)
+	if d.BusyEstimated {
+		busy = "at most " + busy
+	}
+	return fmt.Sprintf("  %s: busy %s", clip(strings.TrimSpace(d.Name+" "+d.UUID), 2*maxNameRunes), busy)
+}
+
+func processLine(p document.Process) string {
+	name := clip(p.Name, maxNameRunes)
+	if p.PID != nil {
+		name = strings.TrimSpace(fmt.Sprintf("pid %d %s", *p.PID, name))
+	}
+	if p.Rank != nil {
+		name += fmt.Sprintf(", rank %d", *p.Rank)
+	}
+	return fmt.Sprintf("  %s: GPU time %s, host waiting %s", name, duration(p.GPUNanoseconds), percent(p.HostWaitRatio))
+}
+
+func graphLine(g document.Graph) string {
+	return fmt.Sprintf("  graph %s: %d replays, %s", clip(cmp.Or(g.Name, g.ID), maxNameRunes), g.Replays, duration(&g.Nanoseconds))
+}
+
+func categoryLine(c document.Category) string {
+	return fmt.Sprintf(tableRow, marked(percent(c.Share), c.Estimated), marked(duration(c.Nanoseconds), c.Estimated),
+		strconv.FormatUint(c.Calls, 10), clip(c.Name, maxNameRunes))
+}
+
+func kernelLine(k document.Kernel) string {
+	name := clip(cmp.Or(k.ShortName, k.Name), maxNameRunes)
+	if k.Category != "" {
+		name += " [" + clip(k.Category, maxNameRunes) + "]"
+	}
+	return fmt.Sprintf(tableRow, marked(percent(k.Share), k.Estimated), marked(duration(k.Nanoseconds), k.Estimated),
+		marked(strconv.FormatUint(k.Calls, 10), k.CallsEstimated), name)
+}
+
+func errorLine(e document.Error) string {
+	line := "  error: " + OneLine(e.Message)
+	if e.Count > 1 {
+		line += fmt.Sprintf(" (%d times)", e.Count)
+	}
+	return line
+}

@@ -1,0 +1,54 @@
+package summary
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/gpuprof/gpuprof/internal/document"
+)
+
+func TestEstimatesAreMarkedAndUnknownsAreNotZero(t *testing.T) {
+	doc := document.Document{
+		Window: document.Window{EndNS: 2e9},
+		Summary: document.Summary{
+			Devices:    []document.Device{{Name: "H200", UUID: "GPU-1", BusyRatio: new(0.5), BusyEstimated: true}, {Name: "idle"}},
+			Processes:  []document.Process{{PID: new(int64(7)), Name: "python", Rank: new(int64(0)), GPUNanoseconds: new(int64(1e9))}},
+			Categories: []document.Category{{Name: "matmul", Nanoseconds: new(int64(15e5)), Share: new(1.0), Calls: 3, Estimated: true}},
+			Kernels:    []document.Kernel{{ShortName: "gemm", Category: "matmul", Calls: 3, Estimated: true}},
+		},
+		Sources: []document.Source{{Name: "cuda", State: "degraded", Reason: "9 records were dropped"}},
+		Errors:  []document.Error{{Message: "out of memory", Count: 2}},
+	}
+	require.Equal(t, `gpuprof: summary of 2.00 s
+  H200 GPU-1: busy at most 50.0%
+  pid 7 python, rank 0: GPU time 1.00 s, host waiting -
+
+    share        time       calls  category
+  ~100.0%     ~1.5 ms           3  matmul
+
+    share        time       calls  top kernels
+        -           -           3  gemm [matmul]
+  ~ marks an estimate: kernels inside graphs share each graph's exact time, by sampled replays
+  cuda is degraded: 9 records were dropped
+  error: out of memory (2 times)
+`, Text(&doc))
+}
+
+func TestTheWorkloadsTextStaysText(t *testing.T) {
+	hostile := "a\x1b[2J\r\nb\u009b\u202e\x00" + strings.Repeat("x", 1<<20)
+	text := Text(&document.Document{
+		Summary: document.Summary{
+			Categories: make([]document.Category, 100),
+			Kernels:    []document.Kernel{{ShortName: hostile}},
+			Graphs:     []document.Graph{{Name: hostile}},
+			Processes:  []document.Process{{Name: hostile}},
+		},
+		Errors: []document.Error{{Message: hostile}},
+	})
+	require.Equal(t, 4, strings.Count(text, "a[2J bxxx"))
+	require.NotContains(t, text, "\x1b")
+	require.Contains(t, text, "(and 92 more)")
+	require.Less(t, len(text), 2000)
+}
