@@ -10,6 +10,7 @@ usage: decoder.py REGIME SECONDS    run one regime for a while
 import sys
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 import torch.nn.functional as F
@@ -89,16 +90,18 @@ def regimes() -> dict[str, Step]:
     }
 
 
-def take_turns(steps: dict[str, Step]) -> None:
+def take_turns(steps: dict[str, Step], around_turn: Callable[[], AbstractContextManager[None]] = nullcontext) -> None:
     print("ready", flush=True)
     for line in sys.stdin:
         regime, count = line.split()
         step = steps[regime]
-        step()  # The GPU has just served another process.
-        began = time.perf_counter()
-        for _ in range(int(count)):
-            step()
-        print("took", (time.perf_counter() - began) / int(count) * 1e3, flush=True)
+        with around_turn():
+            step()  # The GPU has just served another process.
+            began = time.perf_counter()
+            for _ in range(int(count)):
+                step()
+            took = time.perf_counter() - began
+        print("took", took / int(count) * 1e3, flush=True)
 
 
 def run_for(step: Step, seconds: float) -> None:

@@ -1,0 +1,95 @@
+"""Reads a /signals document or a saved report."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+Json = dict[str, Any]
+
+GRAPH_TRACE_MODES = {0: "graph", 1: "node", 2: "auto"}
+
+
+@dataclass
+class Usage:
+    calls: int = 0
+    nanoseconds: float = 0
+
+    def add(self, calls: int, nanoseconds: float) -> None:
+        self.calls += calls
+        self.nanoseconds += nanoseconds
+
+
+def sum_usage(kernels: dict[str, Usage], name_part: str = "") -> Usage:
+    chosen = [usage for name, usage in kernels.items() if name_part in name]
+    return Usage(sum(usage.calls for usage in chosen), sum(usage.nanoseconds for usage in chosen))
+
+
+class Document:
+    def __init__(self, body: Json) -> None:
+        self.body = body
+
+    def summary(self, key: str) -> list[Json]:
+        return self.body["summary"][key] or []
+
+    def series(self, name: str, pid: int | None = None) -> list[Json]:
+        return [
+            metric
+            for metric in self.body["metrics"] or []
+            if metric["name"] == name and (pid is None or metric["tags"].get("process.pid") == str(pid))
+        ]
+
+    def total(self, counter: str) -> int:
+        return int(sum(metric["stats"]["total"] for metric in self.series(counter)))
+
+    def describe_records(self) -> str:
+        flawed = ", ".join(f"{self.total(f'cuda_{flaw}_records')} {flaw}" for flaw in ("invalid", "dropped", "late"))
+        return f"{self.total('cuda_records')} records ({flawed})"
+
+    def frames(self, profile: str, pid: int | None = None) -> dict[str, Usage]:
+        frames: dict[str, Usage] = {}
+        for metric in self.series(profile, pid):
+            for frame in metric["stats"]["frames"] or []:
+                frames.setdefault(frame["name"], Usage()).add(frame["samples"], frame["value"] or 0)
+        return frames
+
+    def exact_kernels(self, pid: int | None = None) -> dict[str, Usage]:
+        """Returns the kernels that were timed one by one."""
+        return self.frames("cuda_kernels_nanoseconds", pid)
+
+    def kernels(self) -> dict[str, Usage]:
+        """Returns eager and in-graph kernels together, with pseudo-kernels such as `(graph copies)`."""
+        kernels: dict[str, Usage] = {}
+        for kernel in self.summary("kernels"):
+            kernels.setdefault(kernel["name"], Usage()).add(kernel["calls"] or 0, kernel["nanoseconds"] or 0)
+        return kernels
+
+    def category_shares(self) -> dict[str, float]:
+        return {category["name"]: category["share"] or 0 for category in self.summary("categories")}
+
+    def copied_bytes(self) -> Counter[str]:
+        copied: Counter[str] = Counter()
+        for metric in self.series("cuda_memcpy_bytes"):
+            copied[metric["tags"]["kind"]] += int(metric["stats"]["total"])
+        return +copied
+
+    def replays(self) -> int:
+        return sum(graph["replays"] for graph in self.summary("graphs"))
+
+    def sampled_replays(self) -> int:
+        return sum(graph["sampled_replays"] or 0 for graph in self.summary("graphs"))
+
+    def graph_trace_mode(self) -> str:
+        modes = {GRAPH_TRACE_MODES[metric["stats"]["value"]] for metric in self.series("cuda_graph_trace_mode")}
+        return "+".join(sorted(modes)) or "none"
+
+    def ratios(self, key: str, ratio: str) -> list[float]:
+        """Returns a ratio of each of the summary's devices or processes that has it."""
+        return [entry[ratio] for entry in self.summary(key) if entry[ratio] is not None]
+
+    def cuda_source(self) -> Json:
+        absent = {"state": "absent", "reason": None}
+        return next((source for source in self.body["sources"] or [] if source["name"] == "cuda"), absent)
+
+    def describe_source(self) -> str:
+        source = self.cuda_source()
+        return f"the cuda source is {source['state']}, reason {source['reason']!r}"

@@ -1,0 +1,35 @@
+"""Facts about the machine, by accounts that do not go through gpuprof."""
+
+import contextlib
+import os
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+
+def resident_bytes(pids: Iterable[int]) -> int:
+    pages = 0
+    for pid in pids:
+        with contextlib.suppress(OSError):  # It has just ended.
+            pages += int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE")
+
+
+def nvidia_smi(query: str) -> list[list[str]]:
+    command = ["nvidia-smi", query, "--format=csv,noheader,nounits"]
+    table = subprocess.run(command, capture_output=True, text=True, check=True, timeout=20).stdout
+    return [[cell.strip() for cell in row.split(",")] for row in table.splitlines() if row.strip()]
+
+
+def gpu_name() -> str:
+    name, driver = nvidia_smi("--query-gpu=name,driver_version")[0]
+    return f"{name} with driver {driver}"
+
+
+def gpu_memory(pid: int) -> tuple[str, int]:
+    """Returns whose GPU memory was read, and its bytes. In some containers the driver does not list processes."""
+    for row in nvidia_smi("--query-compute-apps=pid,used_memory"):
+        if row[0] == str(pid) and row[1].isdigit():
+            return "the workload's GPU memory", int(row[1]) * 2**20
+    mebibytes = sum(int(row[0]) for row in nvidia_smi("--query-gpu=memory.used"))
+    return "all GPU memory (true only of a check that is run by itself)", mebibytes * 2**20
