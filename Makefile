@@ -9,10 +9,11 @@ TAGS := remove_all_sd
 export GOFLAGS := $(filter-out -tags=%,$(shell $(GO) env GOFLAGS)) -tags=$(TAGS)
 LINK_FLAGS := -s -w $(if $(VERSION),-X github.com/gpuprof/gpuprof/internal/version.Version=$(VERSION))
 
+OCB := build/tools/builder
 EMBEDDED := internal/nativelib/lib
 SHELL_SCRIPTS = .ci/run $(shell find .ci testbed tools -name '*.sh')
 
-.PHONY: build native standins demo test race sanitize lint lint-go lint-native lint-scripts ocb gpu-test bench generate clean
+.PHONY: build native standins demo test race sanitize lint lint-go lint-native lint-scripts ocb ocb-test gpu-test bench generate clean
 
 build: native
 	$(GO) build -ldflags '$(LINK_FLAGS)' -o bin/gpuprof ./cmd/gpuprof
@@ -53,8 +54,20 @@ lint-scripts:
 	mypy
 	shellcheck $(SHELL_SCRIPTS)
 
-ocb:
-	tools/ocb.sh builder-config.yaml
+# ocb only writes the sources. Its own compiler flags would miss the build cache.
+ocb: $(OCB)
+	$(OCB) --skip-compilation --config builder-config.yaml
+	$(GO) -C _build build -ldflags '-s -w' -o ../bin/gpuprof-collector .
+
+ocb-test: build standins $(OCB)
+	for name in foreign stock; do \
+	  $(OCB) --skip-compilation --skip-strict-versioning=false --config testbed/e2e/testdata/$$name.yaml && \
+	  CGO_ENABLED=0 $(GO) -C build/ocb/$$name build -ldflags '-s -w' -o $$name . || exit; \
+	done
+	OCB_BUILDS=$(CURDIR)/build/ocb $(GO) test -count=1 -v -run OCB ./testbed/e2e
+
+$(OCB): tools/go.mod
+	$(GO) -C tools build -o $(CURDIR)/$@ go.opentelemetry.io/collector/cmd/builder
 
 gpu-test: build
 	python3 testbed/gpu/checks.py --gpuprof bin/gpuprof

@@ -6,7 +6,7 @@ seconds=${DEMO_SECONDS:-15}
 
 if python3 -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' 2>/dev/null; then
   echo "Profiling a small PyTorch decoder on this host's GPU for $seconds s." >&2
-  exec bin/gpuprof run "$@" -- python3 testbed/gpu/decoder.py --seconds "$seconds"
+  exec bin/gpuprof run "$@" -- python3 testbed/gpu/decoder.py graph "$seconds"
 fi
 
 cat >&2 <<EOF

@@ -1,0 +1,97 @@
+package e2e
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/driver"
+	"github.com/gpuprof/gpuprof/testbed/harness"
+)
+
+// requireCUDA checks the state of the source, and that one line on stderr gave its reason.
+func requireCUDA(t *testing.T, result harness.Result, state, reason string) {
+	t.Helper()
+	require.Zero(t, result.Code)
+	source := harness.Source(result.Report, "cuda")
+	require.Equal(t, state, source.State)
+	require.Contains(t, source.Reason, reason)
+	require.Equal(t, 1, strings.Count(result.Stderr, "gpuprof: cuda is "+state+": "+source.Reason+"\n"), result.Stderr)
+}
+
+func skipIfHostHasADriver(t *testing.T) {
+	t.Helper()
+	if driver.Installed() {
+		t.Skip("this host's own NVIDIA libraries would be found")
+	}
+}
+
+func TestWithNoDriverOneLineSaysSo(t *testing.T) {
+	t.Parallel()
+	skipIfHostHasADriver(t)
+	result := harness.Complete(t, harness.Spec{Env: []string{harness.Libraries()}, Command: []string{"echo", "ran"}})
+	require.Equal(t, "ran\n", result.Stdout)
+	requireCUDA(t, result, "unavailable", "no NVIDIA driver")
+	require.Equal(t, 1, strings.Count(result.Stderr, "unavailable"))
+}
+
+func TestWithNoCUPTIOneLineSaysSo(t *testing.T) {
+	t.Parallel()
+	result := harness.Complete(t, harness.Spec{Env: []string{"GPUPROF_CUPTI_PATH=/no/libcupti.so"}, Script: gemmAndWait})
+	require.Equal(t, "launched\n", result.Stdout)
+	requireCUDA(t, result, "unavailable", "GPUPROF_CUPTI_PATH")
+	require.Equal(t, "ok", harness.Source(result.Report, "nvml").State)
+}
+
+func TestStandingAside(t *testing.T) {
+	t.Parallel()
+	for setting, injected := range map[string]string{
+		"CUDA_INJECTION64_PATH=/opt/theirs.so": "/opt/theirs.so",
+		"NSYS_PROFILING_SESSION_ID=1":          "",
+		"VLLM_TORCH_PROFILER_DIR=/traces":      "",
+		"--profiler-config={}":                 "",
+	} {
+		t.Run(setting, func(t *testing.T) {
+			spec := harness.Spec{Command: shell(`printf %s "$CUDA_INJECTION64_PATH"`)}
+			if strings.HasPrefix(setting, "--") {
+				spec.Command = append(spec.Command, setting)
+			} else {
+				spec.Env = []string{setting}
+			}
+			result := harness.Complete(t, spec)
+			require.Equal(t, injected, result.Stdout)
+			name, _, _ := strings.Cut(setting, "=")
+			requireCUDA(t, result, "unavailable", name)
+		})
+	}
+}
+
+func TestTraceOffKeepsDeviceTelemetry(t *testing.T) {
+	t.Parallel()
+	result := harness.Complete(t, harness.Spec{Flags: []string{"--trace", "off"}, Script: oneGemm})
+	require.False(t, sawGemm(result.Report))
+	require.Equal(t, "off", harness.Source(result.Report, "cuda").State)
+	require.Len(t, result.Report.Summary.Devices, 1)
+}
+
+func TestWrappingTwiceCountsOnce(t *testing.T) {
+	t.Parallel()
+	inner := []string{harness.Binary(t), "run", "--report", "/dev/stdout"}
+	result := harness.Complete(t, harness.Spec{Command: slices.Concat(inner, harness.Load(oneGemm...))})
+	require.EqualValues(t, 1, harness.Kernel(result.Report, "sgemm").Calls)
+	require.NotContains(t, result.Stdout, "sgemm")
+	require.Contains(t, result.Stdout, "an outer gpuprof")
+}
+
+func TestAProfilerThatWeLockOutIsNamed(t *testing.T) {
+	t.Parallel()
+	kineto := "warn function cbapi->getCuptiStatus() failed with error CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED (39)"
+	run := harness.Start(t, harness.Spec{Script: append([]string{"init", kineto}, gemmAndWait...)})
+	run.Await(func(doc *document.Document) bool {
+		return sawGemm(doc) && harness.Source(doc, "cuda").State == "degraded"
+	})
+	requireCUDA(t, run.Finish(), "degraded", "--trace off")
+}
