@@ -20,6 +20,8 @@ const (
 
 	NameOther        = "(other)"
 	NameUnattributed = "(unattributed)"
+	NameGraphCopies  = "(graph copies)"
+	NameGraphMemsets = "(graph memsets)"
 
 	BackendCUDA = 0x1
 

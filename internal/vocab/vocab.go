@@ -2,6 +2,8 @@
 // points under them. Metrics and their attributes come from each metadata.yaml.
 package vocab
 
+import "strconv"
+
 // Kind is the shape of a metric's points.
 type Kind int
 
@@ -45,6 +47,9 @@ const (
 	CategoryUnattributed = "unattributed"
 )
 
+// SyncStreamWaitsEvent is the kind of synchronisation that orders two streams, and is no host wait.
+const SyncStreamWaitsEvent = "stream_wait_event"
+
 // The attributes of resources.
 const (
 	// ResInstanceID names the run, and is the same on all its resources.
@@ -73,9 +78,10 @@ const (
 	ResCapability     = "gpuprof.gpu.compute_capability"
 	ResMemoryTotal    = "gpuprof.gpu.memory.total"
 	ResVendor         = "hw.vendor"
-	// ResLastReading is true on the host once the receiver has read everything for the last time.
-	ResLastReading = "gpuprof.last_reading"
 )
+
+// ScopeLastReading is a scope attribute, set on the batch that follows every source's last reading.
+const ScopeLastReading = "gpuprof.last_reading"
 
 // The values of ResKind.
 const (
@@ -100,6 +106,24 @@ const (
 const (
 	SampleGPUTime  = "gpu_time"
 	SampleHostWait = "host_wait"
+	// AttrEnded marks the last profile of a process.
+	AttrEnded = "gpuprof.ended"
 	// AttrEstimated marks a sample that is a share of graph time.
 	AttrEstimated = "gpuprof.estimated"
 )
+
+// UnknownDevice stands in for the UUID of a GPU that did not give one.
+func UnknownDevice(ordinal int) string {
+	return "ordinal-" + strconv.Itoa(ordinal)
+}
+
+// IsRankAttribute tells whether a resource attribute gives a process's place in a distributed job.
+func IsRankAttribute(key string) bool {
+	switch key {
+	case ResRank, "process.local_rank", "process.world_size", "process.local_world_size",
+		"distributed.master_addr", "distributed.master_port",
+		"slurm.job_id", "slurm.step_id", "slurm.node_id", "slurm.node_count":
+		return true
+	}
+	return false
+}

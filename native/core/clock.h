@@ -15,9 +15,25 @@ inline uint64_t read_clock(clockid_t clock) {
   return static_cast<uint64_t>(now.tv_sec) * kSecond + static_cast<uint64_t>(now.tv_nsec);
 }
 
+// Takes the tightest of a few readings: being descheduled within one would set
+// the profile clock off against the vendor's, and the first records would seem impossible.
+inline uint64_t wall_clock_at_boot() {
+  uint64_t best = 0;
+  uint64_t best_width = UINT64_MAX;
+  for (int reading = 0; reading < 4; reading++) {
+    const uint64_t before = read_clock(CLOCK_MONOTONIC);
+    const uint64_t wall = read_clock(CLOCK_REALTIME);
+    const uint64_t width = read_clock(CLOCK_MONOTONIC) - before;
+    if (width >= best_width) continue;
+    best = wall - (before + width / 2);
+    best_width = width;
+  }
+  return best;
+}
+
 // The profile clock of segment.h.
 inline uint64_t now_ns() {
-  static const uint64_t epoch = read_clock(CLOCK_REALTIME) - read_clock(CLOCK_MONOTONIC);
+  static const uint64_t epoch = wall_clock_at_boot();
   return epoch + read_clock(CLOCK_MONOTONIC);
 }
 

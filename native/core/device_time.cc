@@ -12,6 +12,8 @@ void DeviceTime::merge() {
   for (const auto& device : devices_) {
     if (device) counters_.records.late += device->merge(*this);
   }
+  // Counted here, so that the calls and the time of a replay are estimated from the same samples.
+  for (const auto& plan : replays_) plan->count_calls();
   replays_.clear();
 }
 

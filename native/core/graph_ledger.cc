@@ -7,7 +7,8 @@
 namespace gpuprof {
 namespace {
 
-constexpr size_t kMaxVersions = 1024;
+// Enough for a graph that is updated before every launch, until those launches' records are in.
+constexpr size_t kMaxVersions = 16384;
 constexpr size_t kMaxOpenLaunches = 16384;
 // How long after the last sign of a launch its records are taken to be all in.
 constexpr uint64_t kQuiet = kSecond;
@@ -29,9 +30,10 @@ void GraphLedger::apply(const GraphEvent& event) {
     counters_.records.dropped++;
   } else if (event.kind == GraphEvent::kSampled) {
     found->second.last_sampled_call = event.call;
-    samples_[event.call] = {plan_at(found->second, event.call), {}, 0, event.time};
-  } else {
-    untimed_.push_back({event.graph, event.call, event.time, plan_at(found->second, event.call)});
+    samples_[event.call] = {
+        {event.graph, event.call, event.time, plan_at(found->second, event.call), {}}, {}, 0, event.time};
+  } else if (found->second.last_timed_call != event.call) {
+    untimed_.push_back({event.graph, event.call, event.time, plan_at(found->second, event.call), {}});
   }
 }
 
@@ -44,22 +46,22 @@ void GraphLedger::reshape(const GraphEvent& event) {
   std::shared_ptr<GraphPlan> plan;
   if (found != graphs_.end()) {
     // A graph that is updated back and forth keeps what was learnt of each form.
-    for (const Version& version : found->second.versions) {
-      const GraphShape& known = version.plan->shape();
-      if (known.identity == event.shape->identity && known.fixed == event.shape->fixed) plan = version.plan;
+    const std::deque<Version>& versions = found->second.versions;
+    for (auto version = versions.rbegin(); !plan && version != versions.rend(); ++version) {
+      const GraphShape& known = version->plan->shape();
+      if (known.identity == event.shape->identity && known.fixed == event.shape->fixed) plan = version->plan;
     }
   }
   if (!plan) plan = std::make_shared<GraphPlan>(event.shape, counters_);
-  std::vector<Version>& versions = graphs_[event.graph].versions;
-  if (versions.size() == kMaxVersions) versions.erase(versions.begin());
+  std::deque<Version>& versions = graphs_[event.graph].versions;
+  if (versions.size() == kMaxVersions) versions.pop_front();
   versions.push_back({event.call, event.time, std::move(plan)});
 }
 
 const std::shared_ptr<GraphPlan>& GraphLedger::plan_at(const Graph& graph, uint32_t call) {
-  for (size_t i = graph.versions.size() - 1; i > 0; i--) {
-    if (at_or_after(call, graph.versions[i].from_call)) return graph.versions[i].plan;
-  }
-  return graph.versions[0].plan;
+  const auto later = std::partition_point(graph.versions.begin() + 1, graph.versions.end(),
+                                          [&](const Version& version) { return at_or_after(call, version.from_call); });
+  return std::prev(later)->plan;
 }
 
 const std::shared_ptr<GraphPlan>& GraphLedger::unknown_graph(uint32_t device) {
@@ -68,15 +70,16 @@ const std::shared_ptr<GraphPlan>& GraphLedger::unknown_graph(uint32_t device) {
 }
 
 void GraphLedger::add_replay(GraphLaunch launch, Span span) {
-  samples_.erase(launch.call);  // It was to be sampled, but tracing was switched back first.
+  // It may have been meant to be sampled or untimed, if tracing was switched back first.
+  samples_.erase(launch.call);
+  const auto is_this = [&](const Switched& untimed) { return untimed.call == launch.call; };
+  untimed_.erase(std::remove_if(untimed_.begin(), untimed_.end(), is_this), untimed_.end());
   const auto found = graphs_.find(launch.graph);
   const auto& plan = found == graphs_.end() ? unknown_graph(launch.device) : plan_at(found->second, launch.call);
   plan->bind(launch.device);
   count(plan, span);
-  if (found != graphs_.end() && span.end != 0) {
-    found->second.last_timed = span;
-    found->second.last_timed_call = launch.call;
-  }
+  if (span.end != 0) plan->set_latest_ns(span.length());
+  if (found != graphs_.end()) found->second.last_timed_call = launch.call;
 }
 
 void GraphLedger::add_node(GraphLaunch launch, NameId name, Span span) {
@@ -88,17 +91,18 @@ void GraphLedger::add_node(GraphLaunch launch, NameId name, Span span) {
   const auto found = samples_.find(launch.call);
   if (found == samples_.end()) return;  // Its replay is counted by other means.
   OpenSample& sample = found->second;
-  sample.plan->bind(launch.device);
-  sample.plan->add_node(sample.nodes, name, span);
-  if (sample.plan->is_complete(sample.nodes)) {
+  GraphPlan& plan = *sample.launch.plan;
+  plan.bind(launch.device);
+  plan.add_node(sample.nodes, name, span);
+  if (plan.is_complete(sample.nodes)) {
     close(sample);
     samples_.erase(found);
   }
 }
 
 void GraphLedger::count(const std::shared_ptr<GraphPlan>& plan, Span span) {
-  plan->count_calls();
   if (span.end == 0) {
+    plan->count_calls();
     plan->row().timing.calls++;
     return;
   }
@@ -106,22 +110,31 @@ void GraphLedger::count(const std::shared_ptr<GraphPlan>& plan, Span span) {
   time_.add_replay(plan, span);
 }
 
-void GraphLedger::close(const OpenSample& sample) {
-  sample.plan->learn(sample.nodes);
-  count(sample.plan, sample.nodes.span);
+void GraphLedger::close(OpenSample& sample) {
+  const std::shared_ptr<GraphPlan>& plan = sample.launch.plan;
+  const Span span = sample.nodes.span;
+  if (plan->learn(sample.nodes)) {
+    count(plan, span);
+    // Tracing slows a replay, so this serves only until one is timed whole.
+    if (plan->latest_ns() == 0) plan->set_latest_ns(span.length());
+    return;
+  }
+  // The nodes that are left would understate the replay.
+  sample.launch.seen = span;
+  untimed_.push_back(std::move(sample.launch));
 }
 
 void GraphLedger::settle(uint64_t now, bool last) {
   settle_samples(now, last);
   time_.merge();  // Untimed replays are placed in the gaps between the timed ones.
   untimed_.erase(std::remove_if(untimed_.begin(), untimed_.end(),
-                                [&](const Untimed& launch) { return settle_untimed(launch, now, last); }),
+                                [&](const Switched& launch) { return settle_untimed(launch, now, last); }),
                  untimed_.end());
   forget_graphs(now);
   for (auto& entry : graphs_) {
     // Call ids wrap around, so an old version must not be compared with for ever.
-    std::vector<Version>& versions = entry.second.versions;
-    while (versions.size() > 1 && versions[1].since + kLongestDelay < now) versions.erase(versions.begin());
+    std::deque<Version>& versions = entry.second.versions;
+    while (versions.size() > 1 && versions[1].since + kLongestDelay < now) versions.pop_front();
   }
 }
 
@@ -142,20 +155,20 @@ void GraphLedger::settle_samples(uint64_t now, bool last) {
   }
 }
 
-// An untimed replay is given the length of the graph's latest timed one, once it has surely run.
-bool GraphLedger::settle_untimed(const Untimed& launch, uint64_t now, bool last) {
+// An untimed replay is given the length of the latest timed one of the same kernels, once it has surely run.
+bool GraphLedger::settle_untimed(const Switched& launch, uint64_t now, bool last) {
   const auto found = graphs_.find(launch.graph);
-  const Span neighbour = found == graphs_.end() ? Span{} : found->second.last_timed;
-  const bool followed = neighbour.end != 0 && at_or_after(found->second.last_timed_call, launch.call);
-  if (!last && !followed && now < launch.launched + kQuiet + neighbour.length()) return false;
+  const std::optional<uint32_t> timed = found == graphs_.end() ? std::nullopt : found->second.last_timed_call;
+  const uint64_t length = launch.plan->latest_ns();
+  const bool followed = length != 0 && timed && at_or_after(*timed, launch.call);
+  if (!last && !followed && now < launch.launched + kQuiet + length) return false;
   if (!launch.plan->bound()) {
     if (!last && now < launch.launched + kLongestDelay) return false;
     counters_.records.dropped++;
     return true;
   }
-  Span span;
-  if (neighbour.end != 0) {
-    const uint64_t length = neighbour.length();
+  Span span = launch.seen;
+  if (length != 0) {
     const uint64_t gap = time_.first_gap(launch.plan->row().device, launch.launched, length - length / 4);
     span.start = std::min(gap, now - length);
     span.end = span.start + length;

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -41,32 +42,33 @@ class GraphLedger {
     std::shared_ptr<GraphPlan> plan;
   };
   struct Graph {
-    std::vector<Version> versions;  // Oldest first; never empty.
+    std::deque<Version> versions;  // Oldest first; never empty.
     uint32_t last_sampled_call = 0;
-    uint32_t last_timed_call = 0;
-    Span last_timed;
+    std::optional<uint32_t> last_timed_call;
     uint64_t destroyed = 0;
   };
-  struct OpenSample {
-    std::shared_ptr<GraphPlan> plan;
-    GraphSample nodes;
-    uint32_t records_when_checked = 0;
-    uint64_t quiet_since = 0;
-  };
-  struct Untimed {
+  // A launch that is not timed whole.
+  struct Switched {
     uint32_t graph;
     uint32_t call;
     uint64_t launched;
     std::shared_ptr<GraphPlan> plan;
+    Span seen;  // What a sample that could not be used shows of the replay.
+  };
+  struct OpenSample {
+    Switched launch;
+    GraphSample nodes;
+    uint32_t records_when_checked = 0;
+    uint64_t quiet_since = 0;
   };
 
   void reshape(const GraphEvent& event);
   static const std::shared_ptr<GraphPlan>& plan_at(const Graph& graph, uint32_t call);
   const std::shared_ptr<GraphPlan>& unknown_graph(uint32_t device);
   void count(const std::shared_ptr<GraphPlan>& plan, Span span);
-  void close(const OpenSample& sample);
+  void close(OpenSample& sample);
   void settle_samples(uint64_t now, bool last);
-  bool settle_untimed(const Untimed& launch, uint64_t now, bool last);
+  bool settle_untimed(const Switched& launch, uint64_t now, bool last);
   void forget_graphs(uint64_t now);
 
   Counters& counters_;
@@ -74,7 +76,7 @@ class GraphLedger {
   std::unordered_map<uint32_t, Graph> graphs_;
   std::deque<uint32_t> destroyed_;                    // Oldest first.
   std::unordered_map<uint32_t, OpenSample> samples_;  // By call.
-  std::vector<Untimed> untimed_;
+  std::vector<Switched> untimed_;
   std::array<std::shared_ptr<GraphPlan>, GPUPROF_MAX_DEVICES> unknown_;
 };
 

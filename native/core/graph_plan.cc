@@ -1,6 +1,7 @@
 #include "core/graph_plan.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace gpuprof {
 
@@ -59,8 +60,8 @@ bool GraphPlan::saw_every_kernel(const GraphSample& sample) const {
   return true;
 }
 
-void GraphPlan::learn(const GraphSample& sample) {
-  if (sample.damaged || (shape_->fixed && !saw_every_kernel(sample))) return;
+bool GraphPlan::learn(const GraphSample& sample) {
+  if (sample.damaged || (shape_->fixed && !saw_every_kernel(sample))) return false;
   // The first traced replay runs cold, so the second replaces it outright.
   samples_++;
   const double weight = samples_ <= 2 ? 1 : std::max(1.0 / (samples_ - 1), 0.125);
@@ -78,6 +79,7 @@ void GraphPlan::learn(const GraphSample& sample) {
     counters_.kernels[member.row].sampled_calls += seen.calls;
   }
   row().sampled_replays++;
+  return true;
 }
 
 void GraphPlan::count_calls() {
@@ -103,8 +105,8 @@ void GraphPlan::share(uint64_t ns, Credit credit) {
   uint64_t given = 0;
   for (const Member& member : members_) {
     weight += member.ns;
-    const uint64_t due =
-        weight >= total_weight_ ? ns : static_cast<uint64_t>(static_cast<double>(ns) * (weight / total_weight_));
+    const double exact = static_cast<double>(ns) * (weight / total_weight_);
+    const uint64_t due = weight >= total_weight_ ? ns : static_cast<uint64_t>(std::llround(exact));
     if (due > given) credit(member.row, due - given);
     given = std::max(given, due);
   }

@@ -35,7 +35,12 @@ class GraphPlan {
   // `span` is empty if the record's times were impossible.
   void add_node(GraphSample& sample, NameId name, Span span);
   bool is_complete(const GraphSample& sample) const { return shape_->fixed && sample.records >= recorded_nodes_; }
-  void learn(const GraphSample& sample);
+  // Returns false for a sample that lacks nodes or their times.
+  bool learn(const GraphSample& sample);
+
+  // The length of the latest replay that was timed; 0 if none was.
+  uint64_t latest_ns() const { return latest_ns_; }
+  void set_latest_ns(uint64_t ns) { latest_ns_ = ns; }
 
   void count_calls();
   void share_busy(Span span);
@@ -63,6 +68,7 @@ class GraphPlan {
   Row graph_ = GPUPROF_NO_GRAPH;
   uint32_t samples_ = 0;
   double total_weight_ = 0;
+  uint64_t latest_ns_ = 0;
 };
 
 }  // namespace gpuprof

@@ -16,6 +16,7 @@ HostWaits::Ticket HostWaits::begin(gpuprof_wait_kind kind, uint64_t now) {
   const Ticket ticket = free_.back();
   free_.pop_back();
   waiters_[ticket] = {now, now, kind};
+  advance(now);
   return ticket;
 }
 
@@ -24,6 +25,7 @@ void HostWaits::end(Ticket ticket, uint64_t now) {
   const std::lock_guard<std::mutex> lock(mutex_);
   Waiter& waiter = waiters_[ticket];
   if (waiter.start == 0) return;
+  now = advance(now);
   if (count_until(waiter, now)) {
     gpuprof_timing& timing = totals_.kinds[waiter.kind];
     const uint64_t ns = waiter.counted_until - waiter.start;
@@ -33,14 +35,23 @@ void HostWaits::end(Ticket ticket, uint64_t now) {
   }
   waiter.start = 0;
   free_.push_back(ticket);
+  // A long wait is counted before the stretches that it covers are forgotten.
+  if (++ended_ % (kMaxStretches / 2) == 0) count_ongoing(now);
+}
+
+// A thread reads the clock before it takes the lock, and may be overtaken in between.
+uint64_t HostWaits::advance(uint64_t now) { return latest_ = std::max(latest_, now); }
+
+void HostWaits::count_ongoing(uint64_t now) {
+  for (Waiter& waiter : waiters_) {
+    if (waiter.start != 0) count_until(waiter, now);
+  }
 }
 
 gpuprof_waits HostWaits::collect(uint64_t now, std::vector<gpuprof_slice>& slices) {
   slices.reserve(kMaxSlices);
   const std::lock_guard<std::mutex> lock(mutex_);
-  for (Waiter& waiter : waiters_) {
-    if (waiter.start != 0) count_until(waiter, now);
-  }
+  count_ongoing(advance(now));
   slices.assign(slices_.begin(), slices_.end());
   slices_.clear();
   return totals_;
@@ -48,7 +59,7 @@ gpuprof_waits HostWaits::collect(uint64_t now, std::vector<gpuprof_slice>& slice
 
 // Returns false for a copy that has not blocked.
 bool HostWaits::count_until(Waiter& waiter, uint64_t now) {
-  const Span span{waiter.counted_until, std::max(now, waiter.counted_until)};
+  const Span span{waiter.counted_until, now};
   if (waiter.kind == GPUPROF_WAIT_COPY && span.end - waiter.start < kBlockingCopyNs) return false;
   totals_.kinds[waiter.kind].total_ns += span.length();
   waiter.counted_until = span.end;

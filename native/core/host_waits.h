@@ -39,6 +39,8 @@ class HostWaits {
     gpuprof_wait_kind kind = GPUPROF_WAIT_CONTEXT;
   };
 
+  uint64_t advance(uint64_t now);
+  void count_ongoing(uint64_t now);
   bool count_until(Waiter& waiter, uint64_t now);
   void add_to_union(Span span);
   void add_slices(Span span);
@@ -47,6 +49,8 @@ class HostWaits {
   std::mutex mutex_;
   const uint64_t bucket_ns_;
   gpuprof_waits totals_{};
+  uint64_t latest_ = 0;
+  uint64_t ended_ = 0;
   std::array<Waiter, kMaxWaiters> waiters_{};
   std::vector<Ticket> free_;
   // The latest stretches of the union, as a ring from oldest_ up to newest_.

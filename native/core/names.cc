@@ -26,9 +26,8 @@ NameId Names::intern(std::string_view name) {
 }
 
 void Names::refresh(Recent& recent, const char* name) {
-  const std::string_view text = name == nullptr || *name == '\0'
-                                    ? "(unnamed)"
-                                    : std::string_view(name, strnlen(name, GPUPROF_MAX_NAME_BYTES));
+  const std::string_view text =
+      name == nullptr || *name == '\0' ? "(unnamed)" : std::string_view(name, strnlen(name, GPUPROF_MAX_NAME_BYTES));
   recent = {name, batch_, view(recent.id) == text ? recent.id : intern(text)};
 }
 

@@ -35,7 +35,10 @@ std::string process_tags() {
     for (const char* name : tag.variables) {
       const std::string_view value = name != nullptr ? variable(name) : "";
       if (value.empty()) continue;
-      lines.append(tag.key).append("=").append(value.substr(0, std::min(value.find('\n'), kMaxValueBytes))).append("\n");
+      lines.append(tag.key)
+          .append("=")
+          .append(value.substr(0, std::min(value.find('\n'), kMaxValueBytes)))
+          .append("\n");
       break;
     }
   }

@@ -25,7 +25,7 @@ void Profile::snapshot(uint64_t now, bool last, Snapshot& into) {
   into.graphs.assign(counters_.graphs.begin(), counters_.graphs.end());
   into.names = {counters_.names.text().begin(), counters_.names.text().size()};
 
-  const uint64_t fresh = std::min<uint64_t>(counters_.slice_count - into.slice_count, GPUPROF_MAX_SLICES);
+  const uint64_t fresh = std::min<uint64_t>(counters_.slice_count - into.slices_written, GPUPROF_MAX_SLICES);
   into.new_slices.resize(0);
   for (uint64_t i = counters_.slice_count - fresh; i < counters_.slice_count; i++) {
     into.new_slices.push_back(counters_.slices[i % GPUPROF_MAX_SLICES]);

@@ -21,7 +21,8 @@ struct Snapshot {
   FixedArray<gpuprof_graph> graphs{GPUPROF_MAX_GRAPHS};
   FixedArray<gpuprof_slice> new_slices{GPUPROF_MAX_SLICES};  // The last of them is number slice_count - 1.
   uint64_t slice_count = 0;
-  std::string_view names;  // Append-only, so not copied.
+  uint64_t slices_written = 0;  // Those from here on are new.
+  std::string_view names;       // Append-only, so not copied.
 };
 
 // Everything known about one process's GPU work. It knows no vendor and no file.

@@ -100,17 +100,22 @@ bool SegmentFile::write_tables(const Snapshot& snapshot, gpuprof_header& header)
          write_whole(GPUPROF_TABLE_KERNELS, kKernels, snapshot.kernels);
 }
 
-int SegmentFile::write(const Snapshot& snapshot) {
+int SegmentFile::write(Snapshot& snapshot) {
   if (!ensure_open()) return errno;
   gpuprof_header header = snapshot.header;
   header.magic = GPUPROF_SEGMENT_MAGIC;
   header.version = GPUPROF_SEGMENT_VERSION;
   header.header_size = sizeof header;
-  const uint64_t writing = sequence_ + 1;
-  header.sequence = sequence_ += 2;
-  const bool written = write_at(offsetof(gpuprof_header, sequence), &writing, sizeof writing) &&
-                       write_tables(snapshot, header) && write_at(0, &header, sizeof header);
-  return written ? 0 : errno;
+  header.sequence = ++sequence_;
+  const uint64_t done = ++sequence_;
+  // A reader can see part of a write, so the sequence turns even only after the whole header is there.
+  constexpr size_t kSequence = offsetof(gpuprof_header, sequence);
+  const bool written = write_at(kSequence, &header.sequence, sizeof header.sequence) &&
+                       write_tables(snapshot, header) && write_at(0, &header, sizeof header) &&
+                       write_at(kSequence, &done, sizeof done);
+  if (!written) return errno;
+  snapshot.slices_written = snapshot.slice_count;
+  return 0;
 }
 
 }  // namespace gpuprof

@@ -17,8 +17,8 @@ class SegmentFile {
   SegmentFile(const SegmentFile&) = delete;
   SegmentFile& operator=(const SegmentFile&) = delete;
 
-  // Returns 0, or the errno of what failed.
-  int write(const Snapshot& snapshot);
+  // Returns 0, or the errno of what failed. It marks the snapshot's slices as written only if they were.
+  int write(Snapshot& snapshot);
 
  private:
   bool ensure_open();

@@ -18,7 +18,7 @@ constexpr Result kSuccess = 0;
 constexpr Result kMultipleSubscribers = 39;
 
 // Values of cuptiGetVersion.
-constexpr uint32_t kCupti12_0 = 19;
+constexpr uint32_t kCupti12_0 = 18;  // NVIDIA lists 19 for it, but 12.1 still gives the number of 11.8.
 constexpr uint32_t kCupti12_4 = 22;
 constexpr uint32_t kCupti12_8 = 26;
 constexpr uint32_t kCupti12_9 = 27;
@@ -168,36 +168,36 @@ using BufferRequest = void (*)(uint8_t** buffer, size_t* size, size_t* max_recor
 using BufferComplete = void (*)(Handle context, uint32_t stream, uint8_t* buffer, size_t size, size_t used);
 
 // X(symbol, parameters). Every function returns a Result.
-#define GPUPROF_CUPTI_FUNCTIONS(X)                                             \
-  X(cuptiGetVersion, (uint32_t*))                                              \
-  X(cuptiGetResultString, (Result, const char**))                              \
-  X(cuptiGetTimestamp, (uint64_t*))                                            \
-  X(cuptiSubscribe, (Handle*, Callback, void*))                                \
-  X(cuptiEnableCallback, (uint32_t, Handle, uint32_t, CallbackId))             \
-  X(cuptiActivityRegisterCallbacks, (BufferRequest, BufferComplete))           \
-  X(cuptiActivitySetAttribute, (uint32_t, size_t*, void*))                     \
-  X(cuptiActivityEnable, (Activity))                                           \
-  X(cuptiActivityDisable, (Activity))                                          \
-  X(cuptiActivityFlushAll, (uint32_t))                                         \
-  X(cuptiActivityGetNextRecord, (uint8_t*, size_t, Record**))                  \
+#define GPUPROF_CUPTI_FUNCTIONS(X)                                   \
+  X(cuptiGetVersion, (uint32_t*))                                    \
+  X(cuptiGetResultString, (Result, const char**))                    \
+  X(cuptiGetTimestamp, (uint64_t*))                                  \
+  X(cuptiSubscribe, (Handle*, Callback, void*))                      \
+  X(cuptiEnableCallback, (uint32_t, Handle, uint32_t, CallbackId))   \
+  X(cuptiActivityRegisterCallbacks, (BufferRequest, BufferComplete)) \
+  X(cuptiActivitySetAttribute, (uint32_t, size_t*, void*))           \
+  X(cuptiActivityEnable, (Activity))                                 \
+  X(cuptiActivityDisable, (Activity))                                \
+  X(cuptiActivityFlushAll, (uint32_t))                               \
+  X(cuptiActivityGetNextRecord, (uint8_t*, size_t, Record**))        \
   X(cuptiActivityGetNumDroppedRecords, (Handle, uint32_t, size_t*))
 
 #define GPUPROF_CUPTI_GRAPH_FUNCTIONS(X) X(cuptiGetGraphExecId, (Handle, uint32_t*))
 
-#define GPUPROF_DRIVER_FUNCTIONS(X)         \
-  X(cuDriverGetVersion, (int*))             \
-  X(cuDeviceGetCount, (int*))               \
-  X(cuDeviceGetUuid_v2, (Uuid*, int))       \
-  X(cuDeviceGetName, (char*, int, int))     \
+#define GPUPROF_DRIVER_FUNCTIONS(X)     \
+  X(cuDriverGetVersion, (int*))         \
+  X(cuDeviceGetCount, (int*))           \
+  X(cuDeviceGetUuid_v2, (Uuid*, int))   \
+  X(cuDeviceGetName, (char*, int, int)) \
   X(cuDeviceGetPCIBusId, (char*, int, int))
 
-#define GPUPROF_DRIVER_GRAPH_FUNCTIONS(X)                         \
-  X(cuGraphGetNodes, (Handle, Handle*, size_t*))                  \
-  X(cuGraphNodeGetType, (Handle, NodeType*))                      \
-  X(cuGraphKernelNodeGetParams_v2, (Handle, KernelNodeParams*))   \
-  X(cuGraphChildGraphNodeGetGraph, (Handle, Handle*))             \
-  X(cuFuncGetName, (const char**, Handle))                        \
-  X(cuKernelGetName, (const char**, Handle))                      \
+#define GPUPROF_DRIVER_GRAPH_FUNCTIONS(X)                       \
+  X(cuGraphGetNodes, (Handle, Handle*, size_t*))                \
+  X(cuGraphNodeGetType, (Handle, NodeType*))                    \
+  X(cuGraphKernelNodeGetParams_v2, (Handle, KernelNodeParams*)) \
+  X(cuGraphChildGraphNodeGetGraph, (Handle, Handle*))           \
+  X(cuFuncGetName, (const char**, Handle))                      \
+  X(cuKernelGetName, (const char**, Handle))                    \
   X(cuStreamIsCapturing, (Handle, uint32_t*))
 
 // What a driver call means to us.
@@ -224,65 +224,65 @@ enum class Call : uint8_t {
 };
 
 // X(driver function, CUPTI's id for it, meaning).
-#define GPUPROF_DRIVER_CALLS(X)                                      \
-  X(cuCtxSynchronize, 17, kWaitContext)                              \
-  X(cuStreamSynchronize, 126, kWaitStream)                           \
-  X(cuStreamSynchronize_ptsz, 440, kWaitStream)                      \
-  X(cuEventSynchronize, 121, kWaitEvent)                             \
-  X(cuStreamWaitEvent, 295, kStreamWaitsEvent)                       \
-  X(cuStreamWaitEvent_ptsz, 436, kStreamWaitsEvent)                  \
-  X(cuMemcpy, 305, kCopy)                                            \
-  X(cuMemcpy_ptds, 408, kCopy)                                       \
-  X(cuMemcpyAsync, 306, kCopy)                                       \
-  X(cuMemcpyAsync_ptsz, 418, kCopy)                                  \
-  X(cuMemcpyHtoD_v2, 276, kCopy)                                     \
-  X(cuMemcpyHtoD_v2_ptds, 397, kCopy)                                \
-  X(cuMemcpyHtoDAsync_v2, 277, kCopy)                                \
-  X(cuMemcpyHtoDAsync_v2_ptsz, 421, kCopy)                           \
-  X(cuMemcpyDtoH_v2, 278, kCopy)                                     \
-  X(cuMemcpyDtoH_v2_ptds, 398, kCopy)                                \
-  X(cuMemcpyDtoHAsync_v2, 279, kCopy)                                \
-  X(cuMemcpyDtoHAsync_v2_ptsz, 422, kCopy)                           \
-  X(cuMemcpyAtoH_v2, 282, kCopy)                                     \
-  X(cuMemcpyAtoH_v2_ptds, 403, kCopy)                                \
-  X(cuMemcpyHtoA_v2, 292, kCopy)                                     \
-  X(cuMemcpyHtoA_v2_ptds, 402, kCopy)                                \
-  X(cuMemcpy2D_v2, 287, kCopy)                                       \
-  X(cuMemcpy2D_v2_ptds, 405, kCopy)                                  \
-  X(cuMemcpy2DUnaligned_v2, 288, kCopy)                              \
-  X(cuMemcpy2DUnaligned_v2_ptds, 406, kCopy)                         \
-  X(cuMemcpy2DAsync_v2, 289, kCopy)                                  \
-  X(cuMemcpy2DAsync_v2_ptsz, 424, kCopy)                             \
-  X(cuMemcpy3D_v2, 290, kCopy)                                       \
-  X(cuMemcpy3D_v2_ptds, 407, kCopy)                                  \
-  X(cuMemcpy3DAsync_v2, 291, kCopy)                                  \
-  X(cuMemcpy3DAsync_v2_ptsz, 425, kCopy)                             \
-  X(cuLaunch, 115, kEagerLaunch)                                     \
-  X(cuLaunchGrid, 116, kEagerLaunch)                                 \
-  X(cuLaunchGridAsync, 117, kEagerLaunch)                            \
-  X(cuLaunchKernel, 307, kEagerLaunch)                               \
-  X(cuLaunchKernel_ptsz, 442, kEagerLaunch)                          \
-  X(cuLaunchKernelEx, 652, kEagerLaunch)                             \
-  X(cuLaunchKernelEx_ptsz, 653, kEagerLaunch)                        \
-  X(cuLaunchCooperativeKernel, 477, kEagerLaunch)                    \
-  X(cuLaunchCooperativeKernel_ptsz, 478, kEagerLaunch)               \
-  X(cuLaunchCooperativeKernelMultiDevice, 480, kEagerLaunch)         \
-  X(cuGraphLaunch, 514, kGraphLaunch)                                \
-  X(cuGraphLaunch_ptsz, 515, kGraphLaunchPerThread)                  \
-  X(cuGraphInstantiate, 513, kInstantiate)                           \
-  X(cuGraphInstantiate_v2, 578, kInstantiate)                        \
-  X(cuGraphInstantiateWithFlags, 643, kInstantiateWithFlags)         \
-  X(cuGraphInstantiateWithParams, 656, kInstantiateWithParams)       \
-  X(cuGraphInstantiateWithParams_ptsz, 657, kInstantiateWithParams)  \
-  X(cuGraphExecUpdate, 561, kUpdate)                                 \
-  X(cuGraphExecUpdate_v2, 696, kUpdate)                              \
-  X(cuGraphExecKernelNodeSetParams, 538, kSetKernelV1)               \
-  X(cuGraphExecKernelNodeSetParams_v2, 692, kSetKernel)              \
-  X(cuGraphExecNodeSetParams, 714, kSetNode)                         \
-  X(cuGraphExecChildGraphNodeSetParams, 586, kAlterNodes)            \
-  X(cuGraphNodeSetEnabled, 650, kAlterNodes)                         \
-  X(cuGraphUpload, 580, kUpload)                                     \
-  X(cuGraphUpload_ptsz, 581, kUpload)                                \
+#define GPUPROF_DRIVER_CALLS(X)                                     \
+  X(cuCtxSynchronize, 17, kWaitContext)                             \
+  X(cuStreamSynchronize, 126, kWaitStream)                          \
+  X(cuStreamSynchronize_ptsz, 440, kWaitStream)                     \
+  X(cuEventSynchronize, 121, kWaitEvent)                            \
+  X(cuStreamWaitEvent, 295, kStreamWaitsEvent)                      \
+  X(cuStreamWaitEvent_ptsz, 436, kStreamWaitsEvent)                 \
+  X(cuMemcpy, 305, kCopy)                                           \
+  X(cuMemcpy_ptds, 408, kCopy)                                      \
+  X(cuMemcpyAsync, 306, kCopy)                                      \
+  X(cuMemcpyAsync_ptsz, 418, kCopy)                                 \
+  X(cuMemcpyHtoD_v2, 276, kCopy)                                    \
+  X(cuMemcpyHtoD_v2_ptds, 397, kCopy)                               \
+  X(cuMemcpyHtoDAsync_v2, 277, kCopy)                               \
+  X(cuMemcpyHtoDAsync_v2_ptsz, 421, kCopy)                          \
+  X(cuMemcpyDtoH_v2, 278, kCopy)                                    \
+  X(cuMemcpyDtoH_v2_ptds, 398, kCopy)                               \
+  X(cuMemcpyDtoHAsync_v2, 279, kCopy)                               \
+  X(cuMemcpyDtoHAsync_v2_ptsz, 422, kCopy)                          \
+  X(cuMemcpyAtoH_v2, 282, kCopy)                                    \
+  X(cuMemcpyAtoH_v2_ptds, 403, kCopy)                               \
+  X(cuMemcpyHtoA_v2, 292, kCopy)                                    \
+  X(cuMemcpyHtoA_v2_ptds, 402, kCopy)                               \
+  X(cuMemcpy2D_v2, 287, kCopy)                                      \
+  X(cuMemcpy2D_v2_ptds, 405, kCopy)                                 \
+  X(cuMemcpy2DUnaligned_v2, 288, kCopy)                             \
+  X(cuMemcpy2DUnaligned_v2_ptds, 406, kCopy)                        \
+  X(cuMemcpy2DAsync_v2, 289, kCopy)                                 \
+  X(cuMemcpy2DAsync_v2_ptsz, 424, kCopy)                            \
+  X(cuMemcpy3D_v2, 290, kCopy)                                      \
+  X(cuMemcpy3D_v2_ptds, 407, kCopy)                                 \
+  X(cuMemcpy3DAsync_v2, 291, kCopy)                                 \
+  X(cuMemcpy3DAsync_v2_ptsz, 425, kCopy)                            \
+  X(cuLaunch, 115, kEagerLaunch)                                    \
+  X(cuLaunchGrid, 116, kEagerLaunch)                                \
+  X(cuLaunchGridAsync, 117, kEagerLaunch)                           \
+  X(cuLaunchKernel, 307, kEagerLaunch)                              \
+  X(cuLaunchKernel_ptsz, 442, kEagerLaunch)                         \
+  X(cuLaunchKernelEx, 652, kEagerLaunch)                            \
+  X(cuLaunchKernelEx_ptsz, 653, kEagerLaunch)                       \
+  X(cuLaunchCooperativeKernel, 477, kEagerLaunch)                   \
+  X(cuLaunchCooperativeKernel_ptsz, 478, kEagerLaunch)              \
+  X(cuLaunchCooperativeKernelMultiDevice, 480, kEagerLaunch)        \
+  X(cuGraphLaunch, 514, kGraphLaunch)                               \
+  X(cuGraphLaunch_ptsz, 515, kGraphLaunchPerThread)                 \
+  X(cuGraphInstantiate, 513, kInstantiate)                          \
+  X(cuGraphInstantiate_v2, 578, kInstantiate)                       \
+  X(cuGraphInstantiateWithFlags, 643, kInstantiateWithFlags)        \
+  X(cuGraphInstantiateWithParams, 656, kInstantiateWithParams)      \
+  X(cuGraphInstantiateWithParams_ptsz, 657, kInstantiateWithParams) \
+  X(cuGraphExecUpdate, 561, kUpdate)                                \
+  X(cuGraphExecUpdate_v2, 696, kUpdate)                             \
+  X(cuGraphExecKernelNodeSetParams, 538, kSetKernelV1)              \
+  X(cuGraphExecKernelNodeSetParams_v2, 692, kSetKernel)             \
+  X(cuGraphExecNodeSetParams, 714, kSetNode)                        \
+  X(cuGraphExecChildGraphNodeSetParams, 586, kAlterNodes)           \
+  X(cuGraphNodeSetEnabled, 650, kAlterNodes)                        \
+  X(cuGraphUpload, 580, kUpload)                                    \
+  X(cuGraphUpload_ptsz, 581, kUpload)                               \
   X(cuGraphExecDestroy, 516, kDestroy)
 
 #define GPUPROF_DRIVER_CALLS_SINCE_13(X) X(cuCtxSynchronize_v2, 800, kWaitContext)

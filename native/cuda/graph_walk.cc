@@ -38,7 +38,8 @@ class Walk {
     std::sort(contents_.kernel_nodes.begin(), contents_.kernel_nodes.end());
     // Sorted, and free of addresses, so that every run and rank computes the same.
     uint64_t hash = kFnvBasis;
-    for (const auto& [type, count] : types_) hash = fnv1a(std::to_string(type) + ":" + std::to_string(count) + ";", hash);
+    for (const auto& [type, count] : types_)
+      hash = fnv1a(std::to_string(type) + ":" + std::to_string(count) + ";", hash);
     for (const auto& [name, place] : by_name_) {
       hash = fnv1a(":" + std::to_string(shape().kernels[place].count) + ";", fnv1a(name, hash));
     }

@@ -17,6 +17,7 @@ std::shared_ptr<const GraphShape> shape_of(const std::shared_ptr<const GraphCont
 struct LaunchInProgress {
   bool active;
   uint32_t graph;
+  uint64_t began;
   TraceSwitch::Launch launch;
 };
 thread_local LaunchInProgress in_progress;
@@ -66,7 +67,7 @@ void GraphWatch::begin_launch(const CallbackData& call, bool per_thread_stream) 
     stream = reinterpret_cast<Handle>(kPerThreadStream);  // NOLINT(performance-no-int-to-ptr)
   }
   if (wanted == Tracing::kNone && !can_go_untimed(stream, now)) wanted = Tracing::kWhole;
-  in_progress = {true, id, switch_.begin_launch(wanted)};
+  in_progress = {true, id, now, switch_.begin_launch(wanted)};
   if (in_progress.launch.tracing == Tracing::kNodes) tell({GraphEvent::kSampled, id, call.call, now, nullptr});
 }
 
@@ -83,7 +84,8 @@ void GraphWatch::end_launch(const CallbackData& call) {
   if (*call.result != kSuccess) return;
   const uint64_t now = now_ns();
   const Tracing tracing = in_progress.launch.tracing;
-  if (tracing == Tracing::kNone) tell({GraphEvent::kUntimed, in_progress.graph, call.call, now, nullptr});
+  // The replay can start before the call returns, so its place is sought from when the call began.
+  if (tracing == Tracing::kNone) tell({GraphEvent::kUntimed, in_progress.graph, call.call, in_progress.began, nullptr});
   const std::lock_guard<std::mutex> lock(mutex_);
   if (Graph* graph = find(call)) graph->schedule.launched(tracing, now);
 }
@@ -123,7 +125,11 @@ void GraphWatch::instantiated(const CallbackData& call, uint64_t flags) {
   if (vendor_.cuptiGetGraphExecId(*params.exec, &id) != kSuccess) return;
   const auto contents = std::make_shared<const GraphContents>(read_graph(vendor_, params.graph));
   // The device launches these without us, so their tracing is never switched.
-  const double share = (flags & kInstantiateForDeviceLaunch) != 0 ? 0 : sampling_.share;
+  const bool device_launched = (flags & kInstantiateForDeviceLaunch) != 0;
+  // Traced node by node, a graph without GPU work would leave no record of its replay.
+  const GraphShape& shape = contents->shape;
+  const bool no_work = shape.fixed && shape.kernels.empty() && shape.copies == 0 && shape.memsets == 0;
+  const double share = device_launched || no_work ? 0 : sampling_.share;
 
   const std::lock_guard<std::mutex> lock(mutex_);
   graphs_.erase(*params.exec);

@@ -36,8 +36,8 @@ class GraphWatch {
  private:
   struct Graph {
     uint32_t id;
-    std::shared_ptr<const GraphContents> built;   // As instantiated. Later calls name its nodes.
-    std::shared_ptr<const GraphShape> shape;      // As it is now.
+    std::shared_ptr<const GraphContents> built;  // As instantiated. Later calls name its nodes.
+    std::shared_ptr<const GraphShape> shape;     // As it is now.
     SampleSchedule schedule;
   };
 

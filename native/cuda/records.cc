@@ -66,7 +66,8 @@ void RecordFolder::fold(const Record& record) {
     case kMemsets: {
       const auto& fill = reinterpret_cast<const MemsetRecord&>(record);
       if (!stands_alone(fill, Names::kGraphMemsets, span)) break;
-      const uint16_t kind = fill.memory_kind < GPUPROF_MEMORY_KINDS ? fill.memory_kind : uint16_t{GPUPROF_MEMORY_UNKNOWN};
+      const uint16_t kind =
+          fill.memory_kind < GPUPROF_MEMORY_KINDS ? fill.memory_kind : uint16_t{GPUPROF_MEMORY_UNKNOWN};
       Profile::Batch::add_transfer(batch_.device(fill.device).memsets[kind], fill.bytes, span);
       break;
     }

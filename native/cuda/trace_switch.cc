@@ -24,18 +24,34 @@ bool TraceSwitch::wait_for_window(std::unique_lock<std::mutex>& lock, uint64_t l
 TraceSwitch::Launch TraceSwitch::begin_launch(Tracing wanted) {
   std::unique_lock<std::mutex> lock(mutex_);
   const bool closed = wait_for_window(lock, kLaunchPatience);
-  const bool alone = launching_++ == 0 && building_ == 0;
-  if (!closed) return {kinds_, false};
-  const bool no_eager = watch_ != 0 && eager_launching_ == 0;
-  if (wanted == Tracing::kWhole || !alone || (wanted == Tracing::kNone && !no_eager)) return {Tracing::kWhole, false};
+  launching_++;
+  if (!closed) {
+    lock.unlock();
+    return {kinds_in_open_window(), false};
+  }
+  if (wanted == Tracing::kWhole || !may_switch_to(wanted)) return {Tracing::kWhole, false};
   window_ = wanted;
   lock.unlock();
   return {open_window(wanted) ? wanted : Tracing::kWhole, true};
 }
 
+// For a launch that has outwaited a window and is counted as in progress. The window's owner
+// has either switched already or will see that it is not alone, so the kinds can only go back to kWhole.
+Tracing TraceSwitch::kinds_in_open_window() {
+  const std::lock_guard<std::mutex> lock(kinds_mutex_);
+  return kinds_;
+}
+
+// Call with mutex_ held, from a launch that is counted as in progress.
+bool TraceSwitch::may_switch_to(Tracing wanted) const {
+  return launching_ == 1 && building_ == 0 && (wanted != Tracing::kNone || (watch_ != 0 && eager_launching_ == 0));
+}
+
 bool TraceSwitch::open_window(Tracing wanted) {
   const std::lock_guard<std::mutex> lock(kinds_mutex_);
-  if (building_ != 0 || vendor_.cuptiActivityDisable(kWholeGraphs) != kSuccess) return false;
+  // Asked again, since this thread may have been held up for longer than others wait.
+  if (const std::lock_guard<std::mutex> counts(mutex_); !may_switch_to(wanted)) return false;
+  if (vendor_.cuptiActivityDisable(kWholeGraphs) != kSuccess) return false;
   kinds_ = wanted;
   if (wanted == Tracing::kNodes || vendor_.cuptiActivityDisable(kKernels) == kSuccess) return true;
   restore_kinds();
@@ -76,9 +92,12 @@ void TraceSwitch::end_build() { building_--; }
 uint64_t TraceSwitch::begin_eager() {
   eager_seen_.fetch_add(1, std::memory_order_relaxed);
   std::unique_lock<std::mutex> lock(mutex_);
-  if (window_ == Tracing::kNone && !wait_for_window(lock, kLaunchPatience) && kinds_ == Tracing::kNone) lost_++;
-  if (watch_ != 0) eager_launching_++;
-  return watch_;
+  const bool outwaited = window_ == Tracing::kNone && !wait_for_window(lock, kLaunchPatience);
+  const uint64_t watch = watch_;
+  if (watch != 0) eager_launching_++;
+  lock.unlock();
+  if (outwaited && kinds_in_open_window() == Tracing::kNone) lost_++;
+  return watch;
 }
 
 void TraceSwitch::end_eager(uint64_t watch) {
@@ -90,13 +109,14 @@ bool TraceSwitch::watch_eager(uint64_t now) {
   std::unique_lock<std::mutex> lock(mutex_);
   watch_asked_ = now;
   if (watch_changing_) return false;
-  if (watch_ != 0) return now >= watch_ + kWatchLead;
+  if (watch_ != 0) return now >= watch_complete_at_;
   watch_ = now;
   eager_launching_ = 0;
   watch_changing_ = true;
   lock.unlock();
   watch_calls(vendor_, Call::kEagerLaunch, true);
   lock.lock();
+  watch_complete_at_ = now_ns() + kWatchLead;
   watch_changing_ = false;
   return false;
 }

@@ -54,7 +54,9 @@ class TraceSwitch {
   uint64_t take_lost() { return lost_.exchange(0); }
 
  private:
+  bool may_switch_to(Tracing wanted) const;
   bool open_window(Tracing wanted);
+  Tracing kinds_in_open_window();
   void restore_kinds();
   bool wait_for_window(std::unique_lock<std::mutex>& lock, uint64_t limit_ns);
 
@@ -67,13 +69,14 @@ class TraceSwitch {
   int launching_ = 0;
   int eager_launching_ = 0;
   uint64_t watch_ = 0;  // When the present watch of eager launches began; 0 if there is none.
+  uint64_t watch_complete_at_ = 0;
   uint64_t watch_asked_ = 0;
   bool watch_changing_ = false;
   std::atomic<int> building_{0};
 
-  // Held while kinds are switched, so that a switch cannot overtake a build.
+  // Held while kinds are switched, so that a switch cannot overtake a build. Taken before mutex_.
   std::mutex kinds_mutex_;
-  std::atomic<Tracing> kinds_{Tracing::kWhole};
+  Tracing kinds_ = Tracing::kWhole;
 
   std::atomic<uint64_t> eager_seen_{0};
   std::atomic<uint64_t> lost_{0};

@@ -16,12 +16,12 @@ constexpr uint64_t kStuckFlush = 5 * kSecond;
 // Capturing a graph also launches without leaving records, but not for this long.
 constexpr int kTicksToSuspectTakeover = 25;
 
-// How long another profiler is left with CUPTI's records. It does not tell us when it is done.
-uint64_t takeover_hold() {
-  return static_cast<uint64_t>(number_variable("GPUPROF_CUDA_RESUME_SECONDS", 1, 1e6, 60)) * kSecond;
-}
-
 }  // namespace
+
+// Variables are read only while attaching: getenv on our own threads could crash beside the workload's setenv.
+Tracer::Tracer(EntryPoints entry_points)
+    : entry_points_(entry_points),
+      takeover_hold_(static_cast<uint64_t>(number_variable("GPUPROF_CUDA_RESUME_SECONDS", 1, 1e6, 60)) * kSecond) {}
 
 void Tracer::start() {
   unavailable_ = attach();
@@ -64,7 +64,8 @@ std::string Tracer::attach() {
 }
 
 std::string Tracer::enable_records() {
-  Result result = vendor_.cuptiActivityRegisterCallbacks(entry_points_.on_buffer_request, entry_points_.on_buffer_complete);
+  Result result =
+      vendor_.cuptiActivityRegisterCallbacks(entry_points_.on_buffer_request, entry_points_.on_buffer_complete);
   if (result == kSuccess && graphs_.mode != GPUPROF_GRAPH_NODE) result = vendor_.cuptiActivityEnable(kWholeGraphs);
   for (const Activity kind : {kKernels, kCopies, kPeerCopies, kMemsets}) {
     if (result == kSuccess) result = vendor_.cuptiActivityEnable(kind);
@@ -132,6 +133,7 @@ void Tracer::tick(bool last) {
     usleep(5000);
   }
   if (!devices_identified_ && !last) return;
+  if (taken_over_at_ != 0) check_for_resumption(now_ns(), last);
   if (taken_over_at_ == 0) {
     flush(0);
     for (const uint64_t limit = now_ns() + kExitGrace; last && buffers_.lent() != 0 && now_ns() < limit; flush(0)) {
@@ -143,7 +145,7 @@ void Tracer::tick(bool last) {
   }
   if (last) return;
   const uint64_t now = now_ns();
-  check_for_takeover(now);
+  if (taken_over_at_ == 0) check_for_takeover(now);
   switch_.stop_watching_if_unasked(now);
   session_.publish_soon();
 }
@@ -163,15 +165,6 @@ void Tracer::count_losses() {
 // A profiler that registers its own buffers gets our records, and CUPTI does not say so.
 // The sign is launches that go on while no buffer is asked of us.
 void Tracer::check_for_takeover(uint64_t now) {
-  if (taken_over_at_ != 0) {
-    if (now < taken_over_at_ + takeover_hold()) return;
-    buffers_.write_off();
-    enable_records();
-    graph_watch_.pause(false);
-    unrecorded_ticks_ = 0;
-    taken_over_at_ = 0;
-    return;
-  }
   const uint64_t traffic = buffers_.traffic();
   const uint64_t launches = switch_.eager_launches_seen() + graph_watch_.launches_seen();
   if (traffic != last_traffic_ || !per_thread_buffers_) {
@@ -181,23 +174,36 @@ void Tracer::check_for_takeover(uint64_t now) {
     if (launches != last_launches_ && ++unrecorded_ticks_ == kTicksToSuspectTakeover) {
       graph_watch_.pause(true);
       taken_over_at_ = now;
-      was_taken_over_ = true;
     }
   }
   last_traffic_ = traffic;
   last_launches_ = launches;
 }
 
+void Tracer::check_for_resumption(uint64_t now, bool last) {
+  // If CUPTI deals with us again unasked, the launches were those of a long capture.
+  if (buffers_.traffic() == last_traffic_) {
+    if (last || now < taken_over_at_ + takeover_hold_) return;
+    was_taken_over_ = true;
+    buffers_.write_off();
+    enable_records();
+  }
+  graph_watch_.pause(false);
+  unrecorded_ticks_ = 0;
+  taken_over_at_ = 0;
+}
+
 std::string Tracer::impairment(uint64_t now) const {
   if (taken_over_at_ != 0) {
     return "another profiler has taken CUPTI's records, so kernels are missing; gpuprof takes them back after " +
-           std::to_string(takeover_hold() / kSecond) + " s; use --trace off to leave them to it";
+           std::to_string(takeover_hold_ / kSecond) + " s; use --trace off to leave them to it";
   }
   if (const uint64_t since = flushing_since_; since != 0 && since + kStuckFlush < now) {
     return "CUPTI's flush has not returned, so recent kernels are missing";
   }
   if (flush_result_ != kSuccess) {
-    return "CUPTI's flush fails with error " + std::to_string(flush_result_) + "; another profiler may have shut it down";
+    return "CUPTI's flush fails with error " + std::to_string(flush_result_) +
+           "; another profiler may have shut it down";
   }
   if (was_taken_over_) return "another profiler held CUPTI's records for a while, so totals lack that time";
   return graphs_.fallback;

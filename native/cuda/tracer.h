@@ -24,7 +24,7 @@ class Tracer {
     BufferComplete on_buffer_complete;
   };
 
-  explicit Tracer(EntryPoints entry_points) : entry_points_(entry_points) {}
+  explicit Tracer(EntryPoints entry_points);
 
   // If it cannot attach, the segment says why.
   void start();
@@ -43,10 +43,13 @@ class Tracer {
   void flush(uint32_t flags);
   void count_losses();
   void check_for_takeover(uint64_t now);
+  void check_for_resumption(uint64_t now, bool last);
   void describe(gpuprof_header& header) const;
   std::string impairment(uint64_t now) const;
 
   const EntryPoints entry_points_;
+  // How long another profiler is left with CUPTI's records. It does not tell us when it is done.
+  const uint64_t takeover_hold_;
   Session session_{GPUPROF_BACKEND_CUDA};
   Vendor vendor_;
   GraphSettings graphs_;

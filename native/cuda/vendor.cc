@@ -59,7 +59,7 @@ std::string Vendor::explain(Result cupti_result) const {
 std::string Vendor::release() const {
   if (version >= kCupti13_0) return std::to_string(version / 10000) + "." + std::to_string(version / 100 % 100);
   if (version < kCupti12_0) return version == 0 ? "" : "11 or older";
-  constexpr const char* kReleases[] = {"12.0", "12.2", "12.3", "12.4", "12.5", "12.6", "12.7", "12.8"};
+  constexpr const char* kReleases[] = {"11.8 to 12.1", "12.0", "12.2", "12.3", "12.4", "12.5", "12.6", "12.7", "12.8"};
   return version < kCupti12_9 ? kReleases[version - kCupti12_0] : "12.9";
 }
 

@@ -1,1 +1,2 @@
+// Package gpuprofreceiver reads GPU activity from profiled processes, and telemetry from the GPUs.
 package gpuprofreceiver

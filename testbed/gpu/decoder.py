@@ -84,9 +84,9 @@ def regimes() -> dict[str, Step]:
         return list(replayed.tolist())
 
     return {
-        "eager": lambda: model.forward(token).tolist(),
+        "eager": lambda: list(model.forward(token).tolist()),
         "graph": replay,
-        "prefill": lambda: model.forward(prompt).tolist(),
+        "prefill": lambda: list(model.forward(prompt).tolist()),
     }
 
 

@@ -146,7 +146,8 @@ GPUPROF_DRIVER_CALLS_SINCE_13(CALL_ID)
 // Two types are passed alike if both are pointers or both are integers of one size.
 // What a pointer to an integer points to must have one size too.
 template <class Our, class Their>
-struct Alike : std::bool_constant<sizeof(Our) == sizeof(Their) && !std::is_pointer_v<Our> && !std::is_pointer_v<Their>> {};
+struct Alike
+    : std::bool_constant<sizeof(Our) == sizeof(Their) && !std::is_pointer_v<Our> && !std::is_pointer_v<Their>> {};
 
 template <class Our, class Their>
 struct Alike<Our*, Their*> {

@@ -21,6 +21,8 @@ const (
 
 	NameOther        = C.GPUPROF_NAME_OTHER
 	NameUnattributed = C.GPUPROF_NAME_UNATTRIBUTED
+	NameGraphCopies  = C.GPUPROF_NAME_GRAPH_COPIES
+	NameGraphMemsets = C.GPUPROF_NAME_GRAPH_MEMSETS
 
 	BackendCUDA = C.GPUPROF_BACKEND_CUDA
 

@@ -11,7 +11,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from harness.process import Command, RunError, Setting
-from harness.startup import TESTBED, workload_environment
+from harness.startup import TESTBED, others_can_read, workload_environment
 
 NOBODY = 65534
 BUILD_SECONDS = 90
@@ -21,10 +21,6 @@ CACHE_VARIABLES = ("XDG_CACHE_HOME", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "TORCH
 def torch_has_bytecode() -> bool:
     spec = importlib.util.find_spec("torch")
     return bool(spec and spec.cached and Path(spec.cached).exists())
-
-
-def others_can_read(path: Path) -> bool:
-    return bool(path.stat().st_mode & 0o004) and all(folder.stat().st_mode & 0o001 for folder in path.parents)
 
 
 class Stage:

@@ -17,12 +17,17 @@ def existing_file(text: str) -> Path:
     return Path(text).resolve()
 
 
+def others_can_read(path: Path) -> bool:
+    return bool(path.stat().st_mode & 0o004) and all(folder.stat().st_mode & 0o001 for folder in path.parents)
+
+
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
     """Yields a folder that any user can read. SIGTERM unwinds like Ctrl-C, so that no workload is left on the GPU."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.umask(0o022)
-    with tempfile.TemporaryDirectory(prefix="gpuprof-testbed-", ignore_cleanup_errors=True) as name:
+    parent = None if others_can_read(Path(tempfile.gettempdir())) else "/tmp"
+    with tempfile.TemporaryDirectory(prefix="gpuprof-testbed-", dir=parent, ignore_cleanup_errors=True) as name:
         Path(name).chmod(0o755)
         yield Path(name)
 

@@ -18,7 +18,7 @@ def expect_same_times(trial: Trial, ours: dict[str, Usage], theirs: dict[str, Us
         for name, usage in theirs.items()
         if usage.nanoseconds > MAJOR_SHARE * total
     }
-    worst = max(map(abs, errors.values()), default=float("inf"))
+    worst = max((abs(error) for error in errors.values()), default=float("inf"))
     trial.expect(
         worst <= TIME_TOLERANCE,
         f"time is off by at most {worst:.2%} (limit {TIME_TOLERANCE:.0%}) "

@@ -1,0 +1,221 @@
+//go:build unix
+
+package segment
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+	"unique"
+	"unsafe"
+)
+
+const (
+	maxTableBytes = 64 << 20
+	readAttempts  = 20
+	retryPause    = 2 * time.Millisecond
+)
+
+var (
+	// ErrEmpty means that the writer has not finished its first copy.
+	ErrEmpty = errors.New("it is empty")
+	// ErrBusy means that every attempt met a copy being written.
+	ErrBusy = errors.New("it is in the middle of being written")
+)
+
+// Reader reads one segment again and again.
+type Reader struct {
+	path string
+	// Two snapshots take turns, so that a failed reading leaves the last good one whole.
+	good, spare *Snapshot
+	names       map[Name]string
+	nameBytes   int
+	slicesRead  uint64
+	buffer      []byte
+}
+
+// NewReader returns a Reader of the segment at path.
+func NewReader(path string) *Reader {
+	names := make(map[Name]string)
+	return &Reader{path: path, names: names, good: &Snapshot{names: names}, spare: &Snapshot{names: names}}
+}
+
+// Read takes a reading.
+func (r *Reader) Read() (*Snapshot, error) {
+	file, err := os.OpenFile(r.path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	if info, statErr := file.Stat(); statErr != nil || !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file")
+	}
+	for range readAttempts {
+		if err = r.attempt(file); !errors.Is(err, ErrBusy) {
+			break
+		}
+		time.Sleep(retryPause)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.good, r.spare = r.spare, r.good
+	r.slicesRead = r.good.Tables[tableSlices].Count
+	return r.good, nil
+}
+
+func (r *Reader) attempt(file *os.File) error {
+	snapshot := r.spare
+	// Asked first: what a writer that was already gone has left is its last word.
+	lock := syscall.Flock_t{Type: syscall.F_RDLCK}
+	locked := syscall.FcntlFlock(file.Fd(), syscall.F_GETLK, &lock) != nil || lock.Type != syscall.F_UNLCK
+	if err := readHeader(file, &snapshot.Header); err != nil {
+		return err
+	}
+	if locked && snapshot.Sequence%2 == 1 {
+		return ErrBusy
+	}
+	snapshot.Running = locked && snapshot.Flags&FlagEnded == 0
+	tablesErr := r.readTables(file, snapshot)
+	var after Header
+	if err := readHeader(file, &after); err != nil {
+		return err
+	}
+	if after != snapshot.Header {
+		return ErrBusy
+	}
+	if tablesErr != nil {
+		return tablesErr
+	}
+	if err := snapshot.validate(); err != nil {
+		return fmt.Errorf("it is corrupt: %w", err)
+	}
+	return r.readNames(file, snapshot)
+}
+
+func readHeader(file *os.File, header *Header) error {
+	*header = Header{}
+	raw := bytesOf(header)
+	n, err := file.ReadAt(raw, 0)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return err
+	case header.Magic == 0:
+		return ErrEmpty
+	case header.Magic != magic:
+		return errors.New("it is not a segment")
+	case header.Version != version:
+		return fmt.Errorf("it has format version %d, and this gpuprof reads version %d", header.Version, version)
+	case n < min(len(raw), int(header.Header_size)) || uintptr(header.Header_size) < unsafe.Offsetof(header.Process_name):
+		return errors.New("it is cut short")
+	}
+	clear(raw[min(len(raw), int(header.Header_size)):])
+	return nil
+}
+
+func (r *Reader) readTables(file *os.File, s *Snapshot) error {
+	s.Devices, s.Graphs, s.Kernels, s.Slices = s.Devices[:0], s.Graphs[:0], s.Kernels[:0], s.Slices[:0]
+	return errors.Join(
+		readEntries(r, file, s.Tables[tableDevices], span{0, s.Tables[tableDevices].Count}, maxDevices, &s.Devices),
+		readEntries(r, file, s.Tables[tableGraphs], span{0, s.Tables[tableGraphs].Count}, maxGraphs, &s.Graphs),
+		readEntries(r, file, s.Tables[tableKernels], span{0, s.Tables[tableKernels].Count}, maxKernels, &s.Kernels),
+		r.readSlices(file, s),
+	)
+}
+
+func (r *Reader) readSlices(file *os.File, s *Snapshot) error {
+	ring := s.Tables[tableSlices]
+	s.SlicesLost = false
+	if ring.Count <= r.slicesRead || ring.Capacity == 0 {
+		return nil
+	}
+	capacity := uint64(ring.Capacity)
+	fresh := min(ring.Count-r.slicesRead, capacity, maxSlices)
+	s.SlicesLost = fresh < ring.Count-r.slicesRead
+	first := (ring.Count - fresh) % capacity
+	beforeWrap := min(fresh, capacity-first)
+	return errors.Join(
+		readEntries(r, file, ring, span{first, beforeWrap}, maxSlices, &s.Slices),
+		readEntries(r, file, ring, span{0, fresh - beforeWrap}, maxSlices, &s.Slices),
+	)
+}
+
+type span struct{ first, count uint64 }
+
+// readEntries appends entries whose size in the file may differ from ours.
+func readEntries[Entry any](r *Reader, file *os.File, table Table, want span, limit uint64, into *[]Entry) error {
+	size := uint64(table.Size)
+	if want.count == 0 {
+		return nil
+	}
+	if want.count > limit || size == 0 || want.count*size > maxTableBytes || table.Offset > math.MaxInt64/2 {
+		return fmt.Errorf("it is corrupt: a table claims %d entries of %d bytes", want.count, size)
+	}
+	raw, err := r.readBytes(file, table.Offset+want.first*size, int(want.count*size))
+	if err != nil {
+		return err
+	}
+	for chunk := range slices.Chunk(raw, int(size)) {
+		var entry Entry
+		*into = append(*into, entry)
+		copy(bytesOf(&(*into)[len(*into)-1]), chunk)
+	}
+	return nil
+}
+
+func (r *Reader) readBytes(file *os.File, offset uint64, length int) ([]byte, error) {
+	r.buffer = slices.Grow(r.buffer[:0], length)[:length]
+	_, err := file.ReadAt(r.buffer, int64(offset))
+	if errors.Is(err, io.EOF) {
+		err = errors.New("it is cut short")
+	}
+	return r.buffer, err
+}
+
+func (r *Reader) readNames(file *os.File, s *Snapshot) error {
+	for i := range s.Kernels {
+		if err := r.readName(file, s.Tables[tableNames], s.Kernels[i].Name); err != nil {
+			return err
+		}
+	}
+	for i := range s.Graphs {
+		for _, name := range s.Graphs[i].Leading {
+			if err := r.readName(file, s.Tables[tableNames], name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Names never change once written, so each is read once.
+func (r *Reader) readName(file *os.File, table Table, name Name) error {
+	if _, known := r.names[name]; known || name.Length == 0 {
+		return nil
+	}
+	if name.Length > maxNameBytes || uint64(name.Offset)+uint64(name.Length) > table.Count ||
+		len(r.names) >= 2*maxNames || r.nameBytes > maxNames*maxNameBytes {
+		return errors.New("it is corrupt: a name lies outside the table of names")
+	}
+	raw, err := r.readBytes(file, table.Offset+uint64(name.Offset), int(name.Length))
+	if err != nil {
+		return err
+	}
+	if slices.Contains(raw, 0) {
+		return errors.New("it is corrupt: a name holds a NUL")
+	}
+	// Ranks run the same kernels, so they share one copy of each name.
+	r.names[name] = unique.Make(strings.ToValidUTF8(string(raw), "\uFFFD")).Value()
+	r.nameBytes += len(raw)
+	return nil
+}
+
+func bytesOf[T any](value *T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value))
+}

@@ -1,0 +1,38 @@
+// Package segment reads the files of counters that the native library writes.
+// native/include/gpuprof/segment.h defines their layout. A file is untrusted:
+// it is read with pread, never mapped, and every offset and count is checked.
+package segment
+
+import (
+	"bytes"
+	"strings"
+	"unsafe"
+)
+
+// Snapshot is one consistent reading of a segment. It is valid until the next.
+type Snapshot struct {
+	Header
+	// Running is false once the writer has ended, however it did.
+	Running bool
+	Devices []Device
+	Graphs  []Graph
+	Kernels []Kernel
+	// Slices holds those written since the reading before.
+	Slices []Slice
+	// SlicesLost is set if some were overwritten before they could be read.
+	SlicesLost bool
+
+	names map[Name]string
+}
+
+// Name returns the text of a kernel's name or of a graph's leading kernel.
+func (s *Snapshot) Name(name Name) string {
+	return s.names[name]
+}
+
+// Text returns a fixed-size field as valid UTF-8.
+func Text(field []int8) string {
+	raw := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(field))), len(field))
+	raw, _, _ = bytes.Cut(raw, []byte{0})
+	return strings.ToValidUTF8(string(raw), "\uFFFD")
+}

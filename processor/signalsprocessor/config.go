@@ -1,0 +1,37 @@
+package signalsprocessor
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/gpuprof/gpuprof/internal/kernel"
+)
+
+// Rule puts the kernels whose demangled names match in a category.
+type Rule = kernel.Rule
+
+// Config is the processor's settings.
+type Config struct {
+	// Rules are tried in order, before the built-in ones.
+	Rules []Rule `mapstructure:"rules"`
+	// TopKernels is how many kernels, and how many graphs, keep their own series in each process. 0 keeps all.
+	TopKernels int `mapstructure:"top_kernels"`
+	// ExportInterval passes on only the latest of a run's readings, this often. 0 passes on every one.
+	ExportInterval time.Duration `mapstructure:"export_interval"`
+
+	// Keeps literals keyed, so that fields can be added.
+	_ struct{}
+}
+
+// Validate reports every bad setting.
+func (c *Config) Validate() error {
+	_, err := kernel.NewClassifier(c.Rules)
+	if c.TopKernels < 0 {
+		err = errors.Join(err, fmt.Errorf("top_kernels is %d, and must not be negative", c.TopKernels))
+	}
+	if c.ExportInterval < 0 {
+		err = errors.Join(err, fmt.Errorf("export_interval is %v, and must not be negative", c.ExportInterval))
+	}
+	return err
+}

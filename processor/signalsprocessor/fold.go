@@ -1,0 +1,209 @@
+package signalsprocessor
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+// forgetAfter bounds what is kept of a process whose last reading never came.
+const forgetAfter = time.Hour
+
+// family is metrics that are ranked and folded together.
+type family struct {
+	// nameKey identifies a member, and labelKey is its readable name.
+	nameKey, labelKey string
+	metrics           []*vocab.Metric
+}
+
+var families = [...]family{
+	{vocab.AttrKernelName, vocab.AttrKernelShortName, []*vocab.Metric{
+		vocab.KernelDuration, vocab.KernelOverlap, vocab.GraphKernelDuration,
+		vocab.GraphKernelOverlap, vocab.GraphKernelSampledCalls, vocab.GraphKernelEstimatedCalls,
+	}},
+	{vocab.AttrGraphID, vocab.AttrGraphName, []*vocab.Metric{vocab.GraphDuration, vocab.GraphSampledReplays, vocab.GraphUntimedReplays}},
+}
+
+// folder keeps each process's top kernels and graphs, and sums the rest as "(other)".
+//
+// A series that joins the top counts from then on, and what it did before stays in
+// "(other)". One that leaves takes its total there. So no series falls while it
+// lasts, and the series of any one reading add up to the process's total.
+type folder struct {
+	top       int
+	mu        sync.Mutex
+	processes map[string]*foldedProcess
+	swept     time.Time
+}
+
+type foldedProcess struct {
+	seen     time.Time
+	previous pcommon.Timestamp
+	rankings [len(families)]ranking
+	// inOther is the part of each series that "(other)" holds.
+	inOther map[seriesKey]amount
+}
+
+type seriesKey struct{ metric, device, name string }
+
+// amount is a histogram's count and sum, or a counter's value as a count.
+type amount struct {
+	count uint64
+	sum   float64
+}
+
+func newFolder(top int) *folder {
+	return &folder{top: top, processes: make(map[string]*foldedProcess)}
+}
+
+func (f *folder) fold(id string, scope pmetric.ScopeMetrics, now time.Time) {
+	if f.top == 0 {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	process := f.processes[id]
+	if process == nil {
+		process = &foldedProcess{inOther: make(map[seriesKey]amount)}
+		f.processes[id] = process
+	}
+	process.seen = now
+	var readAt pcommon.Timestamp
+	for i, family := range families {
+		metrics := family.find(scope)
+		times := make(map[string]float64)
+		for _, metric := range metrics {
+			for point := range histogramPoints(metric) {
+				times[vocab.Text(point.Attributes(), family.nameKey)] += point.Sum()
+				readAt = point.Timestamp()
+			}
+		}
+		process.rankings[i] = process.rankings[i].rerank(times, f.top, process.previous)
+		for _, metric := range metrics {
+			(&metricFold{process: process, family: family, top: process.rankings[i], metric: metric}).run()
+		}
+	}
+	process.previous = readAt
+	if hasEnded(scope) {
+		delete(f.processes, id)
+	}
+	if now.Sub(f.swept) > forgetAfter {
+		f.swept = now
+		maps.DeleteFunc(f.processes, func(_ string, p *foldedProcess) bool { return now.Sub(p.seen) > forgetAfter })
+	}
+}
+
+func (f family) find(scope pmetric.ScopeMetrics) (found []pmetric.Metric) {
+	for _, metric := range scope.Metrics().All() {
+		if slices.ContainsFunc(f.metrics, func(m *vocab.Metric) bool { return m.Name == metric.Name() }) {
+			found = append(found, metric)
+		}
+	}
+	return found
+}
+
+func hasEnded(scope pmetric.ScopeMetrics) bool {
+	for _, metric := range scope.Metrics().All() {
+		if metric.Name() == vocab.ProcessRunning.Name && metric.Type() == pmetric.MetricTypeGauge && metric.Gauge().DataPoints().Len() > 0 {
+			return metric.Gauge().DataPoints().At(0).IntValue() == 0
+		}
+	}
+	return false
+}
+
+// stampedPoint is what sum and histogram points have in common.
+type stampedPoint interface {
+	Attributes() pcommon.Map
+	StartTimestamp() pcommon.Timestamp
+	SetStartTimestamp(pcommon.Timestamp)
+	Timestamp() pcommon.Timestamp
+	SetTimestamp(pcommon.Timestamp)
+}
+
+// metricFold folds the points of one metric.
+type metricFold struct {
+	process *foldedProcess
+	family  family
+	top     ranking
+	metric  pmetric.Metric
+
+	others     map[string]amount
+	start, now pcommon.Timestamp
+}
+
+func (m *metricFold) run() {
+	m.others = make(map[string]amount)
+	switch m.metric.Type() {
+	case pmetric.MetricTypeHistogram:
+		points := m.metric.Histogram().DataPoints()
+		points.RemoveIf(func(point pmetric.HistogramDataPoint) bool {
+			moved, named := m.split(point, amount{point.Count(), point.Sum()})
+			if named && moved != (amount{}) {
+				setAmount(point, amount{point.Count() - moved.count, point.Sum() - moved.sum})
+			}
+			return !named
+		})
+		for _, device := range slices.Sorted(maps.Keys(m.others)) {
+			point := points.AppendEmpty()
+			m.labelOther(point, device)
+			point.Attributes().PutStr(m.family.labelKey, vocab.NameOther)
+			setAmount(point, m.others[device])
+		}
+	case pmetric.MetricTypeSum:
+		points := m.metric.Sum().DataPoints()
+		points.RemoveIf(func(point pmetric.NumberDataPoint) bool {
+			moved, named := m.split(point, amount{count: uint64(point.IntValue())})
+			point.SetIntValue(point.IntValue() - int64(moved.count))
+			return !named
+		})
+		for _, device := range slices.Sorted(maps.Keys(m.others)) {
+			point := points.AppendEmpty()
+			m.labelOther(point, device)
+			point.SetIntValue(int64(m.others[device].count))
+		}
+	default:
+	}
+}
+
+// split returns the part of a point that goes to "(other)", and whether the rest keeps its name.
+func (m *metricFold) split(point stampedPoint, whole amount) (moved amount, named bool) {
+	m.start, m.now = point.StartTimestamp(), point.Timestamp()
+	key := seriesKey{m.metric.Name(), vocab.Text(point.Attributes(), vocab.AttrHWID), vocab.Text(point.Attributes(), m.family.nameKey)}
+	since, named := m.top[key.name]
+	if !named {
+		m.process.inOther[key] = whole
+	}
+	moved, ever := m.process.inOther[key]
+	if !ever {
+		return amount{}, true
+	}
+	moved = amount{min(moved.count, whole.count), min(moved.sum, whole.sum)}
+	other := m.others[key.device]
+	m.others[key.device] = amount{other.count + moved.count, other.sum + moved.sum}
+	point.SetStartTimestamp(max(since, m.start))
+	return moved, named
+}
+
+func (m *metricFold) labelOther(point stampedPoint, device string) {
+	point.SetStartTimestamp(m.start)
+	point.SetTimestamp(m.now)
+	point.Attributes().PutStr(vocab.AttrHWID, device)
+	point.Attributes().PutStr(m.family.nameKey, vocab.NameOther)
+}
+
+// The extremes of a part are not known, and calls with no time have not been sampled.
+func setAmount(point pmetric.HistogramDataPoint, to amount) {
+	point.SetCount(to.count)
+	point.SetSum(to.sum)
+	point.RemoveMin()
+	point.RemoveMax()
+	if to.sum == 0 && to.count > 0 {
+		point.RemoveSum()
+	}
+}

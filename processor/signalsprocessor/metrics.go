@@ -1,0 +1,87 @@
+package signalsprocessor
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.uber.org/zap"
+
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+type metricsProcessor struct {
+	mutating
+	namer    namer
+	folder   *folder
+	interval time.Duration
+	next     consumer.Metrics
+	logger   *zap.Logger
+
+	held     latestReadings
+	stop     context.CancelFunc
+	flushing sync.WaitGroup
+}
+
+func (p *metricsProcessor) Start(context.Context, component.Host) error {
+	if p.interval == 0 {
+		return nil
+	}
+	var ctx context.Context
+	ctx, p.stop = context.WithCancel(context.Background())
+	p.flushing.Go(func() {
+		ticker := time.NewTicker(p.interval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				p.flush(ctx)
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return nil
+}
+
+func (p *metricsProcessor) Shutdown(ctx context.Context) error {
+	if p.stop != nil {
+		p.stop()
+		p.flushing.Wait()
+		p.flush(ctx)
+	}
+	return nil
+}
+
+func (p *metricsProcessor) ConsumeMetrics(ctx context.Context, metrics pmetric.Metrics) error {
+	if p.interval > 0 {
+		p.held.take(metrics)
+	}
+	return p.pass(ctx, metrics)
+}
+
+func (p *metricsProcessor) flush(ctx context.Context) {
+	if err := p.pass(ctx, p.held.release()); err != nil {
+		// The exporter that refused the data counts and logs it, and the next reading makes it good.
+		p.logger.Debug("the pipeline refused a reading", zap.Error(err))
+	}
+}
+
+func (p *metricsProcessor) pass(ctx context.Context, metrics pmetric.Metrics) error {
+	if metrics.ResourceMetrics().Len() == 0 {
+		return nil
+	}
+	for _, resource := range metrics.ResourceMetrics().All() {
+		id := vocab.Text(resource.Resource().Attributes(), vocab.ResID)
+		for _, scope := range resource.ScopeMetrics().All() {
+			// A gateway gets readings that were named, and perhaps folded, where they came from.
+			if p.namer.nameScope(scope) {
+				p.folder.fold(id, scope, time.Now())
+			}
+		}
+	}
+	return p.next.ConsumeMetrics(ctx, metrics)
+}

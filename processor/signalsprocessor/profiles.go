@@ -1,0 +1,52 @@
+package signalsprocessor
+
+import (
+	"context"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer/xconsumer"
+	"go.opentelemetry.io/collector/pdata/pprofile"
+
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+// profilesProcessor names the kernels of timelines. Each gains its category as
+// an attribute, and as a calling frame so that flame graphs group by it.
+type profilesProcessor struct {
+	mutating
+	component.StartFunc
+	component.ShutdownFunc
+	namer namer
+	next  xconsumer.Profiles
+}
+
+func (p *profilesProcessor) ConsumeProfiles(ctx context.Context, profiles pprofile.Profiles) error {
+	lookup := vocab.Lookup{Tables: profiles.Dictionary()}
+	dictionary := vocab.NewDictionary(profiles.Dictionary())
+	for _, resource := range profiles.ResourceProfiles().All() {
+		for _, scope := range resource.ScopeProfiles().All() {
+			for _, profile := range scope.Profiles().All() {
+				if lookup.String(profile.SampleType().TypeStrindex()) != vocab.SampleGPUTime {
+					continue
+				}
+				for _, sample := range profile.Samples().All() {
+					p.nameSample(sample, lookup, dictionary)
+				}
+			}
+		}
+	}
+	return p.next.ConsumeProfiles(ctx, profiles)
+}
+
+func (p *profilesProcessor) nameSample(sample pprofile.Sample, lookup vocab.Lookup, dictionary *vocab.Dictionary) {
+	stack, function, ok := lookup.Leaf(sample)
+	if !ok || lookup.Attribute(sample.AttributeIndices(), vocab.AttrCategory) != "" {
+		return
+	}
+	description := p.namer.describe(lookup.String(function.SystemNameStrindex()))
+	sample.AttributeIndices().Append(dictionary.Attribute(vocab.AttrCategory, description.Category))
+	if stack.LocationIndices().Len() == 1 {
+		function.SetNameStrindex(dictionary.String(description.ShortName))
+		stack.LocationIndices().Append(dictionary.Location(description.Category))
+	}
+}

@@ -1,0 +1,110 @@
+package gpuprofreceiver
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/gpuprof/gpuprof/internal/vocab"
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/source"
+)
+
+// A source that takes this many intervals over one reading is hung. Drivers take seconds to load, so there is a floor.
+const (
+	hungIntervals = 3
+	hungFloor     = 3 * time.Second
+)
+
+// healthBoard keeps how each source is doing, and publishes that as metrics of the host.
+type healthBoard struct {
+	run     *source.Run
+	logger  *zap.Logger
+	deliver func(*source.Reading)
+
+	mu           sync.Mutex
+	readingSince map[string]time.Time
+	reported     map[string]source.Health
+	advised      map[string]source.Health
+	updated      map[string]time.Time
+	published    map[string]source.Health
+}
+
+func newHealthBoard(run *source.Run, logger *zap.Logger, deliver func(*source.Reading)) *healthBoard {
+	return &healthBoard{
+		run: run, logger: logger, deliver: deliver,
+		readingSince: map[string]time.Time{}, updated: map[string]time.Time{},
+		reported: map[string]source.Health{}, advised: map[string]source.Health{},
+	}
+}
+
+func (b *healthBoard) begin(name string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.readingSince[name] = time.Now()
+}
+
+func (b *healthBoard) finish(name string, reports []source.Health) {
+	b.mu.Lock()
+	delete(b.readingSince, name)
+	for _, health := range reports {
+		if health.Advice {
+			b.advised[health.Name] = health
+			continue
+		}
+		b.reported[health.Name] = health
+		if !health.Idle && (health.State == vocab.StateOK || health.State == vocab.StateDegraded) {
+			b.updated[health.Name] = time.Now()
+		}
+	}
+	changed := !maps.Equal(b.current(false), b.published)
+	b.mu.Unlock()
+	if changed {
+		b.publish(false)
+	}
+}
+
+func (b *healthBoard) current(last bool) map[string]source.Health {
+	states := maps.Clone(b.reported)
+	for name, advice := range b.advised {
+		own, known := states[name]
+		switch {
+		case !known || own.Idle:
+			states[name] = advice
+		case advice.State == vocab.StateDegraded && own.State == vocab.StateOK:
+			states[name] = advice
+		case advice.State == vocab.StateDegraded:
+			own.Reason += "; " + advice.Reason
+			states[name] = own
+		}
+	}
+	for name, since := range b.readingSince {
+		if last || time.Since(since) > max(hungFloor, hungIntervals*b.run.Interval) {
+			states[name] = source.Degraded(name, "a reading has not returned, so its figures are missing or old")
+		}
+	}
+	return states
+}
+
+func (b *healthBoard) publish(last bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	states := b.current(last)
+	reading := source.NewReading(b.run, "health", time.Now())
+	reading.MarksEnd = last
+	writer := reading.Write(b.run.Host)
+	for _, name := range slices.Sorted(maps.Keys(states)) {
+		health := states[name]
+		writer.Int(vocab.SourceState, 1, vocab.AttrSourceName, name, vocab.AttrSourceState, health.State, vocab.AttrSourceReason, health.Reason)
+		if updated, ok := b.updated[name]; ok {
+			writer.Int(vocab.SourceUpdated, updated.UnixNano(), vocab.AttrSourceName, name)
+		}
+		if health != b.published[name] && (health.State == vocab.StateDegraded || health.State == vocab.StateUnavailable) {
+			b.logger.Warn("source is "+health.State, zap.String("source", name), zap.String("reason", health.Reason))
+		}
+	}
+	b.published = states
+	b.deliver(reading)
+}

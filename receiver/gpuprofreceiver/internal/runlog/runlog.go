@@ -1,0 +1,68 @@
+// Package runlog is the source that follows the runner's journal.
+package runlog
+
+import (
+	"fmt"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/gpuprof/gpuprof/internal/journal"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/source"
+)
+
+const name = "workload"
+
+// Source turns journal events into logs and advice on other sources.
+type Source struct {
+	reader *journal.Reader
+}
+
+// New returns a Source of the journal at path.
+func New(path string) *Source {
+	return &Source{reader: journal.NewReader(path)}
+}
+
+// Name implements source.Source.
+func (*Source) Name() string { return name }
+
+// Read implements source.Source.
+func (s *Source) Read(reading *source.Reading) {
+	events, err := s.reader.Next()
+	if err != nil {
+		reading.Report(source.Unavailable(name, "the runner's journal cannot be read: "+err.Error()))
+	} else {
+		reading.Report(source.OK(name))
+	}
+	for _, event := range events {
+		switch {
+		case event.Started != nil:
+			reading.Run.RootPID.Store(int64(event.Started.PID))
+		case event.Source != nil:
+			reading.Report(source.Health{Name: event.Source.Name, State: event.Source.State, Reason: event.Source.Reason, Advice: true})
+		case event.Exit != nil:
+			logExit(reading, time.Unix(0, event.TimeNS), event.Exit)
+		}
+	}
+}
+
+func logExit(reading *source.Reading, at time.Time, exit *journal.Exit) {
+	if exit.Interrupted || (exit.Code == 0 && exit.Signal == "") {
+		return
+	}
+	message := fmt.Sprintf("the workload exited with status %d", exit.Code)
+	if exit.Signal != "" {
+		message = "the workload was killed by " + exit.Signal
+	}
+	attributes := reading.Log(reading.Run.Host, at, plog.SeverityNumberError, message).Attributes()
+	attributes.PutStr(vocab.LogClass, "exit")
+	attributes.PutStr(vocab.LogStream, "exit")
+	attributes.PutStr(vocab.LogOrigin, "workload")
+	attributes.PutInt(vocab.ResPID, reading.Run.RootPID.Load())
+}
+
+// Close implements source.Source.
+func (s *Source) Close() {
+	_ = s.reader.Close()
+}

@@ -1,0 +1,82 @@
+package segments
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gpuprof/gpuprof/internal/segment"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/source"
+)
+
+const (
+	maxReasons = 3
+	// A few records are spoilt whenever tracing switches, and totals bear that.
+	tolerableInvalidShare = 0.01
+)
+
+// healthTally sums up how every process's tracing is doing.
+type healthTally struct {
+	// traced is set once any process has been traced.
+	traced bool
+	// lasting holds the reasons of ended processes, whose losses stay in the totals.
+	lasting []string
+	present []string
+}
+
+func (h *healthTally) begin() {
+	h.present = h.present[:0]
+}
+
+func (h *healthTally) trouble(reason string) {
+	h.present = withReason(h.present, reason)
+}
+
+func (h *healthTally) loss(reason string) {
+	h.lasting = withReason(h.lasting, reason)
+}
+
+func (h *healthTally) add(snapshot *segment.Snapshot, stale bool) {
+	note := h.trouble
+	if !snapshot.Running {
+		note = h.loss
+	}
+	h.traced = h.traced || snapshot.State != segment.StateUnavailable
+	if snapshot.State != segment.StateOK {
+		note(segment.Text(snapshot.Reason[:]))
+	}
+	records := snapshot.Records
+	if records.Dropped > 0 {
+		note("activity records were dropped, so totals are too low; cuda_dropped_records counts them")
+	}
+	if float64(records.Invalid) > tolerableInvalidShare*float64(records.Seen) {
+		note("over 1% of activity records had impossible times; cuda_invalid_records counts them")
+	}
+	if stale && snapshot.Running {
+		note(fmt.Sprintf("process %d has not reported for over %v: it is stopped, or the scratch folder is full", snapshot.Pid, staleAfter))
+	}
+}
+
+func (h *healthTally) verdict() source.Health {
+	var reasons []string
+	for _, reason := range slices.Concat(h.present, h.lasting) {
+		reasons = withReason(reasons, reason)
+	}
+	switch {
+	case len(reasons) > 0 && h.traced:
+		return source.Degraded(name, strings.Join(reasons, "; "))
+	case len(reasons) > 0:
+		return source.Unavailable(name, strings.Join(reasons, "; "))
+	case h.traced:
+		return source.OK(name)
+	}
+	return source.Health{Name: name, State: vocab.StateOK, Reason: "no process has used CUDA yet", Idle: true}
+}
+
+func withReason(reasons []string, reason string) []string {
+	if len(reasons) == maxReasons || slices.Contains(reasons, reason) {
+		return reasons
+	}
+	return append(reasons, reason)
+}

@@ -1,0 +1,87 @@
+package segments
+
+import (
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/pprofile"
+
+	"github.com/gpuprof/gpuprof/internal/segment"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/source"
+)
+
+// The wall clock slews against the profile clock. Only a step moves buckets, so that processes keep to one grid.
+const clockStep = 2 * time.Second
+
+// writeTimeline adds a profile of host waits, and one of GPU time for each device in use.
+// Their period is the bucket, and a sample's timestamps are the starts of buckets.
+func (p *process) writeTimeline(reading *source.Reading, resource source.Resource, s *segment.Snapshot, devices []string) {
+	if s.Bucket_ns == 0 {
+		return
+	}
+	shift := time.Duration(s.Published_wall_ns - s.Published_ns)
+	if shift.Abs() < clockStep {
+		shift = 0
+	}
+	wall := func(ns uint64) uint64 { return ns + uint64(shift.Round(time.Duration(s.Bucket_ns))) }
+	from := max(p.timelineEnd, s.Start_ns)
+	if s.SlicesLost && len(s.Slices) > 0 {
+		// Buckets whose slices were overwritten must not pass for idle ones.
+		from = max(from, s.Slices[0].Start_ns+uint64(time.Second))
+	}
+	from = min(from, s.Published_ns)
+	p.timelineEnd = s.Published_ns
+
+	profiles, dictionary := reading.Profile(resource)
+	newProfile := func(sampleType string) pprofile.Profile {
+		profile := profiles.AppendEmpty()
+		for _, valueType := range []pprofile.ValueType{profile.SampleType(), profile.PeriodType()} {
+			valueType.SetTypeStrindex(dictionary.String(sampleType))
+			valueType.SetUnitStrindex(dictionary.String("nanoseconds"))
+		}
+		profile.SetPeriod(int64(s.Bucket_ns))
+		profile.SetTime(pcommon.Timestamp(wall(from)))
+		profile.SetDurationNano(s.Published_ns - from)
+		if !s.Running {
+			profile.AttributeIndices().Append(dictionary.Attribute(vocab.AttrEnded, "true"))
+		}
+		return profile
+	}
+	waits := newProfile(vocab.SampleHostWait)
+	byDevice := make(map[uint32]pprofile.Profile)
+	for i := range s.Devices {
+		if s.Devices[i].First_ns != 0 {
+			byDevice[uint32(i)] = newProfile(vocab.SampleGPUTime)
+			byDevice[uint32(i)].AttributeIndices().Append(dictionary.Attribute(vocab.AttrHWID, devices[i]))
+		}
+	}
+
+	samples := make(map[uint32]pprofile.Sample)
+	for _, slice := range s.Slices {
+		sample, ok := samples[slice.Row]
+		if !ok {
+			if slice.Row == segment.HostWaitRow {
+				sample = waits.Samples().AppendEmpty()
+				sample.SetStackIndex(dictionary.Stack("(host wait)"))
+			} else if profile, inUse := byDevice[s.Kernels[slice.Row].Device]; inUse {
+				sample = kernelSample(profile, dictionary, s, &s.Kernels[slice.Row])
+			} else {
+				continue
+			}
+			samples[slice.Row] = sample
+		}
+		sample.TimestampsUnixNano().Append(wall(slice.Start_ns))
+		sample.Values().Append(int64(slice.Ns))
+	}
+}
+
+func kernelSample(profile pprofile.Profile, dictionary *vocab.Dictionary, s *segment.Snapshot, row *segment.Kernel) pprofile.Sample {
+	sample := profile.Samples().AppendEmpty()
+	name := s.Name(row.Name)
+	sample.SetStackIndex(dictionary.Stack(name))
+	if row.Graph != segment.NoGraph && name != vocab.NameUnattributed {
+		sample.AttributeIndices().Append(dictionary.Attribute(vocab.AttrEstimated, "true"))
+	}
+	return sample
+}

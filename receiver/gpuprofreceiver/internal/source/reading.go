@@ -1,0 +1,126 @@
+package source
+
+import (
+	"sync/atomic"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.opentelemetry.io/collector/pdata/pprofile"
+
+	"github.com/gpuprof/gpuprof/internal/vocab"
+	"github.com/gpuprof/gpuprof/internal/version"
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/metadata"
+)
+
+// Run is what all sources share.
+type Run struct {
+	ID       string
+	Start    time.Time
+	Interval time.Duration
+	// Context goes on every resource.
+	Context map[string]string
+	Host    Resource
+	// RootPID is the workload's first process, or 0 if there is none or it is not yet known.
+	RootPID       atomic.Int64
+	WantsProfiles bool
+}
+
+// Resource is a thing that a source reports on.
+type Resource struct {
+	Kind string
+	// ID tells it from the run's other resources of that kind.
+	ID string
+	// Attributes hold strings, ints and bools.
+	Attributes map[string]any
+}
+
+// Reading gathers what one source finds at one time.
+type Reading struct {
+	Run *Run
+	Now time.Time
+	// Last is set on the reading that is taken at Shutdown.
+	Last bool
+	// MarksEnd tells exporters that nothing follows.
+	MarksEnd bool
+
+	Metrics  pmetric.Metrics
+	Logs     plog.Logs
+	Profiles pprofile.Profiles
+	Health   []Health
+
+	scope      string
+	dictionary *vocab.Dictionary
+}
+
+// NewReading returns an empty Reading for the source with that name.
+func NewReading(run *Run, name string, now time.Time) *Reading {
+	return &Reading{
+		Run: run, Now: now, scope: metadata.ScopeName + "/" + name,
+		Metrics: pmetric.NewMetrics(), Logs: plog.NewLogs(), Profiles: pprofile.NewProfiles(),
+	}
+}
+
+// Report says how a source is doing.
+func (r *Reading) Report(health Health) {
+	r.Health = append(r.Health, health)
+}
+
+// Write returns a writer of a resource's metrics, whose counters began with the run.
+// Call it, or WriteSpan, once per resource.
+func (r *Reading) Write(resource Resource) *vocab.Writer {
+	return r.WriteSpan(resource, r.Run.Start, r.Now)
+}
+
+// WriteSpan is Write for counters that began at start and were read at end.
+func (r *Reading) WriteSpan(resource Resource, start, end time.Time) *vocab.Writer {
+	metrics := r.Metrics.ResourceMetrics().AppendEmpty()
+	scope := metrics.ScopeMetrics().AppendEmpty()
+	r.describe(resource, metrics.Resource(), scope.Scope())
+	return vocab.NewWriter(scope, pcommon.NewTimestampFromTime(start), pcommon.NewTimestampFromTime(end))
+}
+
+// Log adds a record for the caller to fill in.
+func (r *Reading) Log(resource Resource, at time.Time, severity plog.SeverityNumber, message string) plog.LogRecord {
+	logs := r.Logs.ResourceLogs().AppendEmpty()
+	scope := logs.ScopeLogs().AppendEmpty()
+	r.describe(resource, logs.Resource(), scope.Scope())
+	record := scope.LogRecords().AppendEmpty()
+	record.SetTimestamp(pcommon.NewTimestampFromTime(at))
+	record.SetObservedTimestamp(pcommon.NewTimestampFromTime(r.Now))
+	record.SetSeverityNumber(severity)
+	record.SetSeverityText(severity.String())
+	record.Body().SetStr(message)
+	return record
+}
+
+// Profile returns the list of a resource's profiles, and the dictionary that they index.
+func (r *Reading) Profile(resource Resource) (pprofile.ProfilesSlice, *vocab.Dictionary) {
+	if r.dictionary == nil {
+		r.dictionary = vocab.NewDictionary(r.Profiles.Dictionary())
+	}
+	profiles := r.Profiles.ResourceProfiles().AppendEmpty()
+	scope := profiles.ScopeProfiles().AppendEmpty()
+	r.describe(resource, profiles.Resource(), scope.Scope())
+	return scope.Profiles(), r.dictionary
+}
+
+func (r *Reading) describe(resource Resource, into pcommon.Resource, scope pcommon.InstrumentationScope) {
+	attributes := into.Attributes()
+	// FromRaw fails only on types that Resource rules out, and skips those.
+	_ = attributes.FromRaw(resource.Attributes)
+	for key, value := range r.Run.Context {
+		if _, own := resource.Attributes[key]; !own {
+			attributes.PutStr(key, value)
+		}
+	}
+	attributes.PutStr(vocab.ResInstanceID, r.Run.ID)
+	attributes.PutStr(vocab.ResKind, resource.Kind)
+	attributes.PutStr(vocab.ResID, r.Run.ID+"/"+resource.Kind+"/"+resource.ID)
+	scope.SetName(r.scope)
+	scope.SetVersion(version.Version)
+	if r.MarksEnd {
+		scope.Attributes().PutBool(vocab.ScopeLastReading, true)
+	}
+}

@@ -1,0 +1,42 @@
+// Package source is what the receiver asks of each origin of data.
+package source
+
+import "github.com/gpuprof/gpuprof/internal/vocab"
+
+// Source is one origin of data. Its methods are called from one goroutine, and may block.
+type Source interface {
+	// Name is how `sources` lists it.
+	Name() string
+	// Read adds the present figures to reading, and reports how the source is doing.
+	Read(reading *Reading)
+	Close()
+}
+
+// Health is how a source is doing. A reason should not change from one reading to the next.
+type Health struct {
+	Name, State, Reason string
+	// Idle means that there has been nothing to read so far.
+	Idle bool
+	// Advice is another's word on the source. Unless it says degraded, it stands only while the source is idle.
+	Advice bool
+}
+
+// OK is the Health of a source that works.
+func OK(name string) Health {
+	return Health{Name: name, State: vocab.StateOK}
+}
+
+// Degraded is the Health of a source whose figures are incomplete.
+func Degraded(name, reason string) Health {
+	return Health{Name: name, State: vocab.StateDegraded, Reason: reason}
+}
+
+// Unavailable is the Health of a source that gives nothing.
+func Unavailable(name, reason string) Health {
+	return Health{Name: name, State: vocab.StateUnavailable, Reason: reason}
+}
+
+// Off is the Health of a source that was not asked for, or has nothing to do on this host.
+func Off(name, reason string) Health {
+	return Health{Name: name, State: vocab.StateOff, Reason: reason}
+}

@@ -1,0 +1,16 @@
+package gpuprofreceiver
+
+import (
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/nvml"
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/runlog"
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/segments"
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/source"
+)
+
+func sourcesFor(config *Config) []source.Source {
+	sources := []source.Source{segments.New(config.SegmentDir), nvml.New()}
+	if config.Journal != "" {
+		sources = append(sources, runlog.New(config.Journal))
+	}
+	return sources
+}
