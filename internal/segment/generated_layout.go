@@ -157,5 +157,6 @@ type (
 		Library_path      [256]int8
 		Reason            [512]int8
 		Tags              [1024]int8
+		First_wait_ns     uint64
 	}
 )

@@ -37,6 +37,8 @@ class BusyTime {
   // Counts the gaps that ended by `settled`, and forgets stretches that ended by `forgotten`.
   void retire(uint64_t settled, uint64_t forgotten);
 
+  uint64_t latest_end() const { return stretches_.empty() ? 0 : stretches_.end()[-1].end; }
+
   // The start of the first idle stretch after `from` that lasts at least `length`.
   uint64_t first_gap(uint64_t from, uint64_t length) const;
 

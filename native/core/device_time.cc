@@ -23,4 +23,12 @@ void DeviceTime::retire(uint64_t now, bool last) {
   }
 }
 
+uint64_t DeviceTime::latest_end() const {
+  uint64_t latest = 0;
+  for (const auto& device : devices_) {
+    if (device) latest = std::max(latest, device->latest_end());
+  }
+  return latest;
+}
+
 }  // namespace gpuprof

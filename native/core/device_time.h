@@ -24,6 +24,8 @@ class DeviceTime {
   // Counts the gaps that no late record is expected to fill; all of them if `last`.
   void retire(uint64_t now, bool last);
 
+  // When the latest of the merged work ended.
+  uint64_t latest_end() const;
   uint64_t first_gap(uint32_t device, uint64_t from, uint64_t length) { return of(device).first_gap(from, length); }
 
   // The sink of BusyTime::merge.

@@ -48,13 +48,13 @@ void HostWaits::count_ongoing(uint64_t now) {
   }
 }
 
-gpuprof_waits HostWaits::collect(uint64_t now, std::vector<gpuprof_slice>& slices) {
+HostWaits::Reading HostWaits::collect(uint64_t now, std::vector<gpuprof_slice>& slices) {
   slices.reserve(kMaxSlices);
   const std::lock_guard<std::mutex> lock(mutex_);
   count_ongoing(advance(now));
   slices.assign(slices_.begin(), slices_.end());
   slices_.clear();
-  return totals_;
+  return {totals_, {first_, latest_}};
 }
 
 // Returns false for a copy that has not blocked.
@@ -69,6 +69,7 @@ bool HostWaits::count_until(Waiter& waiter, uint64_t now) {
 
 // Waits are reported as they end, so a new one can only swallow the latest stretches.
 void HostWaits::add_to_union(Span span) {
+  if (first_ == 0 || span.start < first_) first_ = span.start;
   span.start = std::max(span.start, known_from_);
   Span merged = span;
   uint64_t uncovered_until = span.end;

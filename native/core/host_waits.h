@@ -24,9 +24,13 @@ class HostWaits {
   Ticket begin(gpuprof_wait_kind kind, uint64_t now);
   void end(Ticket ticket, uint64_t now);
 
-  // Returns the totals, with waits that are still going on counted up to now,
-  // and replaces `slices` with the timeline slices since the last call.
-  gpuprof_waits collect(uint64_t now, std::vector<gpuprof_slice>& slices);
+  struct Reading {
+    gpuprof_waits totals;
+    Span covered;  // From the start of the first wait, or 0, to the time that the totals run up to.
+  };
+  // Counts waits that are still going on up to now, and replaces `slices` with
+  // the timeline slices since the last call.
+  Reading collect(uint64_t now, std::vector<gpuprof_slice>& slices);
 
  private:
   static constexpr size_t kMaxWaiters = 1024;
@@ -49,6 +53,7 @@ class HostWaits {
   std::mutex mutex_;
   const uint64_t bucket_ns_;
   gpuprof_waits totals_{};
+  uint64_t first_ = 0;
   uint64_t latest_ = 0;
   uint64_t ended_ = 0;
   std::array<Waiter, kMaxWaiters> waiters_{};

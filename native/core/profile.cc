@@ -14,12 +14,15 @@ void Profile::snapshot(uint64_t now, bool last, Snapshot& into) {
   graphs_.settle(now, last);
   time_.retire(now, last);
   counters_.close_slices();
-  into.header.waits = waits_.collect(now, wait_slices_);
+  const HostWaits::Reading waits = waits_.collect(now, wait_slices_);
+  into.header.waits = waits.totals;
+  into.header.first_wait_ns = waits.covered.start;
   for (const gpuprof_slice& slice : wait_slices_) counters_.push_slice(slice);
 
   into.header.records = counters_.records;
   into.header.bucket_ns = static_cast<uint32_t>(counters_.bucket_ns());
-  into.header.published_ns = now;
+  // Counting goes on after `now` is read, and no total may exceed the time that has passed.
+  into.header.published_ns = std::max({into.header.published_ns, waits.covered.end, time_.latest_end()});
   into.devices.assign(counters_.devices.begin(), counters_.devices.end());
   into.kernels.assign(counters_.kernels.begin(), counters_.kernels.end());
   into.graphs.assign(counters_.graphs.begin(), counters_.graphs.end());

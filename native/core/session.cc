@@ -50,8 +50,9 @@ void Session::publish(bool last) {
   gpuprof_header& header = snapshot_.header;
   const uint64_t now = now_ns();
   if (now / (8 * kSecond) != header.published_ns / (8 * kSecond)) read_process_name(header);
-  header.published_wall_ns = read_clock(CLOCK_REALTIME);
+  const uint64_t wall_offset = read_clock(CLOCK_REALTIME) - now_ns();
   profile_.snapshot(now, last, snapshot_);
+  header.published_wall_ns = header.published_ns + wall_offset;
   describe_(header);
   if (last) header.flags |= GPUPROF_FLAG_ENDED;
   // Counters are cumulative, so a write that fails is made good by the next.

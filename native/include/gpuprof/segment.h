@@ -201,8 +201,9 @@ typedef struct gpuprof_header {
   char process_name[16];
   char library_version[16];
   char library_path[256];
-  char reason[512]; /* why state is not OK */
-  char tags[1024];  /* lines of key=value */
+  char reason[512];       /* why state is not OK */
+  char tags[1024];        /* lines of key=value */
+  uint64_t first_wait_ns; /* when the first host wait began; 0 if none has */
 } gpuprof_header;
 
 #endif

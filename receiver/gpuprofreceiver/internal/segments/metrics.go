@@ -53,6 +53,9 @@ func writeMetrics(w *vocab.Writer, s *segment.Snapshot, devices []string) {
 
 func writeWaits(w *vocab.Writer, s *segment.Snapshot) {
 	began := s.Published_ns
+	if s.First_wait_ns != 0 {
+		began = min(began, s.First_wait_ns)
+	}
 	for i := range s.Devices {
 		if first := s.Devices[i].First_ns; first != 0 {
 			began = min(began, first)
