@@ -1,0 +1,213 @@
+package store
+
+import (
+	"math"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+// stamped is what all kinds of point have in common.
+type stamped interface {
+	Attributes() pcommon.Map
+	StartTimestamp() pcommon.Timestamp
+	Timestamp() pcommon.Timestamp
+	Flags() pmetric.DataPointFlags
+}
+
+// ingest folds one scope's points into a stream.
+type ingest struct {
+	instance *instance
+	stream   *stream
+	// arrival stands in for the time of a point that has none.
+	arrival int64
+	// readAt is the latest time among the points.
+	readAt int64
+
+	name  string
+	delta bool
+}
+
+func (in *ingest) metric(metric pmetric.Metric) {
+	in.name, in.delta = metric.Name(), false
+	switch metric.Type() {
+	case pmetric.MetricTypeGauge:
+		for _, point := range metric.Gauge().DataPoints().All() {
+			in.gauge(point)
+		}
+	case pmetric.MetricTypeSum:
+		in.delta = metric.Sum().AggregationTemporality() == pmetric.AggregationTemporalityDelta
+		for _, point := range metric.Sum().DataPoints().All() {
+			if metric.Sum().IsMonotonic() || in.delta {
+				in.counter(point)
+			} else {
+				in.gauge(point)
+			}
+		}
+	case pmetric.MetricTypeHistogram:
+		in.delta = metric.Histogram().AggregationTemporality() == pmetric.AggregationTemporalityDelta
+		for _, point := range metric.Histogram().DataPoints().All() {
+			in.histogram(point)
+		}
+	case pmetric.MetricTypeExponentialHistogram:
+		in.delta = metric.ExponentialHistogram().AggregationTemporality() == pmetric.AggregationTemporalityDelta
+		for _, point := range metric.ExponentialHistogram().DataPoints().All() {
+			in.exponentialHistogram(point)
+		}
+	case pmetric.MetricTypeSummary:
+		for _, point := range metric.Summary().DataPoints().All() {
+			in.distribution(point, point.Count(), point.Sum(), math.NaN(), math.NaN())
+		}
+	default:
+	}
+}
+
+// find returns a point's series and time. The series is nil if there is no room for it.
+func find[Point stamped](in *ingest, kind Kind, point Point) (*series, int64) {
+	at := int64(point.Timestamp())
+	if at <= 0 {
+		at = in.arrival
+	}
+	in.readAt = max(in.readAt, at)
+	if start := int64(point.StartTimestamp()); start > 0 && (in.stream.start == 0 || start < in.stream.start) {
+		in.stream.start = start
+	}
+	hash := hashName(in.name, kind) + hashAttributes(point.Attributes())
+	found := in.stream.byHash[hash]
+	if found == nil && !point.Flags().NoRecordedValue() && in.instance.reserveSeries() {
+		found = in.stream.add(hash, newIdentity(in.name, kind, point.Attributes()))
+	}
+	return found, at
+}
+
+// number returns NaN for a point that has no usable value.
+func number(point pmetric.NumberDataPoint) float64 {
+	switch {
+	case point.Flags().NoRecordedValue():
+	case point.ValueType() == pmetric.NumberDataPointValueTypeInt:
+		return float64(point.IntValue())
+	case point.ValueType() == pmetric.NumberDataPointValueTypeDouble:
+		return finite(point.DoubleValue())
+	}
+	return math.NaN()
+}
+
+// finite turns what JSON cannot hold, or a sum could not survive, into NaN.
+func finite(value float64) float64 {
+	if math.Abs(value) > 1e300 {
+		return math.NaN()
+	}
+	return value
+}
+
+func (in *ingest) gauge(point pmetric.NumberDataPoint) {
+	if in.name == vocab.SourceState.Name || in.name == vocab.SourceUpdated.Name {
+		in.instance.noteSource(in.name, point)
+		in.readAt = max(in.readAt, int64(point.Timestamp()))
+		return
+	}
+	target, at := find(in, Gauge, point)
+	if target == nil {
+		return
+	}
+	value, slots := number(point), in.stream.row[target.slot:]
+	if in.name == vocab.ProcessRunning.Name {
+		in.stream.ended = in.stream.ended || value == 0
+	}
+	slots[slotValue], target.updated = value, at
+	if !math.IsNaN(value) {
+		slots[slotReadings]++
+		slots[slotReadSum] += value
+		slots[slotReadAt] = float64(at / 1e6)
+	}
+}
+
+func (in *ingest) counter(point pmetric.NumberDataPoint) {
+	total := number(point)
+	if math.IsNaN(total) {
+		return
+	}
+	target, at := find(in, Counter, point)
+	if target != nil && target.admit(int64(point.StartTimestamp()), at, total, in.delta, in.stream.row) {
+		in.stream.row[target.slot] = total + target.carried[target.slot]
+	}
+}
+
+func optional(has bool, value float64) float64 {
+	if has {
+		return value
+	}
+	return math.NaN()
+}
+
+// distribution stores all of a histogram but its buckets, and returns nil if those should be skipped.
+func (in *ingest) distribution(point stamped, count uint64, sum, least, most float64) *series {
+	if point.Flags().NoRecordedValue() {
+		return nil
+	}
+	target, at := find(in, Histogram, point)
+	if target == nil || !target.admit(int64(point.StartTimestamp()), at, float64(count), in.delta, in.stream.row) {
+		return nil
+	}
+	slots := in.stream.row[target.slot:]
+	slots[slotValue] = float64(count) + target.carried[target.slot]
+	if sum = finite(sum); !math.IsNaN(sum) {
+		slots[slotSum] = sum + target.carried[target.slot+slotSum]
+	}
+	least, most = finite(least), finite(most)
+	if target.carried[target.slot] > 0 {
+		least, most = min(least, slots[slotMin]), max(most, slots[slotMax])
+	}
+	if count > 0 {
+		slots[slotMin], slots[slotMax] = least, most
+	}
+	for _, bucket := range target.buckets {
+		in.stream.row[bucket.slot] = target.carried[bucket.slot]
+	}
+	return target
+}
+
+func (in *ingest) addToBucket(target *series, lower, upper float64, count uint64) {
+	if count > 0 && !math.IsNaN(lower) && !math.IsNaN(upper) {
+		slot := target.bucket(lower, upper, &in.stream.row)
+		in.stream.row[slot] += float64(count)
+	}
+}
+
+func (in *ingest) histogram(point pmetric.HistogramDataPoint) {
+	target := in.distribution(point, point.Count(),
+		optional(point.HasSum(), point.Sum()), optional(point.HasMin(), point.Min()), optional(point.HasMax(), point.Max()))
+	bounds := point.ExplicitBounds()
+	if target == nil || bounds.Len() == 0 || point.BucketCounts().Len() != bounds.Len()+1 {
+		return
+	}
+	lower := math.Inf(-1)
+	for i, count := range point.BucketCounts().All() {
+		upper := math.Inf(1)
+		if i < bounds.Len() {
+			upper = bounds.At(i)
+		}
+		in.addToBucket(target, lower, upper, count)
+		lower = upper
+	}
+}
+
+func (in *ingest) exponentialHistogram(point pmetric.ExponentialHistogramDataPoint) {
+	target := in.distribution(point, point.Count(),
+		optional(point.HasSum(), point.Sum()), optional(point.HasMin(), point.Min()), optional(point.HasMax(), point.Max()))
+	if target == nil {
+		return
+	}
+	bound := func(index int) float64 { return math.Exp2(math.Ldexp(float64(index), -int(point.Scale()))) }
+	for i, count := range point.Negative().BucketCounts().All() {
+		index := int(point.Negative().Offset()) + i
+		in.addToBucket(target, -bound(index+1), -bound(index), count)
+	}
+	in.addToBucket(target, -point.ZeroThreshold(), point.ZeroThreshold(), point.ZeroCount())
+	for i, count := range point.Positive().BucketCounts().All() {
+		index := int(point.Positive().Offset()) + i
+		in.addToBucket(target, bound(index), bound(index+1), count)
+	}
+}

@@ -1,0 +1,121 @@
+package store
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"unique"
+
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+const (
+	// maxEnded bounds the ended processes that keep their own entry, with a GPU and without.
+	maxEnded = 128
+	// maxFoldedSeries bounds the kernels and graphs of "(other)" that keep their names.
+	maxFoldedSeries = 20_000
+)
+
+// retire bounds the streams that have ended. GPU work goes to a process named "(other)", so that totals hold.
+func (run *instance) retire() {
+	var traced, others []*stream
+	for _, each := range run.streams {
+		switch {
+		case !each.ended || each.folded:
+		case each.attributes[vocab.ResBackend] != "":
+			traced = append(traced, each)
+		default:
+			others = append(others, each)
+		}
+	}
+	for _, ended := range [][]*stream{traced, others} {
+		slices.SortStableFunc(ended, func(a, b *stream) int { return cmp.Compare(a.last, b.last) })
+	}
+	for ; len(others) > maxEnded; others = others[1:] {
+		run.remove(others[0])
+	}
+	for ; len(traced) > maxEnded || (len(traced) > 0 && run.series > maxSeries*3/4); traced = traced[1:] {
+		run.remove(traced[0])
+		run.fold(traced[0])
+	}
+}
+
+// fold adds an ended process's totals to "(other)". Its history is not kept, so windows begin after its end.
+func (run *instance) fold(gone *stream) {
+	backend := gone.attributes[vocab.ResBackend]
+	into := run.stream(vocab.NameOther+backend, gone.scope)
+	if !into.folded {
+		into.folded, into.ended, into.start, into.first = true, true, gone.start, gone.first
+		into.attributes = map[string]string{
+			vocab.ResKind: vocab.KindProcess, vocab.ResID: vocab.NameOther + backend,
+			vocab.ResProcessName: vocab.NameOther, vocab.ResBackend: backend,
+		}
+	}
+	into.last = max(into.last, gone.last)
+	run.horizon = max(run.horizon, into.last)
+	for _, from := range gone.series {
+		if from.Kind == Gauge {
+			continue
+		}
+		identity := from.Identity
+		if into.byHash[identity.hash()] == nil && len(into.series) >= maxFoldedSeries {
+			identity = identity.anonymous()
+		}
+		to := into.byHash[identity.hash()]
+		if to == nil {
+			to = into.add(identity.hash(), identity)
+			run.series++
+		}
+		addSeries(into, to, gone, from)
+	}
+}
+
+func addSeries(into *stream, to *series, gone *stream, from *series) {
+	to.updated = max(to.updated, from.updated)
+	sum, part := into.row[to.slot:], gone.row[from.slot:]
+	if from.Kind == Histogram {
+		if !math.IsNaN(part[slotSum]) {
+			sum[slotSum] = zeroIfNaN(sum[slotSum]) + part[slotSum]
+		}
+		if sum[slotValue] == 0 {
+			sum[slotMin], sum[slotMax] = part[slotMin], part[slotMax]
+		} else if part[slotValue] > 0 {
+			sum[slotMin], sum[slotMax] = min(sum[slotMin], part[slotMin]), max(sum[slotMax], part[slotMax])
+		}
+	}
+	sum[slotValue] += part[slotValue]
+	for _, bucket := range from.buckets {
+		slot := to.bucket(bucket.lower, bucket.upper, &into.row)
+		into.row[slot] += gone.row[bucket.slot]
+	}
+}
+
+func (id *Identity) hash() uint64 {
+	hash := hashName(id.Name(), id.Kind)
+	for key, value := range id.Labels {
+		hash += hashPair(key, value)
+	}
+	return hash
+}
+
+// anonymous is the identity with its kernel or graph named "(other)".
+func (id *Identity) anonymous() Identity {
+	result := Identity{name: id.name, Kind: id.Kind}
+	for _, label := range id.labels {
+		switch label.key.Value() {
+		case vocab.AttrKernelName, vocab.AttrKernelShortName, vocab.AttrGraphID, vocab.AttrGraphName:
+			label.value = unique.Make(vocab.NameOther)
+		case vocab.AttrGraphNodes:
+			continue
+		}
+		result.labels = append(result.labels, label)
+	}
+	return result
+}
+
+func zeroIfNaN(value float64) float64 {
+	if math.IsNaN(value) {
+		return 0
+	}
+	return value
+}

@@ -1,0 +1,96 @@
+package store
+
+import (
+	"hash/maphash"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/history"
+)
+
+// A gauge goes away when it has missed this many readings.
+const staleIntervals = 3
+
+// assumedInterval stands in until a stream has been read twice.
+const assumedInterval = 20 * time.Second
+
+// stream is what one source says about one resource. Its series' values lie in one row.
+type stream struct {
+	key, scope string
+	// attributes are replaced and never changed, so that views can share them.
+	attributes     map[string]string
+	attributesHash uint64
+
+	series  []*series
+	byHash  map[uint64]*series
+	row     []float64
+	history history.Log
+
+	// start is when its counters began. first and last are the times of its readings.
+	start, first, last int64
+	gaps               [staleIntervals]int64
+	ended              bool
+	// folded marks the sum of processes that ended long ago.
+	folded bool
+}
+
+func (s *stream) staleAfter() int64 {
+	interval := slices.Max(s.gaps[:])
+	if interval == 0 {
+		interval = int64(assumedInterval)
+	}
+	return staleIntervals * max(interval, int64(time.Second))
+}
+
+func (s *stream) markRead(at int64) {
+	if s.first == 0 {
+		s.first = at
+	} else if gap := at - s.last; gap > 0 {
+		copy(s.gaps[1:], s.gaps[:])
+		s.gaps[0] = min(gap, int64(5*time.Minute))
+	}
+	s.last = at
+}
+
+func (s *stream) describe(attributes pcommon.Map) {
+	if hash := hashAttributes(attributes); s.attributes == nil || hash != s.attributesHash {
+		s.attributes, s.attributesHash = texts(attributes), hash
+	}
+}
+
+func (s *stream) add(hash uint64, identity Identity) *series {
+	added := &series{Identity: identity, slot: int32(len(s.row))}
+	s.row = append(s.row, emptySlots[identity.Kind]...)
+	s.series = append(s.series, added)
+	s.byHash[hash] = added
+	return added
+}
+
+func texts(attributes pcommon.Map) map[string]string {
+	result := make(map[string]string, attributes.Len())
+	for key, value := range attributes.All() {
+		result[key] = value.AsString()
+	}
+	return result
+}
+
+// Series are told apart by a 64-bit hash, whose seed no sender knows.
+var seed = maphash.MakeSeed()
+
+func hashPair(key, value string) uint64 {
+	return maphash.Comparable(seed, [2]string{key, value})
+}
+
+func hashName(name string, kind Kind) uint64 {
+	return maphash.String(seed, name) + uint64(kind)
+}
+
+// hashAttributes does not depend on their order.
+func hashAttributes(attributes pcommon.Map) (hash uint64) {
+	for key, value := range attributes.All() {
+		hash += hashPair(key, value.AsString())
+	}
+	return hash
+}

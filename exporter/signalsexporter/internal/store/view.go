@@ -1,0 +1,211 @@
+package store
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/history"
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+// View is what one run did in a span. It shares nothing that the Store will change.
+type View struct {
+	Instance string
+	// Start is when the run began, and Now is the present on its clock.
+	Start, Now int64
+	// From and To are the span really covered.
+	From, To int64
+	Readings []Reading
+	Errors   []document.Error
+	Sources  []document.Source
+}
+
+// Reading is what one source said about one resource within a View's span.
+type Reading struct {
+	Resource map[string]string
+	Scope    string
+	// Start is when its counters began, FirstSeen when it first reported.
+	Start, FirstSeen int64
+	// From and To are the times between which its counters were subtracted.
+	From, To int64
+	Ended    bool
+	Points   []Point
+}
+
+// Point is one series within a span. What is not known is NaN.
+type Point struct {
+	*Identity
+	Updated int64
+	// Value is a gauge's last value, a counter's rise or a histogram's count.
+	Value float64
+	// Average is the mean of a gauge's readings.
+	Average       float64
+	Sum, Min, Max float64
+	Buckets       []Bucket
+}
+
+// Bucket counts the values above Lower and up to Upper.
+type Bucket struct {
+	Lower, Upper float64
+	Count        uint64
+}
+
+// Times that stand for the ends of a run.
+const (
+	beginning = math.MinInt64
+	present   = math.MaxInt64
+)
+
+func (run *instance) view(request Request, now time.Time) *View {
+	start, end := run.settle(request.span(run.latest))
+	view := &View{Instance: run.id, Start: run.start, Now: run.latest + int64(now.Sub(run.arrived))}
+	view.From, view.To = run.covered(start), run.covered(end)
+	view.From = min(view.From, view.To)
+	asOf := min(end, view.Now)
+	for _, each := range run.streams {
+		if reading, ok := each.read(start, end, asOf); ok {
+			view.Readings = append(view.Readings, reading)
+		}
+	}
+	view.Errors = run.errors.within(start, end)
+	for _, name := range slices.Sorted(maps.Keys(run.sources)) {
+		view.Sources = append(view.Sources, run.sources[name])
+	}
+	if run.refused > 0 {
+		reason := fmt.Sprintf("a run is limited to %d series from %d resources; %d points were left out", maxSeries, maxStreams, run.refused)
+		view.Sources = append(view.Sources, document.Source{Name: "store", State: vocab.StateDegraded, Reason: reason, UpdatedNS: new(run.latest)})
+	}
+	return view
+}
+
+// settle moves a span's ends to times whose values are kept.
+func (run *instance) settle(start, end int64) (int64, int64) {
+	move := func(t int64) int64 {
+		if t = max(history.Snap(t, run.latest), run.horizon); t >= run.latest {
+			return present
+		}
+		return t
+	}
+	switch {
+	case end == 0 || run.history == 0:
+		end = present
+	case end <= run.start:
+		return beginning, beginning
+	default:
+		end = move(end)
+	}
+	if start <= run.start || run.history == 0 {
+		return beginning, end
+	}
+	return min(move(start), end), end
+}
+
+// covered returns the time of the last reading up to t.
+func (run *instance) covered(t int64) int64 {
+	if t == present {
+		return run.latest
+	}
+	last := run.start
+	for _, each := range run.streams {
+		if at, ok := each.history.Time(t); ok {
+			last = max(last, at)
+		}
+	}
+	return last
+}
+
+// rowAt returns the stream's values as of t and when they were read, or nil.
+func (s *stream) rowAt(t int64) ([]float64, int64) {
+	if t == present || (t >= s.last && s.first != 0) {
+		return s.row, s.last
+	}
+	at, _ := s.history.Time(t)
+	return s.history.Values(t), at
+}
+
+func (s *stream) read(start, end, asOf int64) (Reading, bool) {
+	ended := s.ended && s.last <= end
+	if ended && s.last <= start {
+		return Reading{}, false
+	}
+	after, to := s.rowAt(end)
+	if after == nil && to == 0 {
+		return Reading{}, false
+	}
+	before, from := s.rowAt(start)
+	if from == 0 {
+		from = s.first
+		if s.start != 0 {
+			from = min(s.start, s.first)
+		}
+	}
+	reading := Reading{
+		Resource: s.attributes, Scope: s.scope, Start: s.start, FirstSeen: s.first,
+		From: from, To: to, Ended: ended, Points: make([]Point, 0, len(s.series)),
+	}
+	if ended && s.attributes[vocab.ResBackend] != "" {
+		// The gauges of a traced process say how it was traced, which stays true.
+		asOf = s.last
+	}
+	rows := rowPair{before, after}
+	for _, each := range s.series {
+		if int(each.slot) >= len(after) {
+			break
+		}
+		if each.Kind == Gauge && !isFresh(after[each.slot:], asOf, s.staleAfter()) {
+			continue
+		}
+		point := rows.point(each)
+		point.Updated = min(each.updated, to)
+		reading.Points = append(reading.Points, point)
+	}
+	return reading, true
+}
+
+func isFresh(gauge []float64, asOf, staleAfter int64) bool {
+	age := asOf - int64(gauge[slotReadAt])*1e6
+	return !math.IsNaN(gauge[slotValue]) && max(age, -age) <= staleAfter
+}
+
+// rowPair is a stream's values at the two ends of a span.
+type rowPair struct{ before, after []float64 }
+
+func (r rowPair) earlier(slot int32) float64 {
+	if int(slot) < len(r.before) {
+		return zeroIfNaN(r.before[slot])
+	}
+	return 0
+}
+
+func (r rowPair) rise(slot int32) float64 {
+	return r.after[slot] - r.earlier(slot)
+}
+
+func (r rowPair) point(of *series) Point {
+	unknown := math.NaN()
+	point := Point{Identity: &of.Identity, Value: r.rise(of.slot), Average: unknown, Sum: unknown, Min: unknown, Max: unknown}
+	switch of.Kind {
+	case Gauge:
+		point.Value, point.Average = r.after[of.slot], r.after[of.slot]
+		if readings := r.rise(of.slot + slotReadings); readings > 0 {
+			point.Average = r.rise(of.slot+slotReadSum) / readings
+		}
+	case Histogram:
+		point.Sum = r.rise(of.slot + slotSum)
+		// Extremes cannot be subtracted.
+		if r.earlier(of.slot) == 0 {
+			point.Min, point.Max = r.after[of.slot+slotMin], r.after[of.slot+slotMax]
+		}
+		for _, bucket := range of.buckets {
+			if int(bucket.slot) < len(r.after) && r.rise(bucket.slot) > 0 {
+				point.Buckets = append(point.Buckets, Bucket{bucket.lower, bucket.upper, uint64(r.rise(bucket.slot))})
+			}
+		}
+	case Counter:
+	}
+	return point
+}

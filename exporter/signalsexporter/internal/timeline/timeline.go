@@ -1,0 +1,207 @@
+// Package timeline keeps the last minutes of GPU time in short buckets.
+// Times are nanoseconds since the Unix epoch.
+package timeline
+
+import (
+	"cmp"
+	"slices"
+	"time"
+	"unique"
+
+	"go.opentelemetry.io/collector/pdata/pprofile"
+
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+const (
+	// A Timeline holds the longer of these.
+	minSpan    = int64(5*time.Minute + 10*time.Second)
+	minBuckets = 6100
+
+	finestBucket = int64(10 * time.Millisecond)
+	// Work is reported when it ends, so the newest buckets of a live process are not yet whole.
+	holdBack = int64(time.Second)
+	// After sealAfter a bucket keeps the names of only its largest kernels.
+	sealAfter     = int64(5 * time.Second)
+	sealedKernels = 8
+	maxTracks     = 4096
+	// A track that has been silent this long no longer holds the others back.
+	silentAfter = int64(3 * time.Second)
+	// A profile that ends this long before its track did means that the clock has stepped back.
+	clockStep = int64(time.Minute)
+)
+
+// Timeline is one run's buckets. The zero value is empty.
+type Timeline struct {
+	width int64
+	// buckets are numbered by their start over width. One with no work is absent.
+	buckets map[int64]*bucket
+	// spans say when each track was being traced, which tells idle from unknown.
+	spans []*span
+	// open holds each track's latest span.
+	open           map[track]*span
+	newest, tidied int64
+}
+
+// track is a process's work on one device, or with no device its waits.
+type track struct{ process, device string }
+
+type span struct {
+	track
+	from, to int64
+	ended    bool
+}
+
+type kernel struct{ shortName, category string }
+
+type bucket struct {
+	kernels   map[unique.Handle[kernel]]int64
+	sealed    []share
+	hostWait  int64
+	estimated bool
+}
+
+type share struct {
+	kernel unique.Handle[kernel]
+	ns     int64
+}
+
+// Add stores a profile of GPU time or host waits. Other profiles are ignored.
+func (t *Timeline) Add(process string, profile pprofile.Profile, lookup vocab.Lookup) {
+	kind := lookup.String(profile.SampleType().TypeStrindex())
+	if (kind != vocab.SampleGPUTime && kind != vocab.SampleHostWait) || profile.Period() < finestBucket || profile.Period() > int64(time.Second) {
+		return
+	}
+	of := track{process: process}
+	if kind == vocab.SampleGPUTime {
+		of.device = cmp.Or(lookup.Attribute(profile.AttributeIndices(), vocab.AttrHWID), "unknown")
+	}
+	from := int64(profile.Time())
+	to := from + int64(profile.DurationNano())
+	if last := t.open[of]; t.width == 0 || (last != nil && last.to-to > clockStep) {
+		*t = Timeline{width: profile.Period(), buckets: map[int64]*bucket{}, open: map[track]*span{}}
+	}
+	t.cover(span{of, from, to, lookup.Attribute(profile.AttributeIndices(), vocab.AttrEnded) != ""})
+	for _, sample := range profile.Samples().All() {
+		t.addSample(sample, profile.Period(), of.device == "", lookup)
+	}
+	if t.newest-t.tidied >= int64(time.Second) {
+		t.tidy()
+	}
+}
+
+func (t *Timeline) cover(next span) {
+	t.newest = max(t.newest, next.to)
+	if last := t.open[next.track]; last != nil && next.from <= last.to+t.width {
+		last.to, last.ended = max(last.to, next.to), next.ended
+		return
+	}
+	if len(t.spans) == maxTracks {
+		t.dropSpans(func(s *span) bool { return s == t.spans[0] })
+	}
+	t.open[next.track] = &next
+	t.spans = append(t.spans, &next)
+}
+
+func (t *Timeline) dropSpans(gone func(*span) bool) {
+	var kept []*span
+	for _, each := range t.spans {
+		if !gone(each) {
+			kept = append(kept, each)
+		} else if t.open[each.track] == each {
+			delete(t.open, each.track)
+		}
+	}
+	t.spans = kept
+}
+
+func (t *Timeline) addSample(sample pprofile.Sample, period int64, isWait bool, lookup vocab.Lookup) {
+	_, function, ok := lookup.Leaf(sample)
+	if !ok || sample.Values().Len() != sample.TimestampsUnixNano().Len() {
+		return
+	}
+	category := cmp.Or(lookup.Attribute(sample.AttributeIndices(), vocab.AttrCategory), "other")
+	name := unique.Make(kernel{lookup.String(function.NameStrindex()), category})
+	estimated := lookup.Attribute(sample.AttributeIndices(), vocab.AttrEstimated) != ""
+	// A process with wider buckets than the first one's is spread evenly.
+	parts, oldest := max(1, period/t.width), t.oldest()
+	for i, start := range sample.TimestampsUnixNano().All() {
+		for part := range parts {
+			at, ns := int64(start)+part*t.width, sample.Values().At(i)/parts
+			if at < oldest || at > t.newest+holdBack || ns <= 0 {
+				continue
+			}
+			target := t.buckets[at/t.width]
+			if target == nil {
+				target = &bucket{}
+				t.buckets[at/t.width] = target
+			}
+			if isWait {
+				target.hostWait += ns
+				continue
+			}
+			if target.kernels == nil {
+				target.kernels = make(map[unique.Handle[kernel]]int64)
+			}
+			target.kernels[name] += ns
+			target.estimated = target.estimated || estimated || parts > 1
+		}
+	}
+}
+
+func (t *Timeline) oldest() int64 {
+	return (t.newest - max(minSpan, minBuckets*t.width)) / t.width * t.width
+}
+
+func (t *Timeline) tidy() {
+	t.tidied = t.newest
+	oldest := t.oldest()
+	t.dropSpans(func(s *span) bool { return s.to < oldest })
+	for number, each := range t.buckets {
+		if start := number * t.width; start < oldest {
+			delete(t.buckets, number)
+		} else if each.kernels != nil && start < t.newest-sealAfter {
+			each.seal()
+		}
+	}
+}
+
+// seal keeps the largest kernels, and of the rest only the sum per category.
+func (b *bucket) seal() {
+	totals := map[unique.Handle[kernel]]int64{}
+	b.addTo(totals)
+	for _, small := range largestFirst(totals)[min(len(totals), sealedKernels):] {
+		if name := small.kernel.Value(); name.shortName != vocab.NameOther {
+			delete(totals, small.kernel)
+			totals[unique.Make(kernel{vocab.NameOther, name.category})] += small.ns
+		}
+	}
+	b.kernels, b.sealed = nil, largestFirst(totals)
+}
+
+func (b *bucket) addTo(totals map[unique.Handle[kernel]]int64) {
+	for name, ns := range b.kernels {
+		totals[name] += ns
+	}
+	for _, each := range b.sealed {
+		totals[each.kernel] += each.ns
+	}
+}
+
+// largestFirst puts the sums of unnamed kernels last.
+func largestFirst(totals map[unique.Handle[kernel]]int64) []share {
+	shares := make([]share, 0, len(totals))
+	for name, ns := range totals {
+		shares = append(shares, share{name, ns})
+	}
+	rank := func(s share) int64 {
+		if s.kernel.Value().shortName == vocab.NameOther {
+			return 0
+		}
+		return s.ns
+	}
+	slices.SortFunc(shares, func(a, b share) int {
+		return cmp.Or(cmp.Compare(rank(b), rank(a)), cmp.Compare(a.kernel.Value().shortName, b.kernel.Value().shortName))
+	})
+	return shares
+}
