@@ -24,7 +24,7 @@ var (
 	CategoryCalls                  = &Metric{"gpuprof.category.calls", Counter, "{call}", "Kernel calls, alone and inside graphs."}
 	CategoryEstimatedTime          = &Metric{"gpuprof.category.estimated_time", Counter, "ns", "The part of gpuprof.category.time that is a share of graph time. Absent while zero."}
 	CategoryOverlap                = &Metric{"gpuprof.category.overlap", Counter, "ns", "The part of gpuprof.category.time during which other work already held the device. Absent while zero."}
-	CategoryTime                   = &Metric{"gpuprof.category.time", Counter, "ns", "Kernel time, alone and inside graphs."}
+	CategoryTime                   = &Metric{"gpuprof.category.time", Counter, "ns", "Kernel time, alone and inside graphs. Absent while zero, as when a category's only calls are in graphs not yet sampled."}
 	CopyDuration                   = &Metric{"gpuprof.copy.duration", Histogram, "ns", "GPU time of copies outside graphs."}
 	CopySize                       = &Metric{"gpuprof.copy.size", Counter, "By", "Bytes copied outside graphs."}
 	DeviceBusyTime                 = &Metric{"gpuprof.device.busy_time", Counter, "ns", "The union of the process's kernel and graph intervals."}

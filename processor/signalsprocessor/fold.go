@@ -152,7 +152,6 @@ func (m *metricFold) run() {
 		for _, device := range slices.Sorted(maps.Keys(m.others)) {
 			point := points.AppendEmpty()
 			m.labelOther(point, device)
-			point.Attributes().PutStr(m.family.labelKey, vocab.NameOther)
 			setAmount(point, m.others[device])
 		}
 	case pmetric.MetricTypeSum:
@@ -195,6 +194,8 @@ func (m *metricFold) labelOther(point stampedPoint, device string) {
 	point.SetTimestamp(m.now)
 	point.Attributes().PutStr(vocab.AttrHWID, device)
 	point.Attributes().PutStr(m.family.nameKey, vocab.NameOther)
+	// A gateway would take a point with no label for a kernel that it has yet to sum.
+	point.Attributes().PutStr(m.family.labelKey, vocab.NameOther)
 }
 
 // The extremes of a part are not known, and calls with no time have not been sampled.

@@ -43,7 +43,7 @@ metrics:
   gpuprof.category.time:
     enabled: true
     stability: development
-    description: Kernel time, alone and inside graphs.
+    description: Kernel time, alone and inside graphs. Absent while zero, as when a category's only calls are in graphs not yet sampled.
     unit: "ns"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.category]

@@ -59,8 +59,10 @@ func (d *device) read(reading *source.Reading) error {
 // field is one call and the metrics that come from it. A call that fails writes nothing.
 type field struct {
 	symbol string
-	read   func(gpu nvml.Device, w *vocab.Writer, id string) nvml.Return
+	read   fieldReader
 }
+
+type fieldReader func(gpu nvml.Device, w *vocab.Writer, id string) nvml.Return
 
 var fields = []field{
 	{"nvmlDeviceGetUtilizationRates", readUtilization},
@@ -68,17 +70,27 @@ var fields = []field{
 	{"nvmlDeviceGetPowerUsage", scaled(nvml.Device.GetPowerUsage, vocab.HWPower, 1000, vocab.AttrHWType, "gpu")},
 	{"nvmlDeviceGetEnforcedPowerLimit", scaled(nvml.Device.GetEnforcedPowerLimit, vocab.GPUPowerLimit, 1000)},
 	{"nvmlDeviceGetTemperature", scaled(with(nvml.Device.GetTemperature, nvml.TEMPERATURE_GPU), vocab.HWTemperature, 1)},
-	{"nvmlDeviceGetClockInfo", scaled(with(nvml.Device.GetClockInfo, nvml.CLOCK_SM), vocab.GPUClockFrequency, 1, vocab.AttrKind, "sm")},
-	{"nvmlDeviceGetClockInfo", scaled(with(nvml.Device.GetClockInfo, nvml.CLOCK_MEM), vocab.GPUClockFrequency, 1, vocab.AttrKind, "mem")},
-	{"nvmlDeviceGetMaxClockInfo", scaled(with(nvml.Device.GetMaxClockInfo, nvml.CLOCK_SM), vocab.GPUClockMaxFrequency, 1, vocab.AttrKind, "sm")},
-	{"nvmlDeviceGetCurrentClocksThrottleReasons", scaled(nvml.Device.GetCurrentClocksThrottleReasons, vocab.GPUThrottleReasons, 1)},
+	{"nvmlDeviceGetClockInfo", whole(with(nvml.Device.GetClockInfo, nvml.CLOCK_SM), vocab.GPUClockFrequency, vocab.AttrKind, "sm")},
+	{"nvmlDeviceGetClockInfo", whole(with(nvml.Device.GetClockInfo, nvml.CLOCK_MEM), vocab.GPUClockFrequency, vocab.AttrKind, "mem")},
+	{"nvmlDeviceGetMaxClockInfo", whole(with(nvml.Device.GetMaxClockInfo, nvml.CLOCK_SM), vocab.GPUClockMaxFrequency, vocab.AttrKind, "sm")},
+	{"nvmlDeviceGetCurrentClocksThrottleReasons", whole(nvml.Device.GetCurrentClocksThrottleReasons, vocab.GPUThrottleReasons)},
 }
 
 func with[Argument any](call func(nvml.Device, Argument) (uint32, nvml.Return), argument Argument) func(nvml.Device) (uint32, nvml.Return) {
 	return func(gpu nvml.Device) (uint32, nvml.Return) { return call(gpu, argument) }
 }
 
-func scaled[Number uint32 | uint64](call func(nvml.Device) (Number, nvml.Return), metric *vocab.Metric, divisor float64, attributes ...string) func(nvml.Device, *vocab.Writer, string) nvml.Return {
+func whole[Number uint32 | uint64](call func(nvml.Device) (Number, nvml.Return), metric *vocab.Metric, attributes ...string) fieldReader {
+	return func(gpu nvml.Device, w *vocab.Writer, id string) nvml.Return {
+		value, result := call(gpu)
+		if result == nvml.SUCCESS {
+			w.Int(metric, int64(value), append([]string{vocab.AttrHWID, id}, attributes...)...)
+		}
+		return result
+	}
+}
+
+func scaled(call func(nvml.Device) (uint32, nvml.Return), metric *vocab.Metric, divisor float64, attributes ...string) fieldReader {
 	return func(gpu nvml.Device, w *vocab.Writer, id string) nvml.Return {
 		value, result := call(gpu)
 		if result == nvml.SUCCESS {

@@ -86,7 +86,10 @@ func (s *Source) open() error {
 	}
 	if len(s.devices) == 0 {
 		api.Shutdown()
-		return fmt.Errorf("NVML shows no GPU (%w)", result)
+		if result != nvml.SUCCESS {
+			return fmt.Errorf("NVML gives no GPU: %w", result)
+		}
+		return errors.New("NVML shows no GPU")
 	}
 	s.api = api
 	return nil

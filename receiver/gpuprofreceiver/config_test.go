@@ -1,0 +1,29 @@
+package gpuprofreceiver
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/confmap"
+)
+
+func validate(t *testing.T, settings map[string]any) error {
+	t.Helper()
+	config := NewFactory().CreateDefaultConfig().(*Config)
+	require.NoError(t, confmap.NewFromStringMap(settings).Unmarshal(config))
+	return config.Validate()
+}
+
+func TestGoodConfigs(t *testing.T) {
+	require.NoError(t, validate(t, nil))
+	require.NoError(t, validate(t, map[string]any{
+		"collection_interval": "10ms", "segment_dir": "segments", "journal": "journal", "instance_id": "run",
+		"start_time": "2030-01-02T03:04:05.678+01:00", "resource_attributes": map[string]any{"team": "a"},
+	}))
+}
+
+func TestEveryBadSettingIsNamed(t *testing.T) {
+	err := validate(t, map[string]any{"collection_interval": "9ms", "start_time": "yesterday"})
+	require.ErrorContains(t, err, "collection_interval is 9ms, and must be at least 10ms")
+	require.ErrorContains(t, err, "start_time is not an RFC 3339 time")
+}

@@ -1,0 +1,31 @@
+package gpuprofreceiver
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+
+	"github.com/gpuprof/gpuprof/internal/vocab"
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/source"
+)
+
+func TestAdviceAgainstASourcesOwnWord(t *testing.T) {
+	const name = "cuda"
+	idle := source.Health{Name: name, State: vocab.StateOK, Idle: true}
+	noDriver, lockedOut := source.Unavailable(name, "no driver"), source.Degraded(name, "locked out")
+	for title, c := range map[string]struct{ own, advice, want source.Health }{
+		"it stands while the source is idle": {idle, noDriver, noDriver},
+		"figures disprove it":                {source.OK(name), noDriver, source.OK(name)},
+		"degraded outranks ok":               {source.OK(name), lockedOut, lockedOut},
+		"two troubles are both told":         {source.Degraded(name, "drops"), lockedOut, source.Degraded(name, "drops; locked out")},
+	} {
+		board := newHealthBoard(&source.Run{}, zap.NewNop(), func(*source.Reading) {})
+		c.advice.Advice = true
+		board.finish("workload", []source.Health{c.advice})
+		board.finish(name, []source.Health{c.own})
+		got := board.current(false)[name]
+		got.Advice = false
+		require.Equal(t, c.want, got, title)
+	}
+}
