@@ -3,17 +3,49 @@ include common.mk
 CUDA_LIBRARY := $(BUILD)/native/libgpuprof_cuda.so
 CORE := $(call objects,native/core/*.cc)
 CUDA := $(call objects,native/cuda/*.cc)
+TESTS := $(call objects,native/test/*.cc native/test/harness/*.cc)
 
 # The workload may bring any C++ runtime, so ours is linked in and hidden. Sanitizers need the shared one.
 SELF_CONTAINED := $(if $(SANITIZE),,-static-libstdc++ -static-libgcc -Wl,-z,defs -Wl,--strip-debug)
 
-.PHONY: all check-headers
+.PHONY: all standins test sanitize bench tidy check-headers
 
 all: $(CUDA_LIBRARY)
 
 # nodelete: CUPTI can call into the library after it has been closed.
 $(CUDA_LIBRARY): $(CORE) $(CUDA) cuda/exports.map
 	$(LINK) -shared $(SELF_CONTAINED) -Wl,-z,nodelete -Wl,--version-script=cuda/exports.map -ldl
+
+standins:
+	$(MAKE) -C $(ROOT)/testbed/standin
+
+$(TESTS): private override CXXFLAGS += -O0
+$(BUILD)/native/tests: $(TESTS) $(CORE) $(filter-out %/entry.o,$(CUDA))
+$(BUILD)/native/bench: $(call objects,native/bench/*.cc native/cuda/records.cc) $(CORE)
+$(BUILD)/native/tests $(BUILD)/native/bench:
+	$(LINK) -ldl
+
+# ONLY picks the tests whose names hold it.
+test: $(BUILD)/native/tests $(CUDA_LIBRARY) standins
+	TEST_RECORDING=$(ROOT)/testbed/recording/decoder.txt $< $(ONLY)
+
+# Older thread sanitizers fail to start under the address randomisation of newer kernels.
+sanitize:
+	$(MAKE) test BUILD=$(BUILD)/asan SANITIZE=address,undefined,float-cast-overflow CXXFLAGS=-O1
+	$(shell setarch -R true 2>/dev/null && echo setarch -R) $(MAKE) test BUILD=$(BUILD)/tsan SANITIZE=thread CXXFLAGS=-O1
+
+bench: $(BUILD)/native/bench
+	$<
+
+# testbed/headers and testbed/recording are left out, since they need NVIDIA's headers.
+TIDIED := $(shell cd $(ROOT) && find native testbed/standin -name '*.cc')
+HEADERS := $(shell find $(ROOT)/native $(ROOT)/testbed/standin -name '*.h')
+
+tidy: $(TIDIED:%=$(BUILD)/tidy/%.passed)
+
+$(BUILD)/tidy/%.passed: $(ROOT)/% $(HEADERS) $(ROOT)/.clang-tidy
+	clang-tidy --quiet $< -- $(LANGUAGE) -Wall -Wextra -fno-caret-diagnostics
+	@mkdir -p $(@D) && touch $@
 
 check-headers:
 	$(if $(CUDA_INCLUDE),,$(error set CUDA_INCLUDE to the folder that holds cupti.h and cuda.h))

@@ -4,12 +4,25 @@
 
 namespace gpuprof {
 
-void BusyTime::begin_merge() {
-  if (!sorted_) {
-    std::sort(pending_.begin(), pending_.end(),
-              [](const Interval& a, const Interval& b) { return a.span.start < b.span.start; });
-    sorted_ = true;
+// Each stream's records are in order already, so merging those runs beats a general sort.
+void BusyTime::sort_pending() {
+  const auto earlier = [](const Interval& a, const Interval& b) { return a.span.start < b.span.start; };
+  while (!sorted_) {
+    Interval* out = scratch_.begin();
+    size_t merges = 0;
+    for (Interval* first = pending_.begin(); first != pending_.end(); merges++) {
+      Interval* second = std::is_sorted_until(first, pending_.end(), earlier);
+      Interval* end = std::is_sorted_until(second, pending_.end(), earlier);
+      out = std::merge(first, second, second, end, out, earlier);
+      first = end;
+    }
+    pending_.assign(scratch_.begin(), out);
+    sorted_ = merges == 1;
   }
+}
+
+void BusyTime::begin_merge() {
+  sort_pending();
   const uint64_t earliest = pending_[0].span.start;
   if (device_.first_ns == 0 || earliest < device_.first_ns) device_.first_ns = earliest;
   const Span* affected = first_ending_after(earliest);

@@ -58,12 +58,14 @@ class BusyTime {
       stretches_.push_back(span);
     }
   }
+  void sort_pending();
   void begin_merge();
   void count_gaps(uint64_t until);
   void forget(size_t count);
 
   gpuprof_device& device_;
   FixedArray<Interval> pending_{kMaxPending};
+  FixedArray<Interval> scratch_{kMaxPending};
   FixedArray<Span> stretches_{kMaxStretches + kMaxPending};  // Sorted and disjoint.
   FixedArray<Span> displaced_{kMaxStretches};                // The stretches that a merge passes through.
   bool sorted_ = true;

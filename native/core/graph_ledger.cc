@@ -52,7 +52,7 @@ void GraphLedger::reshape(const GraphEvent& event) {
       if (known.identity == event.shape->identity && known.fixed == event.shape->fixed) plan = version->plan;
     }
   }
-  if (!plan) plan = std::make_shared<GraphPlan>(event.shape, counters_);
+  if (!plan) plan = std::make_shared<GraphPlan>(*event.shape, counters_);
   std::deque<Version>& versions = graphs_[event.graph].versions;
   if (versions.size() == kMaxVersions) versions.pop_front();
   versions.push_back({event.call, event.time, std::move(plan)});
@@ -65,7 +65,7 @@ const std::shared_ptr<GraphPlan>& GraphLedger::plan_at(const Graph& graph, uint3
 }
 
 const std::shared_ptr<GraphPlan>& GraphLedger::unknown_graph(uint32_t device) {
-  if (!unknown_[device]) unknown_[device] = std::make_shared<GraphPlan>(std::make_shared<GraphShape>(), counters_);
+  if (!unknown_[device]) unknown_[device] = std::make_shared<GraphPlan>(GraphShape{}, counters_);
   return unknown_[device];
 }
 

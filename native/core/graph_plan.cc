@@ -5,24 +5,25 @@
 
 namespace gpuprof {
 
-GraphPlan::GraphPlan(std::shared_ptr<const GraphShape> shape, Counters& counters)
-    : shape_(std::move(shape)), counters_(counters) {
+GraphPlan::GraphPlan(const GraphShape& shape, Counters& counters)
+    : shape_{shape.identity, {}, shape.nodes, shape.copies, shape.memsets, shape.fixed, shape.waits},
+      counters_(counters) {
   const auto add = [&](NameId name, uint32_t nodes) {
     if (nodes != 0) members_[member_for(name)].nodes += nodes;
     recorded_nodes_ += nodes;
   };
   members_.push_back({Names::kUnattributed, 0});
-  for (const GraphShape::Kernel& kernel : shape_->kernels) add(counters_.names.intern(kernel.name), kernel.count);
-  add(Names::kGraphCopies, shape_->copies);
-  add(Names::kGraphMemsets, shape_->memsets);
+  for (const GraphShape::Kernel& kernel : shape.kernels) add(counters_.names.intern(kernel.name), kernel.count);
+  add(Names::kGraphCopies, shape_.copies);
+  add(Names::kGraphMemsets, shape_.memsets);
 }
 
 void GraphPlan::bind(uint32_t device) {
   if (bound()) return;
   gpuprof_graph graph{};
-  graph.identity = shape_->identity;
+  graph.identity = shape_.identity;
   graph.device = device;
-  graph.nodes = shape_->nodes;
+  graph.nodes = shape_.nodes;
   for (size_t i = 0; i < GPUPROF_LEADING_KERNELS && i + 1 < members_.size(); i++) {
     graph.leading[i] = counters_.names.location(members_[i + 1].name);
   }
@@ -61,7 +62,7 @@ bool GraphPlan::saw_every_kernel(const GraphSample& sample) const {
 }
 
 bool GraphPlan::learn(const GraphSample& sample) {
-  if (sample.damaged || (shape_->fixed && !saw_every_kernel(sample))) return false;
+  if (sample.damaged || (shape_.fixed && !saw_every_kernel(sample))) return false;
   // The first traced replay runs cold, so the second replaces it outright.
   samples_++;
   const double weight = samples_ <= 2 ? 1 : std::max(1.0 / (samples_ - 1), 0.125);
@@ -71,7 +72,7 @@ bool GraphPlan::learn(const GraphSample& sample) {
   total_weight_ = 0;
   for (size_t i = 0; i < members_.size(); i++) {
     GraphSample::Nodes seen = i < sample.members.size() ? sample.members[i] : GraphSample::Nodes{};
-    if (i == 0 && shape_->waits) seen.ns = sample.span.length() - std::min(node_ns, sample.span.length());
+    if (i == 0 && shape_.waits) seen.ns = sample.span.length() - std::min(node_ns, sample.span.length());
     Member& member = members_[i];
     member.ns += (static_cast<double>(seen.ns) - member.ns) * weight;
     member.calls += (static_cast<double>(seen.calls) - member.calls) * weight;
@@ -85,7 +86,7 @@ bool GraphPlan::learn(const GraphSample& sample) {
 void GraphPlan::count_calls() {
   for (Member& member : members_) {
     gpuprof_kernel& kernel = counters_.kernels[member.row];
-    if (shape_->fixed && member.nodes != 0) {
+    if (shape_.fixed && member.nodes != 0) {
       kernel.timing.calls += member.nodes;
       continue;
     }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "core/counters.h"
@@ -23,9 +22,9 @@ struct GraphSample {
 // How the time of one graph is shared among its kernels, learnt from samples.
 class GraphPlan {
  public:
-  GraphPlan(std::shared_ptr<const GraphShape> shape, Counters& counters);
+  GraphPlan(const GraphShape& shape, Counters& counters);
 
-  const GraphShape& shape() const { return *shape_; }
+  const GraphShape& shape() const { return shape_; }
 
   // A graph's device is first known from its records.
   void bind(uint32_t device);
@@ -34,7 +33,7 @@ class GraphPlan {
 
   // `span` is empty if the record's times were impossible.
   void add_node(GraphSample& sample, NameId name, Span span);
-  bool is_complete(const GraphSample& sample) const { return shape_->fixed && sample.records >= recorded_nodes_; }
+  bool is_complete(const GraphSample& sample) const { return shape_.fixed && sample.records >= recorded_nodes_; }
   // Returns false for a sample that lacks nodes or their times.
   bool learn(const GraphSample& sample);
 
@@ -61,7 +60,7 @@ class GraphPlan {
   template <class Credit>
   void share(uint64_t ns, Credit credit);
 
-  std::shared_ptr<const GraphShape> shape_;
+  GraphShape shape_;  // Without its kernels: a plan outlives its graph, and their names are long.
   Counters& counters_;
   std::vector<Member> members_;  // The first is "(unattributed)".
   uint32_t recorded_nodes_ = 0;

@@ -1,5 +1,6 @@
 // The functions that the driver, CUPTI and libc call. None lets an exception out,
-// changes errno, or does anything in a forked child, where our threads and locks are gone.
+// changes errno, is a cancellation point, or does anything in a forked child, where our
+// threads and locks are gone.
 #include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -19,12 +20,14 @@ pid_t owner = 0;
 template <class Action>
 void guarded(Action action) {
   const int saved = errno;
+  int cancel_state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   try {
     action();
   } catch (const std::exception&) {
     // Only allocation throws. The workload goes on without this piece of data.
-    // Thread cancellation is not an std::exception, and must pass through.
   }
+  pthread_setcancelstate(cancel_state, &cancel_state);
   errno = saved;
 }
 

@@ -51,6 +51,10 @@ void GraphWatch::tell(GraphEvent event) {
 
 void GraphWatch::begin_launch(const CallbackData& call, bool per_thread_stream) {
   launches_.fetch_add(1, std::memory_order_relaxed);
+  if (must_enable_ && must_enable_.exchange(false)) {
+    switch_.begin_build(true);
+    switch_.end_build();
+  }
   if (sampling_.share <= 0 || paused_) return;
   const uint64_t now = now_ns();
   Tracing wanted = Tracing::kWhole;

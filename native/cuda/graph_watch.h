@@ -27,6 +27,7 @@ class GraphWatch {
   void set_sampling(Sampling sampling) { sampling_ = sampling; }
   // While paused, CUPTI's kinds are left alone.
   void pause(bool paused) { paused_ = paused; }
+  void trace_whole_from_next_launch() { must_enable_ = true; }
 
   void on_call(Call meaning, const CallbackData& call);
 
@@ -59,6 +60,7 @@ class GraphWatch {
   GraphEvents& events_;
   Sampling sampling_;
   std::atomic<bool> paused_{false};
+  std::atomic<bool> must_enable_{false};
   std::atomic<uint64_t> launches_{0};
   std::atomic<uint64_t> lost_{0};
 

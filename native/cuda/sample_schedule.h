@@ -38,7 +38,8 @@ class SampleSchedule {
       return;
     }
     instrumented_ = tracing == Tracing::kNodes;
-    if (!instrumented_) return;
+    // Another graph's window can catch a launch of one that is never sampled.
+    if (!instrumented_ || share_ <= 0) return;
     sampled_at_ = now;
     last_sample_ = launches_;
     // Samples come in runs, so that one restoring launch serves several. The first run is short.

@@ -21,9 +21,15 @@ bool TraceSwitch::wait_for_window(std::unique_lock<std::mutex>& lock, uint64_t l
   return closed() || window_closed_.wait_for(lock, std::chrono::nanoseconds(limit_ns), closed);
 }
 
+// A window whose own launch is blocked holds the others up once, not at each of their launches.
+bool TraceSwitch::wait_to_launch(std::unique_lock<std::mutex>& lock) {
+  if (!window_outwaited_) window_outwaited_ = !wait_for_window(lock, kLaunchPatience);
+  return !window_outwaited_;
+}
+
 TraceSwitch::Launch TraceSwitch::begin_launch(Tracing wanted) {
   std::unique_lock<std::mutex> lock(mutex_);
-  const bool closed = wait_for_window(lock, kLaunchPatience);
+  const bool closed = wait_to_launch(lock);
   launching_++;
   if (!closed) {
     lock.unlock();
@@ -73,6 +79,7 @@ void TraceSwitch::end_launch(Launch launch) {
   launching_--;
   if (!launch.owns_window) return;
   window_ = Tracing::kWhole;
+  window_outwaited_ = false;
   window_closed_.notify_all();
 }
 
@@ -92,7 +99,7 @@ void TraceSwitch::end_build() { building_--; }
 uint64_t TraceSwitch::begin_eager() {
   eager_seen_.fetch_add(1, std::memory_order_relaxed);
   std::unique_lock<std::mutex> lock(mutex_);
-  const bool outwaited = window_ == Tracing::kNone && !wait_for_window(lock, kLaunchPatience);
+  const bool outwaited = window_ == Tracing::kNone && !wait_to_launch(lock);
   const uint64_t watch = watch_;
   if (watch != 0) eager_launching_++;
   lock.unlock();

@@ -59,6 +59,7 @@ class TraceSwitch {
   Tracing kinds_in_open_window();
   void restore_kinds();
   bool wait_for_window(std::unique_lock<std::mutex>& lock, uint64_t limit_ns);
+  bool wait_to_launch(std::unique_lock<std::mutex>& lock);
 
   const Vendor& vendor_;
 
@@ -66,6 +67,7 @@ class TraceSwitch {
   std::mutex mutex_;
   std::condition_variable window_closed_;
   Tracing window_ = Tracing::kWhole;
+  bool window_outwaited_ = false;
   int launching_ = 0;
   int eager_launching_ = 0;
   uint64_t watch_ = 0;  // When the present watch of eager launches began; 0 if there is none.

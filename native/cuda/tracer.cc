@@ -14,7 +14,10 @@ constexpr uint64_t kExitFlushLimit = 2 * kSecond;
 constexpr uint64_t kExitGrace = 250 * kMillisecond;
 constexpr uint64_t kStuckFlush = 5 * kSecond;
 // Capturing a graph also launches without leaving records, but not for this long.
-constexpr int kTicksToSuspectTakeover = 25;
+constexpr uint64_t kTicksToSuspectTakeover = 25;
+constexpr uint64_t kTicksToSuspectTakeoverAtExit = 3;
+// Longer than records lag, so that steady eager work never pays for being watched.
+constexpr uint64_t kTicksToMissKernels = 10;
 
 }  // namespace
 
@@ -32,7 +35,7 @@ void Tracer::start() {
 }
 
 void Tracer::finish() {
-  flusher_.finish(kExitFlushLimit);
+  if (unavailable_.empty() && !flusher_.finish(kExitFlushLimit)) last_flush_stuck_ = true;
   session_.finish();
 }
 
@@ -51,11 +54,11 @@ std::string Tracer::attach() {
   size_t size = sizeof on;
   per_thread_buffers_ = vendor_.cuptiActivitySetAttribute(kPerThreadBuffers, &size, &on) == kSuccess;
   buffers_.set_policy({per_thread_buffers_, vendor_.version >= kCupti12_9});
-  if (std::string problem = enable_records(); !problem.empty()) return problem;
+  const bool whole_graphs = graphs_.mode != GPUPROF_GRAPH_NODE;
+  if (std::string problem = enable_records(whole_graphs); !problem.empty()) return problem;
 
   // Waits are timed from callbacks on the calls that wait. CUPTI's synchronisation
   // records would slow every driver call, and do not cover copies that block.
-  const bool whole_graphs = graphs_.mode != GPUPROF_GRAPH_NODE;
   for (auto call = Call::kWaitContext; call <= (whole_graphs ? Call::kDestroy : Call::kCopy);
        call = static_cast<Call>(static_cast<int>(call) + 1)) {
     if (call != Call::kEagerLaunch) watch_calls(vendor_, call, true);
@@ -63,10 +66,10 @@ std::string Tracer::attach() {
   return "";
 }
 
-std::string Tracer::enable_records() {
+std::string Tracer::enable_records(bool whole_graphs) {
   Result result =
       vendor_.cuptiActivityRegisterCallbacks(entry_points_.on_buffer_request, entry_points_.on_buffer_complete);
-  if (result == kSuccess && graphs_.mode != GPUPROF_GRAPH_NODE) result = vendor_.cuptiActivityEnable(kWholeGraphs);
+  if (result == kSuccess && whole_graphs) result = vendor_.cuptiActivityEnable(kWholeGraphs);
   for (const Activity kind : {kKernels, kCopies, kPeerCopies, kMemsets}) {
     if (result == kSuccess) result = vendor_.cuptiActivityEnable(kind);
   }
@@ -108,19 +111,25 @@ void Tracer::on_wait(gpuprof_wait_kind kind, const CallbackData& call) {
   }
 }
 
+ClockReading Tracer::read_clocks() const {
+  ClockReading reading{now_ns(), 0, 0};
+  if (vendor_.cuptiGetTimestamp(&reading.cupti) != kSuccess) reading.cupti = 0;
+  reading.after = now_ns();
+  return reading;
+}
+
 void Tracer::on_buffer_complete(uint8_t* buffer, size_t used) {
   if (used != 0) {
-    uint64_t cupti_now = 0;
-    const uint64_t before = now_ns();
-    vendor_.cuptiGetTimestamp(&cupti_now);
-    const uint64_t after = now_ns();
-
+    const ClockReading reading = read_clocks();
     Profile::Batch batch(session_.profile());
-    clock_.synchronise(before, cupti_now, after);
+    clock_.synchronise(reading);
     RecordFolder folder(batch, clock_, graphs_.mode == GPUPROF_GRAPH_NODE);
+    bool kernels = false;
     for (Record* record = nullptr; vendor_.cuptiActivityGetNextRecord(buffer, used, &record) == kSuccess;) {
+      kernels |= record->kind == kKernels;
       folder.fold(*record);
     }
+    if (kernels) buffers_with_kernels_++;
   }
   buffers_.take_back(buffer);
 }
@@ -133,21 +142,27 @@ void Tracer::tick(bool last) {
     usleep(5000);
   }
   if (!devices_identified_ && !last) return;
-  if (taken_over_at_ != 0) check_for_resumption(now_ns(), last);
-  if (taken_over_at_ == 0) {
-    flush(0);
-    for (const uint64_t limit = now_ns() + kExitGrace; last && buffers_.lent() != 0 && now_ns() < limit; flush(0)) {
-      usleep(2000);
-    }
-    // A forced flush spoils the records of running kernels, so it comes only at the end.
-    if (last) flush(kForcedFlush);
-    count_losses();
+  // Even under suspicion of a takeover, since a record that arrives is what clears it.
+  flush(0);
+  if (last) drain();
+  if (taken_over_at_ == 0) count_losses();
+  // Also when no records come, so that a changed clock is known before it has misled.
+  const ClockReading reading = read_clocks();
+  {
+    const Profile::Batch batch(session_.profile());
+    clock_.synchronise(reading);
+    clock_unsteady_ = clock_.unsteady();
   }
+  if (per_thread_buffers_) check_for_takeover(reading.after, last);
   if (last) return;
-  const uint64_t now = now_ns();
-  if (taken_over_at_ == 0) check_for_takeover(now);
-  switch_.stop_watching_if_unasked(now);
+  switch_.stop_watching_if_unasked(reading.after);
   session_.publish_soon();
+}
+
+void Tracer::drain() {
+  for (const uint64_t limit = now_ns() + kExitGrace; buffers_.lent() != 0 && now_ns() < limit; flush(0)) usleep(2000);
+  // A forced flush spoils the records of running kernels, so it comes only at the end, and only for our own.
+  if (taken_over_at_ == 0) flush(kForcedFlush);
 }
 
 void Tracer::flush(uint32_t flags) {
@@ -162,50 +177,59 @@ void Tracer::count_losses() {
   Profile::Batch(session_.profile()).records().dropped += dropped + switch_.take_lost() + graph_watch_.take_lost();
 }
 
-// A profiler that registers its own buffers gets our records, and CUPTI does not say so.
-// The sign is launches that go on while no buffer is asked of us.
-void Tracer::check_for_takeover(uint64_t now) {
-  const uint64_t traffic = buffers_.traffic();
-  const uint64_t launches = switch_.eager_launches_seen() + graph_watch_.launches_seen();
-  if (traffic != last_traffic_ || !per_thread_buffers_) {
-    unrecorded_ticks_ = 0;
-  } else {
-    switch_.watch_eager(now);
-    if (launches != last_launches_ && ++unrecorded_ticks_ == kTicksToSuspectTakeover) {
-      graph_watch_.pause(true);
-      taken_over_at_ = now;
-    }
+void Tracer::check_for_takeover(uint64_t now, bool last) {
+  const uint64_t eager = switch_.eager_launches_seen();
+  no_buffers_.observe(eager + graph_watch_.launches_seen(), buffers_.traffic());
+  no_kernels_.observe(eager, buffers_with_kernels_);
+  const uint64_t unrecorded = std::max(no_buffers_.unrecorded_ticks(), no_kernels_.unrecorded_ticks());
+  if (last) {
+    if (unrecorded >= kTicksToSuspectTakeoverAtExit) was_taken_over_ = true;
+    taken_over_at_ = 0;
+    return;
   }
-  last_traffic_ = traffic;
-  last_launches_ = launches;
+  if (no_buffers_.quiet_ticks() != 0 || no_kernels_.quiet_ticks() >= kTicksToMissKernels) switch_.watch_eager(now);
+
+  if (unrecorded < kTicksToSuspectTakeover) {
+    taken_over_at_ = 0;  // If there was a suspicion, the launches were those of a long capture.
+  } else if (taken_over_at_ == 0) {
+    taken_over_at_ = now;
+  } else if (now >= taken_over_at_ + takeover_hold_ && flush_result_ == kSuccess) {
+    resume();
+  }
+  graph_watch_.pause(taken_over_at_ != 0);
 }
 
-void Tracer::check_for_resumption(uint64_t now, bool last) {
-  // If CUPTI deals with us again unasked, the launches were those of a long capture.
-  if (buffers_.traffic() == last_traffic_) {
-    if (last || now < taken_over_at_ + takeover_hold_) return;
-    was_taken_over_ = true;
-    buffers_.write_off();
-    enable_records();
-  }
-  graph_watch_.pause(false);
-  unrecorded_ticks_ = 0;
+// The other profiler may have shut CUPTI down, and with it the callbacks that guard
+// instantiation. So whole-graph tracing is left for one of those to turn back on.
+void Tracer::resume() {
+  was_taken_over_ = true;
+  buffers_.write_off();
+  enable_records(false);
+  graph_watch_.trace_whole_from_next_launch();
+  no_buffers_.reset();
+  no_kernels_.reset();
   taken_over_at_ = 0;
 }
 
 std::string Tracer::impairment(uint64_t now) const {
-  if (taken_over_at_ != 0) {
-    return "another profiler has taken CUPTI's records, so kernels are missing; gpuprof takes them back after " +
-           std::to_string(takeover_hold_ / kSecond) + " s; use --trace off to leave them to it";
-  }
-  if (const uint64_t since = flushing_since_; since != 0 && since + kStuckFlush < now) {
+  if (const uint64_t since = flushing_since_; last_flush_stuck_ || (since != 0 && since + kStuckFlush < now)) {
     return "CUPTI's flush has not returned, so recent kernels are missing";
   }
   if (flush_result_ != kSuccess) {
     return "CUPTI's flush fails with error " + std::to_string(flush_result_) +
            "; another profiler may have shut it down";
   }
-  if (was_taken_over_) return "another profiler held CUPTI's records for a while, so totals lack that time";
+  if (taken_over_at_ != 0) {
+    return "another profiler has taken CUPTI's records, so kernels are missing; gpuprof takes them back after " +
+           std::to_string(takeover_hold_ / kSecond) + " s; use --trace off to leave them to it";
+  }
+  if (clock_unsteady_) {
+    return "CUPTI's clock does not keep time, so its records are counted as invalid; "
+           "another profiler may have replaced it";
+  }
+  if (was_taken_over_) {
+    return "another profiler held CUPTI's records for a while, so totals lack that time; use --trace off beside it";
+  }
   return graphs_.fallback;
 }
 

@@ -8,6 +8,7 @@
 #include "cuda/graph_watch.h"
 #include "cuda/records.h"
 #include "cuda/settings.h"
+#include "cuda/silence.h"
 #include "cuda/trace_switch.h"
 #include "cuda/vendor.h"
 
@@ -37,13 +38,15 @@ class Tracer {
 
  private:
   std::string attach();
-  std::string enable_records();
+  std::string enable_records(bool whole_graphs);
+  ClockReading read_clocks() const;
   void on_wait(gpuprof_wait_kind kind, const CallbackData& call);
   void tick(bool last);
   void flush(uint32_t flags);
+  void drain();
   void count_losses();
-  void check_for_takeover(uint64_t now);
-  void check_for_resumption(uint64_t now, bool last);
+  void check_for_takeover(uint64_t now, bool last);
+  void resume();
   void describe(gpuprof_header& header) const;
   std::string impairment(uint64_t now) const;
 
@@ -60,6 +63,8 @@ class Tracer {
   Worker flusher_;
   std::string unavailable_;
   bool per_thread_buffers_ = false;
+  std::atomic<uint64_t> buffers_with_kernels_{0};
+  std::atomic<bool> last_flush_stuck_{false};
 
   // Written by the flusher and read by the session's thread.
   std::atomic<uint64_t> flushing_since_{0};
@@ -67,12 +72,12 @@ class Tracer {
   std::atomic<bool> drops_unknown_{false};
   std::atomic<uint64_t> taken_over_at_{0};
   std::atomic<bool> was_taken_over_{false};
+  std::atomic<bool> clock_unsteady_{false};
 
   // The flusher's own.
   bool devices_identified_ = false;
-  uint64_t last_traffic_ = 0;
-  uint64_t last_launches_ = 0;
-  int unrecorded_ticks_ = 0;
+  Silence no_buffers_;
+  Silence no_kernels_;
 };
 
 }  // namespace gpuprof::cuda

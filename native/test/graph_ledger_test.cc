@@ -1,0 +1,170 @@
+#include "test/harness/check.h"
+#include "test/harness/tables.h"
+
+namespace gpuprof::test {
+namespace {
+
+constexpr uint32_t kGraph = 7;
+
+// Plays one graph of random kernels into a profile, as a back end would.
+class Player {
+ public:
+  explicit Player(Random& random) : call_(UINT32_MAX - static_cast<uint32_t>(random.between(0, 100))) {
+    shape.identity = 1;
+    for (uint64_t i = random.between(1, 12); i > 0; i--) {
+      shape.kernels.push_back({"k" + std::to_string(i), static_cast<uint32_t>(random.between(1, 5))});
+      node_ns.push_back(random.between(1, 300 * kMicrosecond));
+      length += node_ns.back() * shape.kernels.back().count;
+    }
+    reshape();
+  }
+
+  void reshape() { tell(GraphEvent::kShaped, std::make_shared<GraphShape>(shape)); }
+  void untimed() {
+    tell(GraphEvent::kUntimed);
+    now += length;
+  }
+  void whole(uint64_t ns) {
+    Profile::Batch(profile).graphs().add_replay({kGraph, next_call(), 0}, {now, now + ns});
+    now += ns;
+  }
+  // With `lose_one`, the record of the first node never arrives.
+  void sampled(bool lose_one = false) {
+    tell(GraphEvent::kSampled);
+    Profile::Batch batch(profile);
+    for (size_t i = 0; i < shape.kernels.size(); i++) {
+      const NameId name = batch.name(shape.kernels[i].name.c_str());
+      for (uint32_t node = 0; node < shape.kernels[i].count; node++, now += node_ns[i]) {
+        if (lose_one && i == 0 && node == 0) continue;
+        batch.graphs().add_node({kGraph, call_, 0}, name, {now, now + node_ns[i]});
+      }
+    }
+  }
+
+  Profile profile{10 * kMillisecond};
+  GraphShape shape;
+  std::vector<uint64_t> node_ns;
+  uint64_t length = 0;
+  uint64_t now = 1000 * kSecond;
+
+ private:
+  // The ids wrap around within most runs.
+  uint32_t next_call() { return ++call_ != 0 ? call_ : ++call_; }
+  void tell(GraphEvent::Kind kind, std::shared_ptr<const GraphShape> now_is = nullptr) {
+    profile.graph_events().push({kind, kGraph, next_call(), now, std::move(now_is)});
+  }
+
+  uint32_t call_;
+};
+
+void check_calls(const Player& player, const Tables& got, uint64_t replays) {
+  CHECK_EQ(got.all_graphs().timing.calls, replays);
+  for (const auto& [name, count] : player.shape.kernels) CHECK_EQ(got.in_graphs(name).timing.calls, replays * count);
+  CHECK_EQ(got.in_graphs().estimated_calls, 0U);
+}
+
+PROPERTY(graph_shares_add_up_to_the_exact_time_and_calls_are_exact, 150) {
+  Player player(random);
+  const uint64_t replays = random.between(1, 200);
+  uint64_t total = 0;
+  uint64_t samples = 0;
+  for (uint64_t i = 0; i < replays; i++) {
+    const bool sample = random.one_in(10);
+    const uint64_t ns = sample ? player.length : random.between(1, 2 * player.length);
+    sample ? player.sampled() : player.whole(ns);
+    total += ns;
+    samples += sample ? 1 : 0;
+    // Some replays overlap the one before, as on another stream.
+    player.now = player.now + random.between(0, ns) - ns / 2;
+    if (random.one_in(30)) snapshot_of(player.profile, player.now, false);
+  }
+  const Tables got = snapshot_of(player.profile, player.now + kSecond);
+  check_calls(player, got, replays);
+  CHECK_EQ(got.all_graphs().timing.total_ns, total);
+  CHECK_EQ(got.all_graphs().sampled_replays, samples);
+  CHECK_EQ(got.in_graphs().timing.total_ns, total);
+  CHECK_EQ(total - got.in_graphs().overlap_ns, got.devices.at(0).busy_ns);
+  CHECK_EQ(got.timeline_busy_ns(), got.devices.at(0).busy_ns);
+}
+
+PROPERTY(graph_time_is_shared_as_the_sample_showed, 100) {
+  Player player(random);
+  player.sampled();
+  constexpr uint64_t kReplays = 50;
+  for (uint64_t i = 1; i < kReplays; i++) player.whole(player.length);
+  const Tables got = snapshot_of(player.profile, player.now);
+  CHECK_EQ(got.in_graphs(GPUPROF_NAME_UNATTRIBUTED).timing.total_ns, 0U);
+  for (size_t i = 0; i < player.node_ns.size(); i++) {
+    const auto& [name, count] = player.shape.kernels[i];
+    const uint64_t exact = kReplays * count * player.node_ns[i];
+    // A replay is rounded once in each timeline bucket that it touches.
+    CHECK_LE(got.in_graphs(name).timing.total_ns, exact + 3 * kReplays);
+    CHECK_LE(exact, got.in_graphs(name).timing.total_ns + 3 * kReplays);
+  }
+}
+
+PROPERTY(graph_time_is_unattributed_without_a_whole_sample, 100) {
+  Player player(random);
+  player.shape.kernels[0].count++;
+  player.shape.identity++;
+  player.length += player.node_ns[0];
+  player.reshape();
+  const uint64_t replays = random.between(1, 40);
+  player.whole(player.length);
+  for (uint64_t i = 1; i < replays; i++) random.one_in(4) ? player.sampled(true) : player.whole(player.length);
+  const Tables got = snapshot_of(player.profile, player.now);
+  check_calls(player, got, replays);
+  CHECK_EQ(got.all_graphs().sampled_replays, 0U);
+  CHECK_EQ(got.in_graphs().timing.total_ns, replays * player.length);
+  CHECK_EQ(got.in_graphs(GPUPROF_NAME_UNATTRIBUTED).timing.total_ns, replays * player.length);
+}
+
+PROPERTY(graph_that_is_updated_does_not_inherit_the_old_shares, 30) {
+  Player player(random);
+  player.sampled();
+  player.shape = {2, {{"new", 1}}};
+  player.reshape();
+  player.whole(1234);
+  const Tables got = snapshot_of(player.profile, player.now);
+  CHECK_EQ(got.graphs.size(), 2U);
+  CHECK_EQ(got.in_graphs("new").timing.calls, 1U);
+  CHECK_EQ(got.in_graphs("new").timing.total_ns, 0U);
+  CHECK_EQ(got.in_graphs(GPUPROF_NAME_UNATTRIBUTED).timing.total_ns, 1234U);
+}
+
+PROPERTY(graph_replay_that_is_untimed_is_marked_and_fills_its_gap, 100) {
+  Player player(random);
+  player.sampled();
+  const uint64_t replays = random.between(2, 60);
+  uint64_t untimed = 0;
+  for (uint64_t i = 1; i < replays; i++) {
+    const bool skip = random.one_in(5);
+    skip ? player.untimed() : player.whole(player.length);
+    untimed += skip ? 1 : 0;
+    if (random.one_in(20)) snapshot_of(player.profile, player.now, false);
+  }
+  const Tables got = snapshot_of(player.profile, player.now);
+  check_calls(player, got, replays);
+  CHECK_EQ(got.all_graphs().untimed_replays, untimed);
+  CHECK_EQ(got.in_graphs().timing.total_ns, replays * player.length);
+  CHECK_EQ(got.devices.at(0).busy_ns, replays * player.length);
+}
+
+TEST(graphs_beyond_the_table_share_a_row_and_lose_no_time) {
+  Profile profile(kSecond);
+  constexpr uint32_t kGraphs = GPUPROF_MAX_GRAPHS + 500;
+  for (uint32_t id = 1; id <= kGraphs; id++) {
+    const uint64_t now = kSecond + uint64_t{10} * id;
+    profile.graph_events().push(
+        {GraphEvent::kShaped, id, id, now, std::make_shared<GraphShape>(GraphShape{id, {{"k", 2}}})});
+    Profile::Batch(profile).graphs().add_replay({id, id, 0}, {now, now + 5});
+  }
+  const Tables got = snapshot_of(profile, 2 * kSecond);
+  CHECK_EQ(got.graphs.back().identity, 0U);
+  CHECK_EQ(got.all_graphs().timing.calls, kGraphs);
+  CHECK_EQ(got.in_graphs("k").timing.calls, uint64_t{2} * kGraphs);
+  CHECK_EQ(got.in_graphs().timing.total_ns, uint64_t{5} * kGraphs);
+}
+
+}  // namespace
+}  // namespace gpuprof::test

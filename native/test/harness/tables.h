@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/profile.h"
+
+namespace gpuprof::test {
+
+// What a reader sees of a profile.
+struct Tables {
+  gpuprof_header header{};
+  std::vector<gpuprof_device> devices;
+  std::vector<gpuprof_kernel> kernels;
+  std::vector<gpuprof_graph> graphs;
+  std::vector<gpuprof_slice> slices;
+  std::string names;
+
+  // The sum of the rows of this name: those launched alone, or those in graphs. No name means every row.
+  gpuprof_kernel eager(std::string_view name = "") const { return sum(name, false); }
+  gpuprof_kernel in_graphs(std::string_view name = "") const { return sum(name, true); }
+  gpuprof_graph all_graphs() const;
+  uint64_t timeline_busy_ns() const;
+
+ private:
+  gpuprof_kernel sum(std::string_view name, bool in_graph) const;
+};
+
+Tables snapshot_of(Profile& profile, uint64_t now, bool last = true);
+// Returns empty tables unless the file holds a whole copy.
+Tables read_segment(const std::string& path);
+
+}  // namespace gpuprof::test

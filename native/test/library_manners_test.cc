@@ -1,0 +1,116 @@
+// The built library, injected into the stand-in workload: it leaves the process as it was.
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "test/harness/check.h"
+#include "test/harness/load.h"
+
+namespace gpuprof::test {
+namespace {
+
+uint64_t signal_mask(const std::string& process, const std::string& field) {
+  const std::string status = read_file(process + "/status");
+  CHECK_HAS(status, field);
+  return std::stoull(status.substr(status.find(field) + field.size()), nullptr, 16) & 0x7fffffff;
+}
+
+std::string process_of(const Load& load) { return "/proc/" + std::to_string(load.pid()); }
+
+void check_unharmed(const Lines& variables, void (*prepare)() = nullptr) {
+  Load load({"kernel a 1ms", "sync", "sleep 500ms", "say done", "exit 7"}, variables, prepare);
+  const int status = load.wait();
+  CHECK_EQ(load.output(), "done\n");
+  CHECK(WIFEXITED(status) && WEXITSTATUS(status) == 7);
+  CHECK_EQ(load.segment().header.magic, 0U);
+}
+
+TEST(library_exports_only_its_entry_point) {
+  const std::string command = "nm -D --defined-only -P '" + built("native/libgpuprof_cuda.so") + "' | cut -d' ' -f1";
+  FILE* listing = popen(command.c_str(), "r");
+  CHECK(listing != nullptr);
+  std::string symbols(4096, '\0');
+  symbols.resize(fread(symbols.data(), 1, symbols.size(), listing));
+  pclose(listing);
+  CHECK_EQ(symbols, "InitializeInjection\n");
+}
+
+TEST(library_installs_no_signal_handler_and_its_threads_take_no_signal) {
+  const Lines script{"kernel a 1ms", "sync", "say ready", "await-stdin"};
+  const Load bare(script, {"CUDA_INJECTION64_PATH="});
+  const Load profiled(script);
+  bare.await_output("ready");
+  profiled.await([](const Tables& now) { return now.eager("a").timing.calls == 1; });
+  for (const char* field : {"SigCgt:", "SigIgn:", "SigBlk:"}) {
+    CHECK_EQ(signal_mask(process_of(profiled), field), signal_mask(process_of(bare), field));
+  }
+  uint64_t ours = 0;
+  for (const std::string& thread : matching_paths(process_of(profiled) + "/task/*")) {
+    if (read_file(thread + "/comm").rfind("gpuprof-", 0) != 0) continue;
+    ours++;
+    for (const int signal : {SIGINT, SIGTERM, SIGCHLD, SIGALRM, SIGPIPE, SIGUSR1, SIGXFSZ}) {
+      CHECK((signal_mask(thread, "SigBlk:") >> (signal - 1) & 1) != 0);
+    }
+  }
+  CHECK_EQ(ours, 2U);
+}
+
+TEST(library_does_nothing_in_a_forked_child) {
+  Load load({"kernel parent 1ms", "await-stdin", "repeat 20", "fork", "kernel child 1ms", "exit 0", "end", "end",
+             "wait", "say reaped", "await-stdin", "kernel parent 1ms"});
+  load.await([](const Tables& now) { return now.eager().timing.calls == 1; });
+  load.proceed();
+  load.await_output("reaped");
+  CHECK_EQ(load.await([](const Tables&) { return true; }).header.flags, 0U);
+  const Tables got = load.finish();
+  CHECK_EQ(load.segment_paths().size(), 1U);
+  CHECK_EQ(got.eager("parent").timing.calls, 2U);
+  CHECK_EQ(got.eager().timing.calls, 2U);
+}
+
+TEST(library_is_harmless_with_a_segment_folder_that_cannot_be_written) {
+  // Permissions would not stop root, but not even root creates files in /proc.
+  for (const char* folder : {"", "/proc", "/proc/missing", "/dev/null"}) {
+    check_unharmed({std::string("GPUPROF_SEGMENT_DIR=") + folder});
+  }
+}
+
+TEST(library_is_harmless_when_its_segment_cannot_grow) {
+  check_unharmed({}, [] {
+    const rlimit one_page{4096, 4096};
+    setrlimit(RLIMIT_FSIZE, &one_page);
+  });
+}
+
+TEST(library_mends_a_segment_that_is_removed_or_cut_short) {
+  Load load({"kernel a 1ms", "await-stdin"});
+  const auto shown = [](const Tables& now) { return now.eager("a").timing.calls == 1; };
+  load.await(shown);
+  const std::string path = load.segment_paths().at(0);
+  CHECK(unlink(path.c_str()) == 0);
+  load.await(shown);
+  CHECK(truncate(path.c_str(), 0) == 0);
+  load.await(shown);
+}
+
+TEST(library_says_why_when_cupti_is_missing_or_unknown) {
+  for (const auto& [setting, reason] : {std::pair("GPUPROF_CUPTI_PATH=/proc/missing", "does not load"),
+                                        std::pair("STANDIN_CUPTI_VERSION=140000", "12 or 13 is needed")}) {
+    const Tables got = Load({"kernel a 1ms", "sync"}, {setting}).finish();
+    CHECK_EQ(got.header.state, GPUPROF_STATE_UNAVAILABLE);
+    CHECK_HAS(got.header.reason, reason);
+  }
+}
+
+TEST(library_lets_the_process_exit_when_cupti_hangs_and_says_what_is_missing) {
+  const Tables got = Load({"stall 3600s", "kernel a 1ms"}).finish();
+  CHECK_EQ(got.header.flags, GPUPROF_FLAG_ENDED);
+  CHECK_EQ(got.header.state, GPUPROF_STATE_DEGRADED);
+  CHECK_HAS(got.header.reason, "flush has not returned");
+}
+
+}  // namespace
+}  // namespace gpuprof::test
