@@ -132,7 +132,7 @@ func numberedTokenLength(mangled string) int {
 		return len("DF16")
 	case len(mangled) > 1 && mangled[0] == 'L' && isLower(mangled[1]):
 		return 2 + spanOf(mangled[2:], func(b byte) bool { return isDigit(b) || b == 'n' })
-	case !strings.Contains("STE", mangled[:1]):
+	case !strings.ContainsAny(mangled[:1], "STE"):
 		return 0
 	}
 	i := start + spanOf(mangled[start:], isDigit)

@@ -58,10 +58,10 @@ func TestEveryTruncationClassifiesOnceTheWorkIsNamed(t *testing.T) {
 	}
 }
 
-// doubling returns n types, each of which refers twice to the one before.
-func doubling(n, firstReference int) string {
+// doubling returns 300 types, each of which refers twice to the one before.
+func doubling(firstReference int) string {
 	var types strings.Builder
-	for i := range n {
+	for i := range 300 {
 		previous := "S" + strings.ToUpper(strconv.FormatInt(int64(firstReference+2*i), 36)) + "_"
 		types.WriteString("1pI" + previous + previous + "E")
 	}
@@ -81,12 +81,12 @@ func TestHugeSymbolsTakeBoundedTime(t *testing.T) {
 		"nested templates":       "_Z1f" + strings.Repeat("1aI", 2000) + "i" + strings.Repeat("E", 2000),
 		"nested conversions":     "_Z1fI" + strings.Repeat("N1acvT_I", 500) + "i" + strings.Repeat("EE", 500) + "Evv",
 		"nested dependent names": "_Z1fI" + strings.Repeat("Xsr1aI", 500) + "i" + strings.Repeat("E1bE", 500) + "Evv",
-		"doubling arguments":     "_Z1fI1a" + doubling(300, 0) + "Evv",
-		"doubling parameters":    "_Z1fIiEvT_" + doubling(300, 0),
-		"doubling in a pack":     "_Z1fIJiEEvT_Dp1qI" + doubling(300, 0) + "E",
-		"doubling in a lambda":   "_ZZ1fIiEvT_ENKUlT_" + doubling(300, 0) + "E_clEv",
-		"doubling in a cast":     "_ZN1acv1qIT_" + doubling(300, 2) + "EIiEEv",
-		"doubling in local name": "_Z1gIZ1fIiEvT_" + doubling(300, 1) + "E1xEvv",
+		"doubling arguments":     "_Z1fI1a" + doubling(0) + "Evv",
+		"doubling parameters":    "_Z1fIiEvT_" + doubling(0),
+		"doubling in a pack":     "_Z1fIJiEEvT_Dp1qI" + doubling(0) + "E",
+		"doubling in a lambda":   "_ZZ1fIiEvT_ENKUlT_" + doubling(0) + "E_clEv",
+		"doubling in a cast":     "_ZN1acv1qIT_" + doubling(2) + "EIiEEv",
+		"doubling in local name": "_Z1gIZ1fIiEvT_" + doubling(1) + "E1xEvv",
 	} {
 		start := time.Now()
 		requireSound(t, classifier, symbol)

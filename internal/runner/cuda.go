@@ -15,15 +15,15 @@ import (
 func (r *run) injectCUDA(command []string) (env []string, injected bool) {
 	env = os.Environ()
 	if r.options.Trace == traceOff {
-		r.recordSource(SourceCUDA, vocab.StateOff, "--trace is off")
+		r.recordCUDA(vocab.StateOff, "--trace is off")
 		return env, false
 	}
 	if os.Getenv(injectionVariable) == "none" { // The usual way to keep tools out.
-		r.recordSource(SourceCUDA, vocab.StateOff, injectionVariable+" is none; unset it to get kernels")
+		r.recordCUDA(vocab.StateOff, injectionVariable+" is none; unset it to get kernels")
 		return env, false
 	}
 	if reason := otherProfiler(command); reason != "" {
-		r.recordSource(SourceCUDA, vocab.StateUnavailable, reason)
+		r.recordCUDA(vocab.StateUnavailable, reason)
 		return env, false
 	}
 	library, err := nativelib.Install(nativelib.CUDA, string(r.folder))
@@ -31,12 +31,12 @@ func (r *run) injectCUDA(command []string) (env []string, injected bool) {
 		err = r.folder.checkExecutable()
 	}
 	if err != nil {
-		r.recordSource(SourceCUDA, vocab.StateUnavailable, err.Error())
+		r.recordCUDA(vocab.StateUnavailable, err.Error())
 		return env, false
 	}
 	// The library goes in regardless, since the workload may bring a driver of its own.
 	if !driver.Installed() {
-		r.recordSource(SourceCUDA, vocab.StateUnavailable, driver.Missing)
+		r.recordCUDA(vocab.StateUnavailable, driver.Missing)
 		r.sources.skip(SourceNVML, vocab.StateUnavailable) // One line says it for both.
 	}
 	return withVariables(env,

@@ -3,10 +3,11 @@ package runner
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/gpuprof/gpuprof/internal/files"
 )
 
 // streamPatience bounds the wait for the reader of a report that goes to a pipe.
@@ -19,7 +20,7 @@ func openReport(path string) (deliver func([]byte) error) {
 		return func([]byte) error { return nil }
 	}
 	if !isStream(path) {
-		return func(report []byte) error { return replaceFile(path, report) }
+		return func(report []byte) error { return files.Replace(path, report) }
 	}
 	stream, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|syscall.O_NONBLOCK, 0)
 	return func(report []byte) error {
@@ -36,27 +37,4 @@ func isStream(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && !info.Mode().IsRegular() ||
 		strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/")
-}
-
-// replaceFile leaves either the old file or the whole new one.
-func replaceFile(path string, content []byte) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".gpuprof-report-")
-	if err != nil {
-		return os.WriteFile(path, content, 0o600) // The file may be writable though its folder is not.
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(content)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	if os.Rename(file.Name(), path) != nil {
-		return os.WriteFile(path, content, 0o600) // A file mounted into a container cannot be replaced.
-	}
-	return nil
 }

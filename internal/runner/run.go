@@ -98,7 +98,7 @@ func (r *run) profile(command []string) workload.Exit {
 	go func() {
 		defer close(watched)
 		if lockedOut.wait() && injected {
-			r.recordSource(SourceCUDA, vocab.StateDegraded, lockedOutReason)
+			r.recordCUDA(vocab.StateDegraded, lockedOutReason)
 		}
 	}()
 	collector.serve(ended)
@@ -145,10 +145,10 @@ func (r *run) record(event journal.Event) {
 	}
 }
 
-func (r *run) recordSource(name, state, reason string) {
-	r.record(journal.Event{Source: &journal.Source{Name: name, State: state, Reason: reason}})
+func (r *run) recordCUDA(state, reason string) {
+	r.record(journal.Event{Source: &journal.Source{Name: SourceCUDA, State: state, Reason: reason}})
 	if state != vocab.StateOff {
-		r.sources.tell(name, state, reason)
+		r.sources.tell(SourceCUDA, state, reason)
 	}
 }
 

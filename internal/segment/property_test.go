@@ -19,11 +19,11 @@ func TestWhatIsWrittenIsReadEvenFromANewerWriter(t *testing.T) {
 		require.Equal(t, m.graphs, snapshot.Graphs, "seed %d", seed)
 		require.Equal(t, m.kernels, snapshot.Kernels, "seed %d", seed)
 		require.Equal(t, m.slices, snapshot.Slices, "seed %d", seed)
-		names := ""
+		var names []byte
 		for _, kernel := range snapshot.Kernels {
-			names += snapshot.Name(kernel.Name)
+			names = append(names, snapshot.Name(kernel.Name)...)
 		}
-		require.Equal(t, string(m.names), names, "seed %d", seed)
+		require.Equal(t, m.names, names, "seed %d", seed)
 	}
 }
 

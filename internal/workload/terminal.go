@@ -26,9 +26,9 @@ type standIn struct {
 	modes        unix.Termios // As we last saw them.
 }
 
-// openStandIn returns a stand-in for the terminal real, and the command's end of it.
-func openStandIn(real int) (t *standIn, slave int, err error) {
-	modes, err := unix.IoctlGetTermios(real, unix.TCGETS)
+// openStandIn returns a stand-in for the real terminal, and the command's end of it.
+func openStandIn(terminal int) (t *standIn, slave int, err error) {
+	modes, err := unix.IoctlGetTermios(terminal, unix.TCGETS)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -41,7 +41,7 @@ func openStandIn(real int) (t *standIn, slave int, err error) {
 		closeDescriptor(master)
 		return nil, 0, err
 	}
-	t = &standIn{master: master, real: real}
+	t = &standIn{master: master, real: terminal}
 	t.adopt(*modes)
 	t.resize()
 	return t, slave, nil

@@ -3,6 +3,7 @@ package signalsprocessor
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"go.opentelemetry.io/collector/pdata/pmetric"
@@ -32,10 +33,11 @@ func (l *latestReadings) take(metrics pmetric.Metrics) {
 		if vocab.Text(attributes, vocab.ResInstanceID) == "" {
 			return false
 		}
-		key := vocab.Text(attributes, vocab.ResID)
+		parts := []string{vocab.Text(attributes, vocab.ResID)}
 		for _, scope := range resource.ScopeMetrics().All() {
-			key += "\x00" + scope.Scope().Name()
+			parts = append(parts, scope.Scope().Name())
 		}
+		key := strings.Join(parts, "\x00")
 		if _, known := l.held[key]; !known && len(l.held) == maxHeld {
 			return false
 		}

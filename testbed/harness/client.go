@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"testing"
 
 	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
@@ -86,6 +87,21 @@ func Source(doc *document.Document, name string) document.Source {
 // Kernel returns the entry of `summary.kernels` with this symbol, or a zero one.
 func Kernel(doc *document.Document, symbol string) document.Kernel {
 	return find(doc.Summary.Kernels, func(kernel document.Kernel) bool { return kernel.Name == symbol })
+}
+
+// Metric returns the first series with this name and these tags, given as key, value, key, value. It must exist.
+func Metric(tb testing.TB, doc *document.Document, name string, tags ...string) document.Stats {
+	tb.Helper()
+	metric := find(doc.Metrics, func(metric document.Metric) bool {
+		for pair := range slices.Chunk(tags, 2) {
+			if metric.Tags[pair[0]] != pair[1] {
+				return false
+			}
+		}
+		return metric.Name == name
+	})
+	require.NotEmpty(tb, metric.Name, "no metric %s with tags %v", name, tags)
+	return metric.Stats
 }
 
 func find[T any](entries []T, matches func(T) bool) (found T) {

@@ -85,7 +85,7 @@ func (s *Source) open() error {
 		}
 	}
 	if len(s.devices) == 0 {
-		api.Shutdown()
+		_ = api.Shutdown()
 		if result != nvml.SUCCESS {
 			return fmt.Errorf("NVML gives no GPU: %w", result)
 		}
@@ -98,6 +98,6 @@ func (s *Source) open() error {
 // Close implements source.Source.
 func (s *Source) Close() {
 	if s.api != nil {
-		s.api.Shutdown()
+		_ = s.api.Shutdown()
 	}
 }

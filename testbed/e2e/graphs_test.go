@@ -1,0 +1,87 @@
+package e2e
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/testbed/harness"
+)
+
+const replays = 500
+
+// decode runs one kernel alone, and then in a graph of 1 ms beside another.
+func decode(t *testing.T, spec harness.Spec) *document.Document {
+	t.Helper()
+	spec.Script = slices.Concat(
+		[]string{"kernel sgemm 5ms", "capture step", "kernel sgemm 400us", "kernel " + normSymbol + " 200us", "kernel sgemm 400us", "end"},
+		repeat(replays, "replay step", "sync"),
+	)
+	doc := report(t, spec)
+	require.EqualValues(t, (5+replays)*ms, harness.Metric(t, doc, "cuda_device_busy_nanoseconds").Total)
+	require.EqualValues(t, (5+replays)*ms, valueOf(doc.Summary.Processes[0].GPUNanoseconds))
+	return doc
+}
+
+func requireWholeReplays(t *testing.T, doc *document.Document) document.Graph {
+	t.Helper()
+	require.Len(t, doc.Summary.Graphs, 1)
+	graph := doc.Summary.Graphs[0]
+	require.Equal(t, work{replays, replays * ms}, work{graph.Replays, graph.Nanoseconds})
+	require.Equal(t, map[string]work{graph.ID: {replays, replays * ms}}, frames(harness.Metric(t, doc, "cuda_graphs_nanoseconds")))
+	require.Equal(t, map[string]work{"sgemm": {1, 5 * ms}}, frames(harness.Metric(t, doc, "cuda_kernels_nanoseconds")))
+	require.Regexp(t, `^[0-9a-f]{16}$`, graph.ID)
+	require.Regexp(t, `^3 nodes: .*sgemm`, graph.Name)
+	return graph
+}
+
+func TestNodeModeTimesEveryKernel(t *testing.T) {
+	t.Parallel()
+	doc := decode(t, harness.Spec{Flags: []string{"--cuda-graph-trace", "node"}})
+	require.Equal(t, map[string]work{"sgemm": {1 + 2*replays, 5*ms + replays*800*us}, normSymbol: {replays, replays * 200 * us}}, kernels(doc))
+	require.False(t, harness.Kernel(doc, "sgemm").Estimated)
+	require.EqualValues(t, 1, harness.Metric(t, doc, "cuda_graph_trace_mode").Value)
+}
+
+func TestGraphModeGuessesNothing(t *testing.T) {
+	t.Parallel()
+	doc := decode(t, harness.Spec{Flags: []string{"--cuda-graph-trace", "graph"}})
+	require.Zero(t, requireWholeReplays(t, doc).SampledReplays)
+	require.Equal(t, map[string]work{
+		"matmul": {1 + 2*replays, 5 * ms}, "normalization": {replays, notMeasured}, "unattributed": {0, replays * ms},
+	}, categories(doc))
+	require.Equal(t, work{replays, notMeasured}, kernels(doc)[normSymbol])
+	require.Zero(t, harness.Metric(t, doc, "cuda_graph_trace_mode").Value)
+}
+
+func TestAutoModeSharesAGraphsTimeAmongItsKernels(t *testing.T) {
+	t.Parallel()
+	doc := decode(t, harness.Spec{})
+	graph := requireWholeReplays(t, doc)
+	require.Positive(t, graph.SampledReplays)
+	require.Less(t, graph.SampledReplays, uint64(replays/10))
+	require.EqualValues(t, 2, harness.Metric(t, doc, "cuda_graph_trace_mode").Value)
+
+	gemm, norm := harness.Kernel(doc, "sgemm"), harness.Kernel(doc, normSymbol)
+	require.Len(t, doc.Summary.Kernels, 2)
+	require.EqualValues(t, 1+2*replays, gemm.Calls)
+	require.EqualValues(t, replays, norm.Calls)
+	require.InDelta(t, replays*200*us, *norm.Nanoseconds, replays)
+	require.EqualValues(t, (5+replays)*ms, *gemm.Nanoseconds+*norm.Nanoseconds)
+	require.True(t, norm.Estimated && !norm.CallsEstimated)
+	require.InDelta(t, float64(graph.SampledReplays)/replays, *norm.Coverage, 1e-4)
+	require.Equal(t, map[string]work{"matmul": kernels(doc)["sgemm"], "normalization": kernels(doc)[normSymbol]}, categories(doc))
+	require.Equal(t, kernels(doc)[normSymbol], frames(harness.Metric(t, doc, "cuda_graph_kernels_nanoseconds"))[normSymbol])
+
+	require.Equal(t, graph.ID, decode(t, harness.Spec{}).Summary.Graphs[0].ID, "in another run")
+}
+
+func TestAutoModeFallsBackOnAnOldCUPTIAndSaysSo(t *testing.T) {
+	t.Parallel()
+	doc := decode(t, harness.Spec{Env: []string{"STANDIN_CUPTI_VERSION=22"}})
+	require.Zero(t, requireWholeReplays(t, doc).SampledReplays)
+	require.Zero(t, harness.Metric(t, doc, "cuda_graph_trace_mode").Value)
+	require.Equal(t, "degraded", harness.Source(doc, "cuda").State)
+}
