@@ -37,14 +37,15 @@ sanitize:
 bench: $(BUILD)/native/bench
 	$<
 
-# testbed/headers and testbed/recording are left out, since they need NVIDIA's headers.
 TIDIED := $(shell cd $(ROOT) && find native testbed/standin -name '*.cc')
+# These two need NVIDIA's headers.
+TIDIED += $(if $(CUDA_INCLUDE),testbed/headers/cuda_check.cc testbed/recording/recorder.cpp)
 HEADERS := $(shell find $(ROOT)/native $(ROOT)/testbed/standin -name '*.h')
 
 tidy: $(TIDIED:%=$(BUILD)/tidy/%.passed)
 
 $(BUILD)/tidy/%.passed: $(ROOT)/% $(HEADERS) $(ROOT)/.clang-tidy
-	clang-tidy --quiet $< -- $(LANGUAGE) -Wall -Wextra -fno-caret-diagnostics
+	clang-tidy --quiet $< -- $(LANGUAGE) $(CUDA_INCLUDE:%=-isystem %) -Wall -Wextra -fno-caret-diagnostics
 	@mkdir -p $(@D) && touch $@
 
 check-headers:

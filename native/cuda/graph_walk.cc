@@ -17,7 +17,7 @@ class Walk {
  public:
   explicit Walk(const Vendor& vendor) : vendor_(vendor) {}
 
-  void visit_graph(Handle graph, int depth) {  // NOLINT(misc-no-recursion): bounded by kMaxDepth.
+  void visit_graph(Handle graph, int depth) {
     size_t count = 0;
     if (!ok(depth < kMaxDepth && vendor_.cuGraphGetNodes(graph, nullptr, &count) == kSuccess) || count == 0) return;
     std::vector<Handle> nodes(count);
@@ -87,7 +87,10 @@ class Walk {
     auto known = by_code_.find(code);
     if (known == by_code_.end()) {
       const char* name = kernel_name(vendor_, params.function, params.kernel);
-      if (!ok(name != nullptr)) return;
+      if (name == nullptr) {
+        shape().fixed = false;
+        return;
+      }
       const std::string_view text(name, strnlen(name, GPUPROF_MAX_NAME_BYTES));
       const auto [entry, is_new] = by_name_.emplace(text, shape().kernels.size());
       if (is_new) shape().kernels.push_back({std::string(text), 0});

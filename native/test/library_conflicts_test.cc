@@ -35,7 +35,7 @@ TEST(conflict_shortly_before_exit_is_reported) {
 TEST(conflict_is_not_seen_in_a_long_capture_once_it_ends) {
   const Tables got =
       Load({"capture g", "for 7s", "kernel a 1us", "sleep 20ms", "end", "end", "replay g", "kernel b 1us"}).finish();
-  CHECK_EQ(std::string(got.header.reason), "");
+  CHECK_EQ(got.header.state, GPUPROF_STATE_OK);
   CHECK_EQ(got.eager("b").timing.calls, 1U);
   CHECK_EQ(got.all_graphs().timing.calls, 1U);
 }

@@ -14,7 +14,7 @@ TEST(library_counts_all_of_a_short_program_exactly) {
              "memset 512 2us", "device 1", "kernel norm 20us", "sync"},
             {"STANDIN_GPUS=2", "RANK=3"});
   const Tables got = load.finish();
-  CHECK_EQ(load.output(), "");
+  CHECK(load.output().empty());
   CHECK_EQ(got.header.state, GPUPROF_STATE_OK);
   CHECK_EQ(got.header.flags, GPUPROF_FLAG_ENDED);
   CHECK_HAS(got.header.tags, "process.rank=3\n");

@@ -13,7 +13,6 @@ constexpr uint64_t kInstantiationTime = 50 * kMicrosecond;
 std::atomic<uint32_t> graph_ids{0};
 
 // Lays the nodes end to end from `time`, and returns when the last one ends.
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the script's blocks.
 uint64_t place(const Graph& graph, uint64_t time, bool conditional, std::vector<Placed>& placed) {
   for (const Node& node : graph) {
     if (!node.enabled) continue;
