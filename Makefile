@@ -60,6 +60,7 @@ ocb: $(OCB)
 	$(GO) -C _build build -ldflags '-s -w' -o ../bin/gpuprof-collector .
 
 ocb-test: build standins $(OCB)
+	@mkdir -p build/ocb
 	for name in foreign stock; do \
 	  $(OCB) --skip-compilation --skip-strict-versioning=false --config testbed/e2e/testdata/$$name.yaml && \
 	  CGO_ENABLED=0 $(GO) -C build/ocb/$$name build -ldflags '-s -w' -o $$name . || exit; \

@@ -41,6 +41,7 @@ type keeper struct {
 	backoff     time.Duration
 	failure     string // Why the latest collector ended.
 	refused     bool   // It exited with an error of its own, rather than crashing.
+	ready       bool   // The latest collector got as far as running.
 	everReady   bool
 	toldRestart bool
 	toldExport  bool
@@ -70,7 +71,7 @@ func (k *keeper) serve(stop <-chan struct{}) {
 }
 
 func (k *keeper) start() bool {
-	k.startedAt, k.failure = time.Now(), ""
+	k.startedAt, k.failure, k.ready = time.Now(), "", false
 	config, err := k.plan.collectorConfig(k.folder).YAML()
 	if err == nil {
 		err = os.WriteFile(k.folder.config(), config, 0o600)
@@ -93,7 +94,7 @@ func (k *keeper) take(notice sidecar.Notice, open bool) bool {
 		k.failure = cmp.Or(k.failure, fmt.Sprintf("it ended with status %d", (<-k.collector.Exited).Code))
 		k.collector = nil
 	case notice.Kind == sidecar.Ready:
-		k.everReady = true
+		k.ready, k.everReady = true, true
 	case notice.Kind == sidecar.Failed:
 		k.failure, k.refused = reason, true
 	case notice.Kind == sidecar.SourceTrouble:
@@ -135,9 +136,9 @@ func (k *keeper) nextDelay() time.Duration {
 
 // finish has the last reading written to the scratch report, and ends the collector.
 func (k *keeper) finish(interrupted <-chan struct{}) error {
-	_ = os.Remove(k.folder.report()) // A collector that ended earlier may have left one.
 	giveUp := time.After(readingPatience)
 	for range lastAttempts {
+		_ = os.Remove(k.folder.report()) // A collector that ended earlier may have left one.
 		if k.collector != nil || k.start() {
 			err := k.awaitEnd(giveUp, interrupted)
 			if k.hasReport() {
@@ -182,7 +183,8 @@ func (k *keeper) awaitEnd(giveUp <-chan time.Time, interrupted <-chan struct{}) 
 	}
 }
 
+// A collector that fails to start writes a report too as it shuts down, with nothing in it.
 func (k *keeper) hasReport() bool {
 	_, err := os.Stat(k.folder.report())
-	return err == nil
+	return err == nil && k.ready
 }

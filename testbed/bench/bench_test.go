@@ -83,7 +83,8 @@ func BenchmarkExit(b *testing.B) {
 	})
 }
 
-// BenchmarkCollector gives its share of a core and its peak resident memory, beside those of a collector with no kernels to read.
+// BenchmarkCollector gives its share of a core and its resident memory, beside those of a collector with no kernels
+// to read. The peak comes at start and is mostly the binary, so it depends on how the page cache holds that.
 func BenchmarkCollector(b *testing.B) {
 	idle, busy := harness.Start(b, harness.Spec{Script: idleScript}), harness.Start(b, harness.Spec{Script: busyScript})
 	awaitKernels(idle, 0)
@@ -99,7 +100,8 @@ func BenchmarkCollector(b *testing.B) {
 		status, err := collector.NewStatus()
 		require.NoError(b, err)
 		b.ReportMetric(100*(cpuSeconds(b, collector)-before[name])/usageSpan.Seconds(), name+"-%core")
-		b.ReportMetric(float64(status.VmHWM)/1e6, name+"-MB")
+		b.ReportMetric(float64(status.VmRSS)/1e6, name+"-MB")
+		b.ReportMetric(float64(status.VmHWM)/1e6, name+"-peak-MB")
 	}
 }
 

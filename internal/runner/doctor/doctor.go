@@ -33,6 +33,7 @@ const trialPatience = 90 * time.Second
 var gives = map[string]string{
 	runner.SourceCUDA: "kernels, graphs, copies and host waits",
 	runner.SourceNVML: "utilisation, memory, power, temperature and clocks",
+	"workload":        "how the command ended",
 }
 
 // Examine writes a line for each thing that a run depends on.

@@ -57,6 +57,7 @@ func Serve(settings otelcol.CollectorSettings, configPath, scratchDir string) er
 		}
 		if collector.GetState() == otelcol.StateRunning {
 			runner.send(Notice{Kind: Ready})
+			releaseStartupPages()
 		}
 		select {
 		case <-finish:
