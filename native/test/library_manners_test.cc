@@ -59,8 +59,9 @@ TEST(library_installs_no_signal_handler_and_its_threads_take_no_signal) {
 }
 
 TEST(library_does_nothing_in_a_forked_child) {
-  Load load({"kernel parent 1ms", "await-stdin", "repeat 20", "fork", "kernel child 1ms", "exit 0", "end", "end",
-             "wait", "say reaped", "await-stdin", "kernel parent 1ms"});
+  // Children that waited at exit for our threads, which they lack, would together outlast await_output.
+  Load load({"kernel parent 1ms", "await-stdin", "repeat 40", "fork", "kernel child 1ms", "exit 0", "end", "wait",
+             "end", "say reaped", "await-stdin", "kernel parent 1ms"});
   load.await([](const Tables& now) { return now.eager().timing.calls == 1; });
   load.proceed();
   load.await_output("reaped");
