@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -16,8 +17,11 @@ import (
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/source"
 )
 
-// lastReadingLimit is how long Shutdown waits for a source that may never answer.
-const lastReadingLimit = time.Second
+const (
+	// lastReadingLimit is how long Shutdown waits in all. Naming thousands of kernels on a busy host takes seconds.
+	lastReadingLimit = 8 * time.Second
+	stuckPoll        = 100 * time.Millisecond
+)
 
 // gpuReceiver reads each source on a goroutine of its own, so that none can hold up another.
 type gpuReceiver struct {
@@ -29,13 +33,42 @@ type gpuReceiver struct {
 	logs     consumer.Logs
 	profiles xconsumer.Profiles
 
-	run     *source.Run
-	board   *healthBoard
-	stop    chan struct{}
-	running sync.WaitGroup
+	run   *source.Run
+	board *healthBoard
+	stop  chan struct{}
+	loops []*loop
 	// delivering is held shared by deliveries, and alone to close the way for good.
 	delivering sync.RWMutex
 	closed     bool
+}
+
+// loop is one goroutine of the receiver.
+type loop struct {
+	done chan struct{}
+	// calledAt is when it called its source, and nil while it is anywhere else.
+	calledAt atomic.Pointer[time.Time]
+}
+
+func (l *loop) call(method func()) {
+	l.calledAt.Store(new(time.Now()))
+	defer l.calledAt.Store(nil)
+	method()
+}
+
+// await returns when the loop has ended or its source is hung.
+func (l *loop) await(ctx context.Context) {
+	for {
+		if since := l.calledAt.Load(); since != nil && time.Since(*since) >= hungFloor {
+			return
+		}
+		select {
+		case <-l.done:
+			return
+		case <-ctx.Done():
+			return
+		case <-time.After(stuckPoll):
+		}
+	}
 }
 
 func (r *gpuReceiver) Start(context.Context, component.Host) error {
@@ -48,14 +81,23 @@ func (r *gpuReceiver) Start(context.Context, component.Host) error {
 	r.run.WantsProfiles = r.profiles != nil
 	r.board = newHealthBoard(r.run, r.logger, r.deliver)
 	r.stop = make(chan struct{})
-	r.running.Go(func() { r.repeat(func(bool) { r.board.publish(false) }) })
+	r.startLoop(func(*loop) { r.repeat(func(bool) { r.board.publish(false) }) })
 	for _, origin := range r.sources(r.config) {
-		r.running.Go(func() {
-			r.repeat(func(last bool) { r.read(origin, last) })
-			origin.Close()
+		r.startLoop(func(own *loop) {
+			r.repeat(func(last bool) { r.read(own, origin, last) })
+			own.call(origin.Close)
 		})
 	}
 	return nil
+}
+
+func (r *gpuReceiver) startLoop(body func(*loop)) {
+	own := &loop{done: make(chan struct{})}
+	r.loops = append(r.loops, own)
+	go func() {
+		defer close(own.done)
+		body(own)
+	}()
 }
 
 // repeat calls step now, at every interval, and once more at Shutdown.
@@ -67,13 +109,18 @@ func (r *gpuReceiver) repeat(step func(last bool)) {
 		select {
 		case <-ticker.C:
 		case <-r.stop:
+		}
+		// Asked alone, since after a slow step both are ready, and a tick must not put off the end.
+		select {
+		case <-r.stop:
 			step(true)
 			return
+		default:
 		}
 	}
 }
 
-func (r *gpuReceiver) read(origin source.Source, last bool) {
+func (r *gpuReceiver) read(own *loop, origin source.Source, last bool) {
 	reading := source.NewReading(r.run, origin.Name(), time.Now())
 	reading.Last = last
 	r.board.begin(origin.Name())
@@ -84,7 +131,7 @@ func (r *gpuReceiver) read(origin source.Source, last bool) {
 		}
 		r.board.finish(origin.Name(), reading.Health)
 	}()
-	origin.Read(reading)
+	own.call(func() { origin.Read(reading) })
 	r.deliver(reading)
 }
 
@@ -116,15 +163,10 @@ func (r *gpuReceiver) Shutdown(ctx context.Context) error {
 		return nil
 	}
 	close(r.stop)
-	done := make(chan struct{})
-	go func() {
-		r.running.Wait()
-		close(done)
-	}()
-	select {
-	case <-done:
-	case <-ctx.Done():
-	case <-time.After(lastReadingLimit):
+	ctx, cancel := context.WithTimeout(ctx, lastReadingLimit)
+	defer cancel()
+	for _, each := range r.loops {
+		each.await(ctx)
 	}
 	r.board.publish(true)
 	r.delivering.Lock()

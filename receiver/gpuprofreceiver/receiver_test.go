@@ -1,6 +1,7 @@
 package gpuprofreceiver
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/consumer/consumertest"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.uber.org/zap"
@@ -141,13 +143,32 @@ func TestShutdownLeavesAHangingSourceBehind(t *testing.T) {
 		b.runFor(t, 0)
 		began := time.Now()
 		require.NoError(t, b.Shutdown(t.Context()))
-		require.Equal(t, lastReadingLimit, time.Since(began))
+		require.Equal(t, hungFloor, time.Since(began))
 		require.Equal(t, 2, b.delivered("steady"))
 		require.Contains(t, b.health("stuck"), "degraded")
 
 		close(release)
 		synctest.Wait()
 		require.Zero(t, b.delivered("stuck"), "nothing may reach a pipeline that has been shut down")
+	})
+}
+
+func TestShutdownWaitsForASlowPipeline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(&scripted{name: "steady"})
+		var err error
+		b.metrics, err = consumer.NewMetrics(func(ctx context.Context, metrics pmetric.Metrics) error {
+			if filepath.Base(metrics.ResourceMetrics().At(0).ScopeMetrics().At(0).Scope().Name()) == "steady" {
+				time.Sleep(hungFloor + 200*time.Millisecond)
+			}
+			return b.metricsSink.ConsumeMetrics(ctx, metrics)
+		})
+		require.NoError(t, err)
+		b.config.CollectionInterval = time.Minute
+		b.runFor(t, 0)
+		require.NoError(t, b.Shutdown(t.Context()))
+		require.Equal(t, 2, b.delivered("steady"))
+		require.Equal(t, "ok: ", b.health("steady"))
 	})
 }
 
