@@ -25,9 +25,10 @@ type Stats struct {
 	*Profile
 }
 
-// Gauge is a level.
+// Gauge is a level: its last reading in the window, and the mean of its readings there.
 type Gauge struct {
-	Value float64 `json:"value"`
+	Value   float64 `json:"value"`
+	Average float64 `json:"average"`
 }
 
 // Counter is a running total.

@@ -1,0 +1,90 @@
+package signalsexporter
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/component/componentstatus"
+	"go.uber.org/zap"
+	"golang.org/x/net/netutil"
+
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/query"
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/render"
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/server"
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
+	"github.com/gpuprof/gpuprof/internal/files"
+)
+
+const maxConnections = 256
+
+type signalsExporter struct {
+	config    *Config
+	telemetry component.TelemetrySettings
+	store     *store.Store
+
+	server    *http.Server
+	serving   sync.WaitGroup
+	reporting sync.Mutex
+}
+
+func newExporter(config *Config, telemetry component.TelemetrySettings) *signalsExporter {
+	return &signalsExporter{config: config, telemetry: telemetry, store: store.New(config.History, time.Now)}
+}
+
+func (e *signalsExporter) Start(ctx context.Context, host component.Host) error {
+	listener, err := e.config.HTTP.ToListener(ctx)
+	if err != nil {
+		return fmt.Errorf("cannot listen on %s: %w", e.config.HTTP.NetAddr.Endpoint, err)
+	}
+	address, isTCP := listener.Addr().(*net.TCPAddr)
+	access := server.Access{Token: string(e.config.Token), Loopback: isTCP && address.IP.IsLoopback()}
+	if isTCP && !access.Loopback && access.Token == "" && !e.config.HTTP.Auth.HasValue() {
+		e.telemetry.Logger.Warn("anyone who can reach this address can read the profile; set a token", zap.Stringer("address", address))
+	}
+	e.server, err = e.config.HTTP.ToServer(ctx, host.GetExtensions(), e.telemetry, server.New(e.store, access))
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	e.serving.Go(func() {
+		if err := e.server.Serve(netutil.LimitListener(listener, maxConnections)); !errors.Is(err, http.ErrServerClosed) {
+			componentstatus.ReportStatus(host, componentstatus.NewPermanentErrorEvent(err))
+		}
+	})
+	return nil
+}
+
+func (e *signalsExporter) Shutdown(context.Context) error {
+	if e.server == nil {
+		return nil
+	}
+	err := errors.Join(e.writeReport(), e.server.Close())
+	e.serving.Wait()
+	return err
+}
+
+func (e *signalsExporter) writeReport() error {
+	if e.config.Report == "" {
+		return nil
+	}
+	e.reporting.Lock()
+	defer e.reporting.Unlock()
+	view, err := e.store.View(store.Request{})
+	if err != nil {
+		return err
+	}
+	var report bytes.Buffer
+	if err := server.Encode(&report, render.Document(view, render.Options{Top: query.All})); err != nil {
+		return err
+	}
+	if err := files.Replace(e.config.Report, report.Bytes()); err != nil {
+		return fmt.Errorf("cannot write the report: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,60 @@
+package signalsexporter
+
+import (
+	"context"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/exporter"
+	"go.opentelemetry.io/collector/exporter/xexporter"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.opentelemetry.io/collector/pdata/pprofile"
+
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/metadata"
+	"github.com/gpuprof/gpuprof/internal/shared"
+)
+
+// NewFactory returns the factory of the signals exporter.
+func NewFactory() exporter.Factory {
+	var live shared.Set[*signalsExporter]
+	create := func(settings exporter.Settings, config component.Config) inlet {
+		return inlet{live.Get(config, func() *signalsExporter { return newExporter(config.(*Config), settings.TelemetrySettings) })}
+	}
+	return xexporter.NewFactory(metadata.Type, defaultConfig,
+		xexporter.WithMetrics(func(_ context.Context, settings exporter.Settings, config component.Config) (exporter.Metrics, error) {
+			return create(settings, config), nil
+		}, metadata.MetricsStability),
+		xexporter.WithLogs(func(_ context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
+			return create(settings, config), nil
+		}, metadata.LogsStability),
+		xexporter.WithProfiles(func(_ context.Context, settings exporter.Settings, config component.Config) (xexporter.Profiles, error) {
+			return create(settings, config), nil
+		}, metadata.ProfilesStability),
+	)
+}
+
+// inlet is one pipeline's way into the exporter that all of them share.
+type inlet struct {
+	*shared.Component[*signalsExporter]
+}
+
+func (inlet) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
+
+func (i inlet) ConsumeMetrics(_ context.Context, metrics pmetric.Metrics) error {
+	if last := i.Inner.store.AddMetrics(metrics); last {
+		// Shutdown may come late or never, while another exporter waits on its backend.
+		return i.Inner.writeReport()
+	}
+	return nil
+}
+
+func (i inlet) ConsumeLogs(_ context.Context, logs plog.Logs) error {
+	i.Inner.store.AddLogs(logs)
+	return nil
+}
+
+func (i inlet) ConsumeProfiles(_ context.Context, profiles pprofile.Profiles) error {
+	i.Inner.store.AddProfiles(profiles)
+	return nil
+}

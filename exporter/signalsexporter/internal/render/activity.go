@@ -1,0 +1,88 @@
+package render
+
+import (
+	"cmp"
+	"math"
+	"strconv"
+
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+// waitBlockingCopy is the kind of host wait that is spent in a copy call.
+const waitBlockingCopy = "blocking_copy"
+
+// activity sums graphs, copies and waits over processes and devices.
+type activity struct {
+	graphs map[string]*document.Graph
+	copies map[string]*document.Copy
+	waits  map[string]*document.Wait
+}
+
+func newActivity() activity {
+	return activity{map[string]*document.Graph{}, map[string]*document.Copy{}, map[string]*document.Wait{}}
+}
+
+func (a activity) add(point *store.Point) {
+	if point.Value == 0 && !isMeasured(point.Sum) {
+		return
+	}
+	count := uint64(point.Value)
+	switch point.Name() {
+	case vocab.GraphDuration.Name:
+		graph := a.graph(point)
+		graph.Name = point.Label(vocab.AttrGraphName)
+		if nodes, err := strconv.ParseInt(point.Label(vocab.AttrGraphNodes), 10, 64); err == nil {
+			graph.Nodes = &nodes
+		}
+		graph.Replays += count
+		graph.Nanoseconds += whole(point.Sum)
+	case vocab.GraphSampledReplays.Name:
+		a.graph(point).SampledReplays += count
+	case vocab.GraphUntimedReplays.Name:
+		a.graph(point).UntimedReplays += count
+	case vocab.CopyDuration.Name:
+		copied := a.copy(point)
+		copied.Calls += count
+		copied.Nanoseconds += whole(point.Sum)
+	case vocab.CopySize.Name:
+		a.copy(point).Bytes += whole(point.Value)
+	case vocab.SyncDuration.Name, vocab.BlockingCopyDuration.Name:
+		if kind := cmp.Or(point.Label(vocab.AttrKind), waitBlockingCopy); kind != vocab.SyncStreamWaitsEvent {
+			wait := entryOf(a.waits, kind)
+			wait.Kind = kind
+			wait.Calls += count
+			wait.Nanoseconds += whole(point.Sum)
+		}
+	}
+}
+
+func (a activity) graph(point *store.Point) *document.Graph {
+	graph := entryOf(a.graphs, point.Label(vocab.AttrGraphID))
+	graph.ID = point.Label(vocab.AttrGraphID)
+	return graph
+}
+
+func (a activity) copy(point *store.Point) *document.Copy {
+	copied := entryOf(a.copies, point.Label(vocab.AttrKind))
+	copied.Kind = point.Label(vocab.AttrKind)
+	return copied
+}
+
+func (a activity) fill(summary *document.Summary, top int) {
+	summary.Copies, _ = ranked(a.copies, math.MaxInt32, func(c *document.Copy) (float64, string) { return float64(c.Nanoseconds), c.Kind })
+	summary.Waits, _ = ranked(a.waits, math.MaxInt32, func(w *document.Wait) (float64, string) { return float64(w.Nanoseconds), w.Kind })
+	graphs, rest := ranked(a.graphs, top, func(g *document.Graph) (float64, string) { return float64(g.Nanoseconds), g.ID })
+	if len(rest) > 0 {
+		other := document.Graph{ID: document.Other, Name: document.Other}
+		for _, graph := range rest {
+			other.Replays += graph.Replays
+			other.Nanoseconds += graph.Nanoseconds
+			other.SampledReplays += graph.SampledReplays
+			other.UntimedReplays += graph.UntimedReplays
+		}
+		graphs = append(graphs, other)
+	}
+	summary.Graphs = graphs
+}

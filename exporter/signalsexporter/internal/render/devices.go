@@ -1,0 +1,111 @@
+package render
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+// throttleReasons names the bits of NVML's mask that hold clocks down. Bit 0 only says that the GPU is idle.
+var throttleReasons = [...]string{
+	1: "applications_clocks_setting", 2: "sw_power_cap", 3: "hw_slowdown", 4: "sync_boost",
+	5: "sw_thermal_slowdown", 6: "hw_thermal_slowdown", 7: "hw_power_brake_slowdown", 8: "display_clock_setting",
+}
+
+// device joins what a GPU's driver says with what the processes on it did.
+type device struct {
+	document.Device
+	busy, kernelTime float64
+	// users holds, for each traced process, when it was seen on the device and how busy it kept it.
+	users map[*store.Reading]*deviceUse
+}
+
+type deviceUse struct{ from, to, busy float64 }
+
+type deviceList map[string]*device
+
+func (l deviceList) add(reading *store.Reading, point *store.Point) {
+	of := func() *device { return l.get(point.Label(vocab.AttrHWID)) }
+	switch point.Name() {
+	case vocab.DeviceBusyTime.Name:
+		of().busy += point.Value
+		of().use(reading).busy = point.Value
+	case vocab.DeviceKernelTime.Name:
+		of().kernelTime += point.Value
+	case vocab.DeviceObservedTime.Name:
+		of().Name = cmp.Or(of().Name, point.Label(vocab.AttrHWName))
+		use := of().use(reading)
+		use.from, use.to = float64(reading.To)-point.Value, float64(reading.To)
+	case vocab.HWGPUUtilization.Name:
+		of().Utilization = known(point.Value)
+	case vocab.HWGPUMemoryUsage.Name:
+		of().MemoryUsedBytes = knownInt(point.Value)
+	case vocab.HWGPUMemoryLimit.Name:
+		of().MemoryTotalBytes = knownInt(point.Value)
+	case vocab.HWPower.Name:
+		of().PowerWatts = known(point.Value)
+	case vocab.GPUPowerLimit.Name:
+		of().PowerLimitWatts = known(point.Value)
+	case vocab.HWTemperature.Name:
+		of().TemperatureCelsius = known(point.Value)
+	case vocab.GPUThrottleReasons.Name:
+		of().Throttling = throttling(uint64(point.Value))
+	}
+}
+
+func throttling(mask uint64) []string {
+	names := []string{}
+	for bit, name := range throttleReasons {
+		if name != "" && mask&(1<<bit) != 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (l deviceList) get(uuid string) *device {
+	entry := entryOf(l, uuid)
+	entry.UUID = uuid
+	return entry
+}
+
+func (d *device) use(reading *store.Reading) *deviceUse {
+	if d.users == nil {
+		d.users = map[*store.Reading]*deviceUse{}
+	}
+	if d.users[reading] == nil {
+		d.users[reading] = &deviceUse{}
+	}
+	return d.users[reading]
+}
+
+// observed returns how long the device was traced, and whether working processes shared it.
+func (d *device) observed() (ns float64, shared bool) {
+	end, workingEnd := math.Inf(-1), math.Inf(-1)
+	for _, use := range slices.SortedFunc(maps.Values(d.users), func(a, b *deviceUse) int { return cmp.Compare(a.from, b.from) }) {
+		ns += max(0, use.to-max(use.from, end))
+		end = max(end, use.to)
+		if use.busy > 0 {
+			shared = shared || use.from < workingEnd
+			workingEnd = max(workingEnd, use.to)
+		}
+	}
+	return ns, shared
+}
+
+func (l deviceList) list() []document.Device {
+	list := make([]document.Device, 0, len(l))
+	for _, uuid := range slices.Sorted(maps.Keys(l)) {
+		entry := l[uuid]
+		observed, shared := entry.observed()
+		entry.BusyRatio, entry.BusyEstimated = ratio(entry.busy, observed), shared
+		entry.OverlapRatio = ratio(entry.kernelTime-entry.busy, entry.kernelTime)
+		list = append(list, entry.Device)
+	}
+	return list
+}

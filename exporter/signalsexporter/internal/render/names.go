@@ -1,0 +1,120 @@
+package render
+
+import (
+	"strings"
+
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+// naming is how an OTLP metric appears in /signals. A metric without one keeps its own name.
+type naming struct {
+	// name may hold {backend}, and {attribute} for an attribute's value, which is then no tag.
+	// It is empty for a metric that only the summary shows.
+	name string
+	// scale, if set, converts the unit.
+	scale float64
+	// frame, if set, is the attribute that names the frames of a profile.
+	frame string
+	// samples marks a counter that gives a profile its samples, and not its values.
+	samples bool
+	// acrossDevices sums a process's series over its GPUs.
+	acrossDevices bool
+}
+
+const (
+	percent = 100
+	kind    = "{" + vocab.AttrKind + "}"
+)
+
+var namings = byName(map[*vocab.Metric]naming{
+	vocab.KernelDuration:      {name: "{backend}_kernels_nanoseconds", frame: vocab.AttrKernelName},
+	vocab.GraphKernelDuration: {name: "{backend}_graph_kernels_nanoseconds", frame: vocab.AttrKernelName},
+	vocab.GraphDuration:       {name: "{backend}_graphs_nanoseconds", frame: vocab.AttrGraphID},
+	vocab.CategoryTime:        {name: "gpu_categories_nanoseconds", frame: vocab.AttrCategory},
+	vocab.CategoryCalls:       {name: "gpu_categories_nanoseconds", frame: vocab.AttrCategory, samples: true},
+	vocab.CopyDuration:        {name: "{backend}_memcpy_nanoseconds", frame: vocab.AttrKind},
+	vocab.CopySize:            {name: "{backend}_memcpy_bytes", acrossDevices: true},
+	vocab.MemsetDuration:      {name: "{backend}_memset_nanoseconds", frame: vocab.AttrKind},
+	vocab.MemsetSize:          {name: "{backend}_memset_bytes", acrossDevices: true},
+	vocab.SyncDuration:        {name: "{backend}_sync_nanoseconds", frame: vocab.AttrKind},
+
+	vocab.BlockingCopyDuration: {name: "{backend}_blocking_copy_nanoseconds"},
+	vocab.HostWaitTime:         {name: "{backend}_host_wait_nanoseconds"},
+	vocab.HostObservedTime:     {name: "{backend}_host_observed_nanoseconds"},
+	vocab.DeviceBusyTime:       {name: "{backend}_device_busy_nanoseconds"},
+	vocab.DeviceKernelTime:     {name: "{backend}_device_kernel_nanoseconds"},
+	vocab.DeviceObservedTime:   {name: "{backend}_device_observed_nanoseconds"},
+	vocab.DeviceIdleGap:        {name: "{backend}_device_idle_gap_nanoseconds"},
+	vocab.GraphTraceMode:       {name: "{backend}_graph_trace_mode"},
+	vocab.RecordsSeen:          {name: "{backend}_records"},
+	vocab.RecordsDropped:       {name: "{backend}_dropped_records"},
+	vocab.RecordsInvalid:       {name: "{backend}_invalid_records"},
+	vocab.RecordsLate:          {name: "{backend}_late_records"},
+
+	vocab.KernelOverlap: {}, vocab.GraphKernelOverlap: {}, vocab.GraphKernelSampledCalls: {}, vocab.GraphKernelEstimatedCalls: {},
+	vocab.GraphSampledReplays: {}, vocab.GraphUntimedReplays: {},
+	vocab.CategoryOverlap: {}, vocab.CategoryEstimatedTime: {}, vocab.ProcessRunning: {},
+
+	vocab.HWGPUUtilization:               {name: "gpu_utilization_percent", scale: percent},
+	vocab.GPUMemoryControllerUtilization: {name: "gpu_memory_utilization_percent", scale: percent},
+	vocab.HWGPUMemoryUtilization:         {},
+	vocab.HWGPUMemoryUsage:               {name: "gpu_memory_used_bytes"},
+	vocab.HWGPUMemoryLimit:               {name: "gpu_memory_total_bytes"},
+	vocab.GPUMemoryFree:                  {name: "gpu_memory_free_bytes"},
+	vocab.GPUMemoryReserved:              {name: "gpu_memory_reserved_bytes"},
+	vocab.HWPower:                        {name: "gpu_power_usage_watts"},
+	vocab.GPUPowerLimit:                  {name: "gpu_power_management_limit_watts"},
+	vocab.HWTemperature:                  {name: "gpu_temperature_celsius"},
+	vocab.GPUClockFrequency:              {name: "gpu_clock_" + kind + "_megahertz"},
+	vocab.GPUClockMaxFrequency:           {name: "gpu_max_clock_" + kind + "_megahertz"},
+	vocab.GPUThrottleReasons:             {name: "gpu_clocks_throttle_reasons"},
+})
+
+// tagNames renames the attributes of our own points. Those mapped to "" are no tags.
+var tagNames = map[string]string{
+	vocab.AttrHWID: tagDeviceUUID, vocab.AttrKind: "kind", vocab.AttrHWName: "", vocab.AttrHWType: "",
+}
+
+// scrapeLabels say nothing once a page has been read.
+var scrapeLabels = map[string]string{"le": "", "quantile": "", "pid": ""}
+
+func byName(table map[*vocab.Metric]naming) map[string]naming {
+	named := make(map[string]naming, len(table))
+	for metric, entry := range table {
+		named[metric.Name] = entry
+	}
+	return named
+}
+
+// namingOf returns how a point appears, and how its attributes are renamed.
+func namingOf(reading *store.Reading, point *store.Point) (naming, map[string]string) {
+	if entry, ok := namings[point.Name()]; ok && reading.Resource[vocab.ResKind] != "" {
+		return entry, tagNames
+	}
+	if point.Kind == store.Counter {
+		return naming{name: strings.TrimSuffix(point.Name(), "_total")}, scrapeLabels
+	}
+	return naming{name: point.Name()}, scrapeLabels
+}
+
+// expand fills in the name, and moves the point's other attributes to tags.
+func (n naming) expand(reading *store.Reading, point *store.Point, renames, tags map[string]string) string {
+	name := strings.Replace(n.name, "{backend}", reading.Resource[vocab.ResBackend], 1)
+	if n.frame != "" {
+		return name
+	}
+	for key, value := range point.Labels {
+		tag, renamed := renames[key]
+		switch placeholder := "{" + key + "}"; {
+		case strings.Contains(name, placeholder):
+			name = strings.Replace(name, placeholder, value, 1)
+		case key == vocab.AttrHWID && n.acrossDevices:
+		case !renamed:
+			tags[key] = value
+		case tag != "":
+			tags[tag] = value
+		}
+	}
+	return name
+}

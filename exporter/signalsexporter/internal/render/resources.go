@@ -1,0 +1,158 @@
+package render
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+const (
+	tagDeviceUUID = "device.uuid"
+	// tagProcessStart tells apart processes that were given the same pid.
+	tagProcessStart = "process.start_ns"
+)
+
+// resourceTags lists, for each kind of resource, the attributes that identify one and their names as tags.
+var resourceTags = map[string]map[string]string{
+	vocab.KindProcess: {vocab.ResPID: vocab.ResPID, vocab.ResRootPID: vocab.ResRootPID},
+	vocab.KindDevice:  {vocab.AttrHWID: tagDeviceUUID, vocab.ResBusID: "device.bus_id"},
+}
+
+// hostAttributes describe the host. The host's other attributes are the run's context.
+var hostAttributes = map[string]string{
+	vocab.ResOSName: "platform.name", vocab.ResOSVersion: "platform.version",
+	vocab.ResMachine: "platform.machine", vocab.ResVersion: "profiler.version",
+}
+
+// attributeNames renames the attributes of resources. Those mapped to "" are not shown.
+var attributeNames = map[string]string{
+	vocab.ResID: "", vocab.ResKind: "", vocab.ResStartTime: "",
+	vocab.ResInstanceID: "instance.id", vocab.ResPodUID: "pod.uid",
+	vocab.AttrHWName: "device.name", vocab.ResVendor: "vendor", vocab.ResArchitecture: "architecture",
+	vocab.ResCapability: "compute_capability", vocab.ResMemoryTotal: "mem_total",
+}
+
+func attributeName(key string) string {
+	if name, ok := attributeNames[key]; ok {
+		return name
+	}
+	return cmp.Or(hostAttributes[key], strings.TrimPrefix(key, "gpuprof."))
+}
+
+// catalog knows which attributes of a view's resources are context, tags or descriptions.
+type catalog struct {
+	// context is keyed by OTLP names.
+	context    map[string]string
+	reusedPIDs map[string]bool
+}
+
+func newCatalog(view *store.View) catalog {
+	c := catalog{context: map[string]string{}, reusedPIDs: map[string]bool{}}
+	seen := map[[2]string]bool{}
+	for i := range view.Readings {
+		reading := &view.Readings[i]
+		switch reading.Resource[vocab.ResKind] {
+		case vocab.KindHost:
+			maps.Copy(c.context, reading.Resource)
+		case vocab.KindProcess:
+			key := [2]string{reading.Resource[vocab.ResPID], reading.Scope}
+			c.reusedPIDs[key[0]] = c.reusedPIDs[key[0]] || seen[key]
+			seen[key] = true
+		}
+	}
+	maps.DeleteFunc(c.context, func(key, _ string) bool { return hostAttributes[key] != "" })
+	return c
+}
+
+func (c catalog) runContext() map[string]string {
+	context := map[string]string{}
+	for key, value := range c.context {
+		if name := attributeName(key); name != "" {
+			context[name] = value
+		}
+	}
+	return context
+}
+
+func (c catalog) identity(reading *store.Reading) map[string]string {
+	tags := map[string]string{}
+	for attribute, tag := range resourceTags[reading.Resource[vocab.ResKind]] {
+		if value, ok := reading.Resource[attribute]; ok {
+			tags[tag] = value
+		}
+	}
+	if reading.Resource[vocab.ResKind] == vocab.KindProcess {
+		if pid, ok := tags[vocab.ResPID]; !ok {
+			tags[vocab.ResPID] = document.Other
+		} else if c.reusedPIDs[pid] {
+			tags[tagProcessStart] = strconv.FormatInt(reading.Start, 10)
+		}
+	}
+	return tags
+}
+
+// seriesTags returns the tags that all of a reading's series have.
+func (c catalog) seriesTags(reading *store.Reading) map[string]string {
+	tags := c.identity(reading)
+	delete(tags, vocab.ResRootPID)
+	for key, value := range reading.Resource {
+		if vocab.IsRankAttribute(key) && reading.Resource[vocab.ResKind] == vocab.KindProcess {
+			tags[key] = value
+		}
+	}
+	return tags
+}
+
+// resources merges what several sources say about one thing.
+func (c catalog) resources(view *store.View) []document.Resource {
+	merged := map[string]*document.Resource{}
+	for i := range view.Readings {
+		reading := &view.Readings[i]
+		kind := reading.Resource[vocab.ResKind]
+		if kind == "" {
+			continue
+		}
+		tags := c.identity(reading)
+		key := kind + sortKey(withoutRoot(tags))
+		resource := merged[key]
+		if resource == nil {
+			resource = &document.Resource{Kind: kind, Tags: tags, Attributes: map[string]string{}, FirstSeenTS: reading.FirstSeen / 1e9}
+			merged[key] = resource
+		}
+		maps.Copy(resource.Tags, tags)
+		resource.FirstSeenTS = min(resource.FirstSeenTS, reading.FirstSeen/1e9)
+		resource.LastSeenTS = max(resource.LastSeenTS, reading.To/1e9)
+		for key, value := range reading.Resource {
+			shared, inContext := c.context[key]
+			if name := attributeName(key); name != "" && resourceTags[kind][key] == "" && (!inContext || shared != value) {
+				resource.Attributes[name] = value
+			}
+		}
+	}
+	resources := make([]document.Resource, 0, len(merged))
+	for _, key := range slices.Sorted(maps.Keys(merged)) {
+		resources = append(resources, *merged[key])
+	}
+	return resources
+}
+
+// withoutRoot leaves out a tag that a source may not yet have known.
+func withoutRoot(tags map[string]string) map[string]string {
+	tags = maps.Clone(tags)
+	delete(tags, vocab.ResRootPID)
+	return tags
+}
+
+func sortKey(tags map[string]string) string {
+	var key strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(tags)) {
+		key.WriteString("\x00" + name + "\x00" + tags[name])
+	}
+	return key.String()
+}

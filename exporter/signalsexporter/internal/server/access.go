@@ -1,0 +1,52 @@
+package server
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"net"
+	"net/http"
+	"net/netip"
+	"strings"
+)
+
+const healthPath = "/health"
+
+// Access is who may ask.
+type Access struct {
+	// Token, if set, is needed as a bearer token everywhere but /health.
+	Token string
+	// Loopback refuses other names in the Host header, by which a web page could reach us through DNS rebinding.
+	Loopback bool
+}
+
+func (a Access) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		switch {
+		case a.Loopback && !namesLoopback(request.Host):
+			refuse(w, http.StatusForbidden, "this listener answers only to localhost; the Host header names another")
+		case a.Token != "" && request.URL.Path != healthPath && !a.accepts(request.Header.Get("Authorization")):
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			refuse(w, http.StatusUnauthorized, "the bearer token is missing or wrong")
+		default:
+			next.ServeHTTP(w, request)
+		}
+	})
+}
+
+func (a Access) accepts(authorization string) bool {
+	scheme, token, _ := strings.Cut(authorization, " ")
+	given, wanted := sha256.Sum256([]byte(strings.TrimSpace(token))), sha256.Sum256([]byte(a.Token))
+	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 && strings.EqualFold(scheme, "Bearer")
+}
+
+func namesLoopback(host string) bool {
+	if name, _, err := net.SplitHostPort(host); err == nil {
+		host = name
+	}
+	host = strings.ToLower(strings.TrimSuffix(strings.Trim(host, "[]"), "."))
+	if address, err := netip.ParseAddr(host); err == nil {
+		return address.IsLoopback()
+	}
+	return host == "" || host == "localhost"
+}
