@@ -27,7 +27,9 @@ const (
 	kind    = "{" + vocab.AttrKind + "}"
 )
 
-var namings = byName(map[*vocab.Metric]naming{
+var namings = byName(activityNamings, telemetryNamings, engineNamings)
+
+var activityNamings = map[*vocab.Metric]naming{
 	vocab.KernelDuration:      {name: "{backend}_kernels_nanoseconds", frame: vocab.AttrKernelName},
 	vocab.GraphKernelDuration: {name: "{backend}_graph_kernels_nanoseconds", frame: vocab.AttrKernelName},
 	vocab.GraphDuration:       {name: "{backend}_graphs_nanoseconds", frame: vocab.AttrGraphID},
@@ -55,21 +57,7 @@ var namings = byName(map[*vocab.Metric]naming{
 	vocab.KernelOverlap: {}, vocab.GraphKernelOverlap: {}, vocab.GraphKernelSampledCalls: {}, vocab.GraphKernelEstimatedCalls: {},
 	vocab.GraphSampledReplays: {}, vocab.GraphUntimedReplays: {},
 	vocab.CategoryOverlap: {}, vocab.CategoryEstimatedTime: {}, vocab.ProcessRunning: {},
-
-	vocab.HWGPUUtilization:               {name: "gpu_utilization_percent", scale: percent},
-	vocab.GPUMemoryControllerUtilization: {name: "gpu_memory_utilization_percent", scale: percent},
-	vocab.HWGPUMemoryUtilization:         {},
-	vocab.HWGPUMemoryUsage:               {name: "gpu_memory_used_bytes"},
-	vocab.HWGPUMemoryLimit:               {name: "gpu_memory_total_bytes"},
-	vocab.GPUMemoryFree:                  {name: "gpu_memory_free_bytes"},
-	vocab.GPUMemoryReserved:              {name: "gpu_memory_reserved_bytes"},
-	vocab.HWPower:                        {name: "gpu_power_usage_watts"},
-	vocab.GPUPowerLimit:                  {name: "gpu_power_management_limit_watts"},
-	vocab.HWTemperature:                  {name: "gpu_temperature_celsius"},
-	vocab.GPUClockFrequency:              {name: "gpu_clock_" + kind + "_megahertz"},
-	vocab.GPUClockMaxFrequency:           {name: "gpu_max_clock_" + kind + "_megahertz"},
-	vocab.GPUThrottleReasons:             {name: "gpu_clocks_throttle_reasons"},
-})
+}
 
 // tagNames renames the attributes of our own points. Those mapped to "" are no tags.
 var tagNames = map[string]string{
@@ -79,10 +67,12 @@ var tagNames = map[string]string{
 // scrapeLabels say nothing once a page has been read.
 var scrapeLabels = map[string]string{"le": "", "quantile": "", "pid": ""}
 
-func byName(table map[*vocab.Metric]naming) map[string]naming {
-	named := make(map[string]naming, len(table))
-	for metric, entry := range table {
-		named[metric.Name] = entry
+func byName(tables ...map[*vocab.Metric]naming) map[string]naming {
+	named := map[string]naming{}
+	for _, table := range tables {
+		for metric, entry := range table {
+			named[metric.Name] = entry
+		}
 	}
 	return named
 }
