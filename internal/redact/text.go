@@ -1,0 +1,138 @@
+package redact
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// span is a range of bytes that holds a credential.
+type span struct{ start, end int }
+
+// shapes find credentials by their looks. The first group is the credential.
+var shapes = []*regexp.Regexp{
+	regexp.MustCompile(`://([^/\s'"]+)@`),
+	regexp.MustCompile(`(?i)[?&](?:key|sig|code|[\w-]*signature)=([^&\s'"#]+)`),
+	regexp.MustCompile(`(?i)\bbearer(?: +|%20)([\w.~+/=-]*[\d_.=-][\w.~+/=-]{2,}|[\w.~+/=-]{16,}|[a-z]{5,}\d+)`),
+	regexp.MustCompile(`(-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]*PRIVATE KEY-----|$))`),
+	regexp.MustCompile(`\b((?:hf_|gh[pousr]_|gsk_|r8_|[sr]k_live_)[A-Za-z0-9]{20,}` +
+		`|(?:sk-|nvapi-|glpat-|github_pat_|xox[abeprs]-|AIza|ya29\.|wandb_v1_)[\w-]{16,}` +
+		`|(?:AKIA|ASIA)[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`),
+}
+
+var (
+	// assignment is name=, 'name': or --name and a space, with quotes perhaps escaped.
+	assignment = regexp.MustCompile(`(?:^|[\s'"])--([A-Za-z][\w.-]*)(?:['"], *| +)|([A-Za-z][\w.-]*)(?:\\*['"])? *[=:] *`)
+	authScheme = regexp.MustCompile(`^(?i:bearer|basic|token|digest|negotiate|apikey) +`)
+	// noValue is what a credential's setting shows when it is unset, or a count of a model's tokens.
+	noValue = regexp.MustCompile(`^(?i:none|null|nil|true|false|\d{1,3}|\*+|\[\]|\{\}|\[redacted\]|)$`)
+)
+
+// Text hides the credentials in free text.
+func Text(text string) string { return cover(text, findAll(text)) }
+
+func findAll(text string) []span {
+	var found []span
+	for _, shape := range shapes {
+		for _, match := range shape.FindAllStringSubmatchIndex(text, -1) {
+			found = append(found, span{match[2], match[3]})
+		}
+	}
+	covered := 0
+	for _, match := range assignment.FindAllStringSubmatchIndex(text, -1) {
+		isFlag, name := match[2] >= 0, ""
+		if isFlag {
+			name = text[match[2]:match[3]]
+		} else {
+			name = text[match[4]:match[5]]
+		}
+		if match[1] < covered || !IsSecretName(name) {
+			continue
+		}
+		value := valueAt(text, match[1])
+		if content := text[value.start:value.end]; !noValue.MatchString(content) && (!isFlag || content[0] != '-') {
+			found, covered = append(found, value), value.end
+		}
+	}
+	return found
+}
+
+// valueAt returns the extent of the value that starts at an offset, without its quotes.
+func valueAt(text string, start int) span {
+	rest := text[start:]
+	if strings.HasPrefix(rest, "b'") {
+		start, rest = start+1, rest[1:]
+	}
+	unescaped := strings.TrimLeft(rest, `\`)
+	switch {
+	case unescaped == "" || rest[0] == '=' || rest[0] == ':': // A comparison, or a C++ scope.
+		return span{start, start}
+	case unescaped[0] == '"' || unescaped[0] == '\'':
+		quote := rest[:len(rest)-len(unescaped)+1]
+		return span{start + len(quote), start + len(quote) + quotedLength(rest[len(quote):], quote)}
+	case strings.ContainsRune("[{(", rune(rest[0])):
+		return span{start, start + bracketedLength(rest)}
+	}
+	scheme := len(authScheme.FindString(rest))
+	if strings.HasPrefix(rest[scheme:], Mask) {
+		return span{start, start}
+	}
+	length := strings.IndexAny(rest[scheme:], " \t\r\n,;&)}]")
+	if length < 0 {
+		length = len(rest) - scheme
+	}
+	value := rest[scheme : scheme+length]
+	if call := strings.IndexByte(value, '('); call >= 0 { // As in SecretStr('…').
+		return span{start + scheme, start + scheme + call + bracketedLength(rest[scheme+call:])}
+	}
+	return span{start + scheme, start + scheme + len(strings.TrimRight(value, `'"\`))}
+}
+
+// quotedLength runs to the closing quote, or else to the end of the line.
+func quotedLength(text, quote string) int {
+	for i := 0; i < len(text); i++ {
+		switch {
+		case text[i] == '\n' || strings.HasPrefix(text[i:], quote):
+			return i
+		case text[i] == '\\':
+			i++
+		}
+	}
+	return len(text)
+}
+
+func bracketedLength(text string) int {
+	depth := 0
+	for i := range len(text) {
+		switch text[i] {
+		case '[', '{', '(':
+			depth++
+		case ']', '}', ')':
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		case '\n':
+			return i
+		}
+	}
+	return len(text)
+}
+
+// cover puts one Mask in place of each run of overlapping spans.
+func cover(text string, spans []span) string {
+	if len(spans) == 0 {
+		return text
+	}
+	slices.SortFunc(spans, func(a, b span) int { return a.start - b.start })
+	var out strings.Builder
+	done := 0
+	for i, each := range spans {
+		if i == 0 || each.start > done {
+			out.WriteString(text[done:each.start])
+			out.WriteString(Mask)
+		}
+		done = max(done, each.end)
+	}
+	out.WriteString(text[done:])
+	return out.String()
+}
