@@ -7,6 +7,8 @@ SUBMAKE = $(MAKE) --no-print-directory --silent -j $(JOBS) -C
 # Every go command gets the same flags, so that all share one build cache.
 TAGS := remove_all_sd
 export GOFLAGS := $(filter-out -tags=%,$(shell $(GO) env GOFLAGS)) -tags=$(TAGS)
+# go-nvml wraps NVML's deprecated calls too, and a first build would print a warning for each.
+export CGO_CFLAGS := $(filter-out -Wno-deprecated-declarations,$(shell $(GO) env CGO_CFLAGS)) -Wno-deprecated-declarations
 LINK_FLAGS := -s -w $(if $(VERSION),-X github.com/gpuprof/gpuprof/internal/version.Version=$(VERSION))
 
 OCB := build/tools/builder
