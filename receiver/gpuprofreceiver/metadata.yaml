@@ -1,7 +1,7 @@
 type: gpuprof
 github_project: gpuprof/gpuprof
 display_name: gpuprof receiver
-description: Reads GPU activity from profiled processes, and telemetry from the GPUs.
+description: Reads GPU activity from profiled processes, and telemetry from the GPUs, the processes and the host.
 
 status:
   class: receiver
@@ -11,6 +11,15 @@ status:
   unsupported_platforms: [darwin, windows]
 
 attributes:
+  cpu.mode:
+    description: What the CPU was doing, such as user or system.
+    type: string
+  error.type:
+    description: The kind of hardware error.
+    type: string
+  gpuprof.error.class:
+    description: The class of error.
+    type: string
   gpuprof.graph.id:
     description: A hash of the graph's node types and kernel names, the same in every run and rank.
     type: string
@@ -24,7 +33,10 @@ attributes:
     description: The kernel's symbol.
     type: string
   gpuprof.kind:
-    description: The kind of copy, memory, wait or clock.
+    description: The kind of copy, memory, wait, clock, traffic, error or event.
+    type: string
+  gpuprof.nvlink.link:
+    description: The link's number on its GPU.
     type: string
   gpuprof.source.name:
     description: The source.
@@ -35,14 +47,41 @@ attributes:
   gpuprof.source.state:
     description: One of ok, degraded, unavailable and off.
     type: string
+  gpuprof.throttle.reason:
+    description: Why clocks were lowered.
+    type: string
+  gpuprof.xid.code:
+    description: The XID's number.
+    type: string
   hw.id:
-    description: The GPU's UUID.
+    description: The GPU's UUID, or a network port as DEVICE/PORT.
     type: string
   hw.name:
     description: The GPU's model.
     type: string
+  hw.sensor_location:
+    description: Either gpu or memory.
+    type: string
+  hw.state:
+    description: Either ok or failed.
+    type: string
   hw.type:
     description: Always gpu.
+    type: string
+  network.io.direction:
+    description: Either transmit or receive.
+    type: string
+  process.context_switch.type:
+    description: Either voluntary or involuntary.
+    type: string
+  system.memory.state:
+    description: Always used.
+    type: string
+  system.paging.fault.type:
+    description: Either minor or major.
+    type: string
+  thread.name:
+    description: The name of a group of threads, NAME/main, NAME/TID for one that has no name of its own, or other.
     type: string
 
 metrics:
@@ -52,6 +91,30 @@ metrics:
     description: Host time in copy calls that blocked, summed over threads.
     unit: "ns"
     histogram: {value_type: double, aggregation_temporality: cumulative}
+  gpuprof.cgroup.cpu.periods:
+    enabled: true
+    stability: development
+    description: Scheduler periods in which the workload's cgroup ran under a quota, since the first reading.
+    unit: "{period}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+  gpuprof.cgroup.cpu.quota:
+    enabled: true
+    stability: development
+    description: The tightest CPU limit on the workload's cgroup. Absent if there is none.
+    unit: "{cpu}"
+    gauge: {value_type: double}
+  gpuprof.cgroup.cpu.throttled_periods:
+    enabled: true
+    stability: development
+    description: Periods in which the workload's cgroup used up its quota, since the first reading.
+    unit: "{period}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+  gpuprof.cgroup.cpu.throttled_time:
+    enabled: true
+    stability: development
+    description: Time for which the workload's cgroup was held back, summed over CPUs, since the first reading.
+    unit: "ns"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
   gpuprof.copy.duration:
     enabled: true
     stability: development
@@ -108,6 +171,20 @@ metrics:
     unit: "MHz"
     gauge: {value_type: int}
     attributes: [hw.id, gpuprof.kind]
+  gpuprof.gpu.dram.activity:
+    enabled: true
+    stability: development
+    description: The share of the device memory's bandwidth in use.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [hw.id]
+  gpuprof.gpu.ecc.lifetime_errors:
+    enabled: true
+    stability: development
+    description: Corrected or uncorrected memory errors in the GPU's life.
+    unit: "{error}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.kind]
   gpuprof.gpu.memory.controller_utilization:
     enabled: true
     stability: development
@@ -129,12 +206,131 @@ metrics:
     unit: "By"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [hw.id]
+  gpuprof.gpu.nvlink.active_links:
+    enabled: true
+    stability: development
+    description: NVLinks that are up.
+    unit: "{link}"
+    gauge: {value_type: int}
+    attributes: [hw.id]
+  gpuprof.gpu.nvlink.io:
+    enabled: true
+    stability: development
+    description: Traffic on all NVLinks, as data or raw with the protocol.
+    unit: "By"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.kind, network.io.direction]
+  gpuprof.gpu.nvlink.link.io:
+    enabled: true
+    stability: development
+    description: Data on one NVLink.
+    unit: "By"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.nvlink.link, network.io.direction]
+  gpuprof.gpu.nvlink.links:
+    enabled: true
+    stability: development
+    description: NVLinks that the GPU has.
+    unit: "{link}"
+    gauge: {value_type: int}
+    attributes: [hw.id]
+  gpuprof.gpu.nvlink.speed:
+    enabled: true
+    stability: development
+    description: The speed of one NVLink in one direction.
+    unit: "By/s"
+    gauge: {value_type: double}
+    attributes: [hw.id]
+  gpuprof.gpu.pcie.generation:
+    enabled: true
+    stability: development
+    description: The PCIe link's present generation.
+    unit: "1"
+    gauge: {value_type: int}
+    attributes: [hw.id]
+  gpuprof.gpu.pcie.throughput:
+    enabled: true
+    stability: development
+    description: PCIe traffic.
+    unit: "By/s"
+    gauge: {value_type: double}
+    attributes: [hw.id, network.io.direction]
+  gpuprof.gpu.pcie.width:
+    enabled: true
+    stability: development
+    description: The PCIe link's present width.
+    unit: "{lane}"
+    gauge: {value_type: int}
+    attributes: [hw.id]
+  gpuprof.gpu.performance_state:
+    enabled: true
+    stability: development
+    description: From 0, the fastest, to 15.
+    unit: "1"
+    gauge: {value_type: int}
+    attributes: [hw.id]
   gpuprof.gpu.power.limit:
     enabled: true
     stability: development
     description: The power limit in force.
     unit: "W"
     gauge: {value_type: double}
+    attributes: [hw.id]
+  gpuprof.gpu.remapped_rows:
+    enabled: true
+    stability: development
+    description: Memory rows replaced after correctable or uncorrectable errors.
+    unit: "{row}"
+    gauge: {value_type: int}
+    attributes: [hw.id, gpuprof.kind]
+  gpuprof.gpu.row_remap.failed:
+    enabled: true
+    stability: development
+    description: 1 if a memory row could not be replaced.
+    unit: "1"
+    gauge: {value_type: int}
+    attributes: [hw.id]
+  gpuprof.gpu.row_remap.pending:
+    enabled: true
+    stability: development
+    description: 1 if a memory row will be replaced at the next reset.
+    unit: "1"
+    gauge: {value_type: int}
+    attributes: [hw.id]
+  gpuprof.gpu.sm.activity:
+    enabled: true
+    stability: development
+    description: The share of time in which a multiprocessor had work, averaged over all of them.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [hw.id]
+  gpuprof.gpu.sm.occupancy:
+    enabled: true
+    stability: development
+    description: Resident warps as a share of the most that fit.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [hw.id]
+  gpuprof.gpu.tensor.activity:
+    enabled: true
+    stability: development
+    description: The share of time in which the tensor cores worked.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [hw.id]
+  gpuprof.gpu.throttle.active:
+    enabled: true
+    stability: development
+    description: 1 while the reason holds clocks down.
+    unit: "1"
+    gauge: {value_type: int}
+    attributes: [hw.id, gpuprof.throttle.reason]
+  gpuprof.gpu.throttle.observed_time:
+    enabled: true
+    stability: development
+    description: The time that gpuprof.gpu.throttle.time is a part of.
+    unit: "ns"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id]
   gpuprof.gpu.throttle.reasons:
     enabled: true
@@ -143,6 +339,20 @@ metrics:
     unit: "1"
     gauge: {value_type: int}
     attributes: [hw.id]
+  gpuprof.gpu.throttle.time:
+    enabled: true
+    stability: development
+    description: Time for which the reason held clocks down, estimated from one sample a reading.
+    unit: "ns"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.throttle.reason]
+  gpuprof.gpu.xid.events:
+    enabled: true
+    stability: development
+    description: XIDs with one code.
+    unit: "{event}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.xid.code]
   gpuprof.graph.duration:
     enabled: true
     stability: development
@@ -198,6 +408,12 @@ metrics:
     unit: "{replay}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.graph.id]
+  gpuprof.host.cpu.utilization:
+    enabled: true
+    stability: development
+    description: The share of the host's CPU time that was not idle.
+    unit: "1"
+    gauge: {value_type: double}
   gpuprof.host.observed_time:
     enabled: true
     stability: development
@@ -238,6 +454,38 @@ metrics:
     unit: "By"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.kind]
+  gpuprof.nic.events:
+    enabled: true
+    stability: development
+    description: The rise of one of an RDMA port's error or congestion counters. Absent while zero.
+    unit: "{event}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.kind]
+  gpuprof.process.cpu.allowed:
+    enabled: true
+    stability: development
+    description: CPUs in the main thread's affinity mask.
+    unit: "{cpu}"
+    gauge: {value_type: int}
+  gpuprof.process.cpu.host_share:
+    enabled: true
+    stability: development
+    description: CPU use as a share of all the host's CPUs.
+    unit: "1"
+    gauge: {value_type: double}
+  gpuprof.process.gpu.memory.usage:
+    enabled: true
+    stability: development
+    description: Device memory that the process holds.
+    unit: "By"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [hw.id]
+  gpuprof.process.run_queue.time:
+    enabled: true
+    stability: development
+    description: Time spent waiting for a CPU, summed over threads.
+    unit: "ns"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
   gpuprof.process.running:
     enabled: true
     stability: development
@@ -289,6 +537,55 @@ metrics:
     unit: "ns"
     histogram: {value_type: double, aggregation_temporality: cumulative}
     attributes: [gpuprof.kind]
+  gpuprof.thread.cpu.duration:
+    enabled: true
+    stability: development
+    description: Turns on a CPU and their time.
+    unit: "ns"
+    histogram: {value_type: double, aggregation_temporality: cumulative}
+    attributes: [thread.name]
+  gpuprof.thread.wait.duration:
+    enabled: true
+    stability: development
+    description: Turns on a CPU and the time spent waiting for them.
+    unit: "ns"
+    histogram: {value_type: double, aggregation_temporality: cumulative}
+    attributes: [thread.name]
+  gpuprof.workload.errors:
+    enabled: true
+    stability: development
+    description: Errors on the workload's console.
+    unit: "{error}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [gpuprof.error.class]
+  hw.energy:
+    enabled: true
+    stability: development
+    description: Energy used since the driver was loaded.
+    unit: "J"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.type]
+  hw.errors:
+    enabled: true
+    stability: development
+    description: Memory, PCIe and NVLink errors since the driver was loaded, and XIDs since the first reading.
+    unit: "{error}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.type, error.type]
+  hw.fan.speed_ratio:
+    enabled: true
+    stability: development
+    description: The fan's intended speed as a share of its highest.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [hw.id]
+  hw.gpu.io:
+    enabled: true
+    stability: development
+    description: PCIe traffic since the first reading.
+    unit: "By"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, network.io.direction]
   hw.gpu.memory.limit:
     enabled: true
     stability: development
@@ -317,6 +614,34 @@ metrics:
     unit: "1"
     gauge: {value_type: double}
     attributes: [hw.id]
+  hw.network.bandwidth.limit:
+    enabled: true
+    stability: development
+    description: An RDMA port's link rate.
+    unit: "By/s"
+    sum: {value_type: double, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [hw.id]
+  hw.network.io:
+    enabled: true
+    stability: development
+    description: An RDMA port's traffic since the first reading.
+    unit: "By"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, network.io.direction]
+  hw.network.packets:
+    enabled: true
+    stability: development
+    description: An RDMA port's packets since the first reading.
+    unit: "{packet}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, network.io.direction]
+  hw.network.up:
+    enabled: true
+    stability: development
+    description: 1 while an RDMA port is active.
+    unit: "1"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [hw.id]
   hw.power:
     enabled: true
     stability: development
@@ -324,10 +649,82 @@ metrics:
     unit: "W"
     gauge: {value_type: double}
     attributes: [hw.id, hw.type]
+  hw.status:
+    enabled: true
+    stability: development
+    description: 1 for the state that the GPU is in. A lost GPU is failed.
+    unit: "1"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.type, hw.state]
   hw.temperature:
     enabled: true
     stability: development
-    description: The GPU's temperature.
+    description: The temperature of the GPU or its memory.
     unit: "Cel"
     gauge: {value_type: double}
-    attributes: [hw.id]
+    attributes: [hw.id, hw.sensor_location]
+  process.context_switches:
+    enabled: true
+    stability: development
+    description: Context switches, summed over threads.
+    unit: "{context_switch}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [process.context_switch.type]
+  process.cpu.time:
+    enabled: true
+    stability: development
+    description: CPU time.
+    unit: "s"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [cpu.mode]
+  process.memory.usage:
+    enabled: true
+    stability: development
+    description: Resident memory.
+    unit: "By"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  process.memory.virtual:
+    enabled: true
+    stability: development
+    description: Virtual memory.
+    unit: "By"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  process.paging.faults:
+    enabled: true
+    stability: development
+    description: Page faults.
+    unit: "{fault}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [system.paging.fault.type]
+  process.thread.count:
+    enabled: true
+    stability: development
+    description: Live threads.
+    unit: "{thread}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  system.cpu.logical.count:
+    enabled: true
+    stability: development
+    description: The host's CPUs.
+    unit: "{cpu}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  system.cpu.time:
+    enabled: true
+    stability: development
+    description: The host's CPU time since the first reading.
+    unit: "s"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [cpu.mode]
+  system.memory.limit:
+    enabled: true
+    stability: development
+    description: The host's memory.
+    unit: "By"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  system.memory.usage:
+    enabled: true
+    stability: development
+    description: The host's memory that is not available to new programs.
+    unit: "By"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [system.memory.state]

@@ -44,7 +44,7 @@ func (m metric) kind() string {
 func identifier(name string) string {
 	words := strings.FieldsFunc(strings.TrimPrefix(name, "gpuprof."), func(r rune) bool { return r == '.' || r == '_' })
 	for i, word := range words {
-		if slices.Contains([]string{"id", "gpu", "cpu", "hw", "kv"}, word) {
+		if slices.Contains([]string{"id", "gpu", "cpu", "hw", "kv", "io", "sm", "dram", "ecc", "xid", "nic", "ai"}, word) {
 			words[i] = strings.ToUpper(word)
 		} else {
 			words[i] = strings.ToUpper(word[:1]) + word[1:]

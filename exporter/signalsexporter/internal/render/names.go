@@ -12,6 +12,9 @@ type naming struct {
 	// name may hold {backend}, and {attribute} for an attribute's value, which is then no tag.
 	// It is empty for a metric that only the summary shows.
 	name string
+	// by, if set, is the attribute whose value picks a name from variants, and is no tag.
+	by       string
+	variants map[string]string
 	// scale, if set, converts the unit.
 	scale float64
 	// frame, if set, is the attribute that names the frames of a profile.
@@ -62,6 +65,9 @@ var activityNamings = map[*vocab.Metric]naming{
 // tagNames renames the attributes of our own points. Those mapped to "" are no tags.
 var tagNames = map[string]string{
 	vocab.AttrHWID: tagDeviceUUID, vocab.AttrKind: "kind", vocab.AttrHWName: "", vocab.AttrHWType: "",
+	vocab.AttrCPUMode: "mode", vocab.AttrProcessContextSwitchType: "kind", vocab.AttrSystemPagingFaultType: "kind",
+	vocab.AttrSystemMemoryState: "", vocab.AttrErrorClass: "class", vocab.AttrThrottleReason: "reason",
+	vocab.AttrXIDCode: "code", vocab.AttrNvlinkLink: "nvlink.link",
 }
 
 // scrapeLabels say nothing once a page has been read.
@@ -80,6 +86,9 @@ func byName(tables ...map[*vocab.Metric]naming) map[string]naming {
 // namingOf returns how a point appears, and how its attributes are renamed.
 func namingOf(reading *store.Reading, point *store.Point) (naming, map[string]string) {
 	if entry, ok := namings[point.Name()]; ok && reading.Resource[vocab.ResKind] != "" {
+		if variant, ok := entry.variants[point.Label(entry.by)]; ok {
+			entry.name = variant
+		}
 		return entry, tagNames
 	}
 	if point.Kind == store.Counter {
@@ -99,7 +108,7 @@ func (n naming) expand(reading *store.Reading, point *store.Point, renames, tags
 		switch placeholder := "{" + key + "}"; {
 		case strings.Contains(name, placeholder):
 			name = strings.Replace(name, placeholder, value, 1)
-		case key == vocab.AttrHWID && n.acrossDevices:
+		case key == n.by, key == vocab.AttrHWID && (n.acrossDevices || reading.Resource[vocab.ResKind] == vocab.KindNIC):
 		case !renamed:
 			tags[key] = value
 		case tag != "":

@@ -69,7 +69,7 @@ var fields = []field{
 	{"nvmlDeviceGetMemoryInfo_v2", readMemory},
 	{"nvmlDeviceGetPowerUsage", scaled(nvml.Device.GetPowerUsage, vocab.HWPower, 1000, vocab.AttrHWType, "gpu")},
 	{"nvmlDeviceGetEnforcedPowerLimit", scaled(nvml.Device.GetEnforcedPowerLimit, vocab.GPUPowerLimit, 1000)},
-	{"nvmlDeviceGetTemperature", scaled(with(nvml.Device.GetTemperature, nvml.TEMPERATURE_GPU), vocab.HWTemperature, 1)},
+	{"nvmlDeviceGetTemperature", scaled(with(nvml.Device.GetTemperature, nvml.TEMPERATURE_GPU), vocab.HWTemperature, 1, vocab.AttrHWSensorLocation, "gpu")},
 	{"nvmlDeviceGetClockInfo", whole(with(nvml.Device.GetClockInfo, nvml.CLOCK_SM), vocab.GPUClockFrequency, vocab.AttrKind, "sm")},
 	{"nvmlDeviceGetClockInfo", whole(with(nvml.Device.GetClockInfo, nvml.CLOCK_MEM), vocab.GPUClockFrequency, vocab.AttrKind, "mem")},
 	{"nvmlDeviceGetMaxClockInfo", whole(with(nvml.Device.GetMaxClockInfo, nvml.CLOCK_SM), vocab.GPUClockMaxFrequency, vocab.AttrKind, "sm")},
