@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/pdata/pprofile"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/metadata"
 	"github.com/gpuprof/gpuprof/internal/shared"
@@ -28,6 +29,9 @@ func NewFactory() exporter.Factory {
 		xexporter.WithLogs(func(_ context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
 			return create(settings, config), nil
 		}, metadata.LogsStability),
+		xexporter.WithTraces(func(_ context.Context, settings exporter.Settings, config component.Config) (exporter.Traces, error) {
+			return create(settings, config), nil
+		}, metadata.TracesStability),
 		xexporter.WithProfiles(func(_ context.Context, settings exporter.Settings, config component.Config) (xexporter.Profiles, error) {
 			return create(settings, config), nil
 		}, metadata.ProfilesStability),
@@ -51,6 +55,11 @@ func (i inlet) ConsumeMetrics(_ context.Context, metrics pmetric.Metrics) error 
 
 func (i inlet) ConsumeLogs(_ context.Context, logs plog.Logs) error {
 	i.Inner.store.AddLogs(logs)
+	return nil
+}
+
+func (i inlet) ConsumeTraces(_ context.Context, traces ptrace.Traces) error {
+	i.Inner.store.AddTraces(traces)
 	return nil
 }
 

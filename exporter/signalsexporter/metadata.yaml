@@ -7,7 +7,7 @@ status:
   class: exporter
   disable_codecov_badge: true
   stability:
-    development: [metrics, logs, profiles]
+    development: [metrics, logs, profiles, traces]
   unsupported_platforms: [darwin, windows]
 
 tests:

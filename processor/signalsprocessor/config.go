@@ -19,6 +19,8 @@ type Config struct {
 	TopKernels int `mapstructure:"top_kernels"`
 	// ExportInterval passes on only the latest of a run's readings, this often. 0 passes on every one.
 	ExportInterval time.Duration `mapstructure:"export_interval"`
+	// SpanResourceAttributes are set on the resources of spans that name no run.
+	SpanResourceAttributes map[string]string `mapstructure:"span_resource_attributes"`
 
 	// Keeps literals keyed, so that fields can be added.
 	_ struct{}

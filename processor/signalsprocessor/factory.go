@@ -18,6 +18,7 @@ func NewFactory() processor.Factory {
 	return xprocessor.NewFactory(metadata.Type,
 		func() component.Config { return &Config{} },
 		xprocessor.WithMetrics(createMetrics, metadata.MetricsStability),
+		xprocessor.WithTraces(createTraces, metadata.TracesStability),
 		xprocessor.WithProfiles(createProfiles, metadata.ProfilesStability),
 	)
 }
@@ -40,6 +41,10 @@ func createProfiles(_ context.Context, _ processor.Settings, config component.Co
 		return nil, err
 	}
 	return &profilesProcessor{namer: namer{classifier}, next: next}, nil
+}
+
+func createTraces(_ context.Context, _ processor.Settings, config component.Config, next consumer.Traces) (processor.Traces, error) {
+	return &tracesProcessor{resource: config.(*Config).SpanResourceAttributes, next: next}, nil
 }
 
 // mutating is embedded by processors that change what passes through.

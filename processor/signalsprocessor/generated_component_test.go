@@ -73,6 +73,13 @@ func TestComponentLifecycle(t *testing.T) {
 		},
 
 		{
+			name: "traces",
+			createFn: func(ctx context.Context, set processor.Settings, cfg component.Config, next *contextCapturingConsumer) (component.Component, error) {
+				return factory.CreateTraces(ctx, set, cfg, next)
+			},
+		},
+
+		{
 			name: "profiles",
 			createFn: func(ctx context.Context, set processor.Settings, cfg component.Config, _ *contextCapturingConsumer) (component.Component, error) {
 				return factory.(xprocessor.Factory).CreateProfiles(ctx, set, cfg, consumertest.NewNop())

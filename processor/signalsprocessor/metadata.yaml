@@ -1,24 +1,51 @@
 type: signals
 github_project: gpuprof/gpuprof
 display_name: signals processor
-description: Names and classifies kernels, sums them by category, and folds the tail for export.
+description: Names and classifies kernels, folds the tail for export, and gives inference engines one vocabulary.
 
 status:
   class: processor
   disable_codecov_badge: true
   stability:
-    development: [metrics, profiles]
+    development: [metrics, profiles, traces]
   unsupported_platforms: [darwin, windows]
 
 attributes:
   gpuprof.category:
     description: What the kernel does.
     type: string
+  gpuprof.engine.name:
+    description: vllm, sglang, trtllm or llamacpp.
+    type: string
+  gpuprof.engine.source_metric:
+    description: The engine's own name for the figure. The point also keeps that series' labels.
+    type: string
   hw.id:
     description: The GPU's UUID.
     type: string
 
 metrics:
+  gen_ai.server.request.duration:
+    enabled: true
+    stability: development
+    description: A request's time from arrival to its last token.
+    unit: "s"
+    histogram: {value_type: double, aggregation_temporality: cumulative}
+    attributes: [gpuprof.engine.name, gpuprof.engine.source_metric]
+  gen_ai.server.time_per_output_token:
+    enabled: true
+    stability: development
+    description: A request's mean time for each token after the first.
+    unit: "s"
+    histogram: {value_type: double, aggregation_temporality: cumulative}
+    attributes: [gpuprof.engine.name, gpuprof.engine.source_metric]
+  gen_ai.server.time_to_first_token:
+    enabled: true
+    stability: development
+    description: A request's time from arrival to its first token.
+    unit: "s"
+    histogram: {value_type: double, aggregation_temporality: cumulative}
+    attributes: [gpuprof.engine.name, gpuprof.engine.source_metric]
   gpuprof.category.calls:
     enabled: true
     stability: development
@@ -47,3 +74,123 @@ metrics:
     unit: "ns"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.category]
+  gpuprof.engine.down_events:
+    enabled: true
+    stability: development
+    description: Times that the engine stopped answering. From the gpuprof receiver.
+    unit: "{event}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+  gpuprof.engine.downtime:
+    enabled: true
+    stability: development
+    description: Time during which an engine that had been up did not answer. From the gpuprof receiver.
+    unit: "ns"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+  gpuprof.engine.inter_token.duration:
+    enabled: true
+    stability: development
+    description: The time between two tokens of a request.
+    unit: "s"
+    histogram: {value_type: double, aggregation_temporality: cumulative}
+    attributes: [gpuprof.engine.name, gpuprof.engine.source_metric]
+  gpuprof.engine.kv_cache.usage:
+    enabled: true
+    stability: development
+    description: The share of the KV cache in use.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [gpuprof.engine.name, gpuprof.engine.source_metric]
+  gpuprof.engine.output_tokens:
+    enabled: true
+    stability: development
+    description: Generated tokens.
+    unit: "{token}"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [gpuprof.engine.name, gpuprof.engine.source_metric]
+  gpuprof.engine.preemptions:
+    enabled: true
+    stability: development
+    description: Running requests that were put back in the queue.
+    unit: "{preemption}"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [gpuprof.engine.name, gpuprof.engine.source_metric]
+  gpuprof.engine.prefix_cache.hit_ratio:
+    enabled: true
+    stability: development
+    description: The engine's own figure for the share of hits.
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [gpuprof.engine.name, gpuprof.engine.source_metric]
+  gpuprof.engine.prefix_cache.hits:
+    enabled: true
+    stability: development
+    description: Tokens, or blocks, found in the prefix cache.
+    unit: "{hit}"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [gpuprof.engine.name, gpuprof.engine.source_metric]
+  gpuprof.engine.prefix_cache.queries:
+    enabled: true
+    stability: development
+    description: Tokens, or blocks, looked up in the prefix cache.
+    unit: "{query}"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [gpuprof.engine.name, gpuprof.engine.source_metric]
+  gpuprof.engine.prompt_tokens:
+    enabled: true
+    stability: development
+    description: Prompt tokens.
+    unit: "{token}"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [gpuprof.engine.name, gpuprof.engine.source_metric]
+  gpuprof.engine.queue.duration:
+    enabled: true
+    stability: development
+    description: A request's time waiting to be scheduled.
+    unit: "s"
+    histogram: {value_type: double, aggregation_temporality: cumulative}
+    attributes: [gpuprof.engine.name, gpuprof.engine.source_metric]
+  gpuprof.engine.requests.finished:
+    enabled: true
+    stability: development
+    description: Requests that have ended.
+    unit: "{request}"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [gpuprof.engine.name, gpuprof.engine.source_metric]
+  gpuprof.engine.requests.running:
+    enabled: true
+    stability: development
+    description: Requests being served.
+    unit: "{request}"
+    gauge: {value_type: double}
+    attributes: [gpuprof.engine.name, gpuprof.engine.source_metric]
+  gpuprof.engine.requests.waiting:
+    enabled: true
+    stability: development
+    description: Requests waiting to be scheduled.
+    unit: "{request}"
+    gauge: {value_type: double}
+    attributes: [gpuprof.engine.name, gpuprof.engine.source_metric]
+  gpuprof.engine.startup_time:
+    enabled: true
+    stability: development
+    description: Time spent waiting for the engine's first answer. From the gpuprof receiver.
+    unit: "ns"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+  gpuprof.engine.time_to_ready:
+    enabled: true
+    stability: development
+    description: From the start of the run to the engine's first answer. From the gpuprof receiver.
+    unit: "ns"
+    gauge: {value_type: int}
+  gpuprof.engine.up:
+    enabled: true
+    stability: development
+    description: 1 while the engine answers. From the gpuprof receiver.
+    unit: "1"
+    gauge: {value_type: int}
+  gpuprof.engine.uptime:
+    enabled: true
+    stability: development
+    description: Time during which the engine answered. From the gpuprof receiver.
+    unit: "ns"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}

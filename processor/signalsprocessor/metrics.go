@@ -57,6 +57,7 @@ func (p *metricsProcessor) Shutdown(ctx context.Context) error {
 }
 
 func (p *metricsProcessor) ConsumeMetrics(ctx context.Context, metrics pmetric.Metrics) error {
+	metrics.ResourceMetrics().RemoveIf(tidyScraped)
 	if p.interval > 0 {
 		p.held.take(metrics)
 	}
@@ -82,6 +83,7 @@ func (p *metricsProcessor) pass(ctx context.Context, metrics pmetric.Metrics) er
 				p.folder.fold(id, scope, time.Now())
 			}
 		}
+		translateEngines(resource)
 	}
 	return p.next.ConsumeMetrics(ctx, metrics)
 }

@@ -17,4 +17,5 @@ const (
 	MetricsStability  = component.StabilityLevelDevelopment
 	LogsStability     = component.StabilityLevelDevelopment
 	ProfilesStability = component.StabilityLevelDevelopment
+	TracesStability   = component.StabilityLevelDevelopment
 )

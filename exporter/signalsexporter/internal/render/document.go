@@ -37,6 +37,7 @@ func Document(view *store.View, options Options) *document.Document {
 		Context:   known.runContext(),
 		Summary:   tallied.summary(view, options.Top),
 		Findings:  []document.Finding{},
+		Requests:  view.Requests,
 		Sources:   append([]document.Source{}, view.Sources...),
 		Errors:    append([]document.Error{}, view.Errors...),
 	}
@@ -76,7 +77,7 @@ func tally(view *store.View) tallies {
 func (t tallies) summary(view *store.View, top int) document.Summary {
 	summary := document.Summary{
 		Categories: t.work.listCategories(), Kernels: t.work.listKernels(top),
-		Devices: t.devices.list(), Processes: processes(view),
+		Devices: t.devices.list(), Processes: processes(view), Engine: engineSummary(view),
 	}
 	t.activity.fill(&summary, top)
 	return summary

@@ -91,6 +91,9 @@ func namingOf(reading *store.Reading, point *store.Point) (naming, map[string]st
 		}
 		return entry, tagNames
 	}
+	if isEngineFigure(point) {
+		return naming{}, nil
+	}
 	if point.Kind == store.Counter {
 		return naming{name: strings.TrimSuffix(point.Name(), "_total")}, scrapeLabels
 	}

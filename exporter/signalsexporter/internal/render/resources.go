@@ -21,6 +21,7 @@ const (
 // resourceTags lists, for each kind of resource, the attributes that identify one and their names as tags.
 var resourceTags = map[string]map[string]string{
 	vocab.KindProcess: {vocab.ResPID: vocab.ResPID, vocab.ResRootPID: vocab.ResRootPID},
+	vocab.KindEngine:  {vocab.AttrEngineName: "engine.name", vocab.ResEngineVersion: "engine.version"},
 	vocab.KindDevice:  {vocab.AttrHWID: tagDeviceUUID, vocab.ResBusID: "device.bus_id"},
 }
 
@@ -101,6 +102,9 @@ func (c catalog) identity(reading *store.Reading) map[string]string {
 func (c catalog) seriesTags(reading *store.Reading) map[string]string {
 	tags := c.identity(reading)
 	delete(tags, vocab.ResRootPID)
+	if reading.Resource[vocab.ResKind] == vocab.KindEngine {
+		clear(tags) // As in Graphsignal.
+	}
 	for key, value := range reading.Resource {
 		if vocab.IsRankAttribute(key) && reading.Resource[vocab.ResKind] == vocab.KindProcess {
 			tags[key] = value

@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/requests"
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/timeline"
 	"github.com/gpuprof/gpuprof/internal/document"
 	"github.com/gpuprof/gpuprof/internal/vocab"
@@ -46,6 +47,7 @@ type instance struct {
 	refused  int64
 	sources  map[string]document.Source
 	errors   errorLog
+	requests requests.Log
 	timeline timeline.Timeline
 }
 

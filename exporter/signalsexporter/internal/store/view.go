@@ -22,6 +22,7 @@ type View struct {
 	Readings []Reading
 	Errors   []document.Error
 	Sources  []document.Source
+	Requests *document.Requests
 }
 
 // Reading is what one source said about one resource within a View's span.
@@ -34,6 +35,8 @@ type Reading struct {
 	From, To int64
 	Ended    bool
 	Points   []Point
+	// Lapsed are the gauges that were read within the span and then went silent. Only their Average holds.
+	Lapsed []Point
 }
 
 // Point is one series within a span. What is not known is NaN.
@@ -71,7 +74,7 @@ func (run *instance) view(request Request, now time.Time) *View {
 			view.Readings = append(view.Readings, reading)
 		}
 	}
-	view.Errors = run.errors.within(start, end)
+	view.Errors, view.Requests = run.errors.within(start, end), run.requests.Within(start, end)
 	for _, name := range slices.Sorted(maps.Keys(run.sources)) {
 		view.Sources = append(view.Sources, run.sources[name])
 	}
@@ -157,6 +160,9 @@ func (s *stream) read(start, end, asOf int64) (Reading, bool) {
 			break
 		}
 		if each.Kind == Gauge && !isFresh(after[each.slot:], asOf, s.staleAfter()) {
+			if rows.rise(each.slot+slotReadings) > 0 {
+				reading.Lapsed = append(reading.Lapsed, rows.point(each))
+			}
 			continue
 		}
 		point := rows.point(each)

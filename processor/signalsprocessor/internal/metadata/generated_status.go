@@ -16,4 +16,5 @@ var (
 const (
 	MetricsStability  = component.StabilityLevelDevelopment
 	ProfilesStability = component.StabilityLevelDevelopment
+	TracesStability   = component.StabilityLevelDevelopment
 )

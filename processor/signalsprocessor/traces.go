@@ -1,0 +1,118 @@
+package signalsprocessor
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+// What a span may keep. Request ids are not among them, since clients choose those.
+var (
+	numberPrefixes = []string{"gen_ai.latency.", "gen_ai.usage."}
+	numberKeys     = []string{
+		"gen_ai.request.max_tokens", "gen_ai.request.n", "gen_ai.request.temperature", "gen_ai.request.top_k", "gen_ai.request.top_p",
+		"tp_rank", "pp_rank", "dp_rank", "pid", "process.pid", "code.lineno",
+	}
+	textKeys = []string{
+		"gen_ai.response.model", "module", "thread_label", "host_id", "code.function", "code.namespace", "exception.type", vocab.SpanRole,
+	}
+	resourceKeys = []string{
+		vocab.ResServiceName, "service.namespace", "service.version", vocab.ResID, vocab.ResInstanceID, vocab.ResHostName, vocab.ResPID,
+		"telemetry.sdk.name", "telemetry.sdk.language", "telemetry.sdk.version", "vllm.process_kind", "vllm.process_name",
+	}
+	// A reason is a word such as "length", alone or in a JSON list. Some engines give the stop string instead.
+	finishReasons = regexp.MustCompile(`^\[?("?(stop|length|abort|error|timeout|cancelled|tool_calls)"?,? ?)*\]?$`)
+)
+
+const finishReasonsKey = "gen_ai.response.finish_reasons"
+
+// tracesProcessor marks the spans of requests, and removes all that could quote one.
+type tracesProcessor struct {
+	mutating
+	component.StartFunc
+	component.ShutdownFunc
+	resource map[string]string
+	next     consumer.Traces
+}
+
+func (p *tracesProcessor) ConsumeTraces(ctx context.Context, traces ptrace.Traces) error {
+	for _, resource := range traces.ResourceSpans().All() {
+		p.describe(resource.Resource().Attributes())
+		for _, scope := range resource.ScopeSpans().All() {
+			scope.Scope().Attributes().Clear()
+			for _, span := range scope.Spans().All() {
+				markRole(span)
+				scrub(span)
+			}
+		}
+	}
+	return p.next.ConsumeTraces(ctx, traces)
+}
+
+func (p *tracesProcessor) describe(attributes pcommon.Map) {
+	// A gateway gets resources that were described where they came from.
+	if vocab.Text(attributes, vocab.ResInstanceID) != "" {
+		return
+	}
+	attributes.RemoveIf(func(key string, _ pcommon.Value) bool { return !slices.Contains(resourceKeys, key) })
+	for key, value := range p.resource {
+		attributes.PutStr(key, value)
+	}
+}
+
+func markRole(span ptrace.Span) {
+	attributes := span.Attributes()
+	has := func(key string) bool { return vocab.Text(attributes, key) != "" }
+	var role string
+	switch {
+	case has(vocab.SpanRole):
+		return
+	case strings.HasPrefix(span.Name(), "Req ") || strings.Contains(span.Name(), " Req "):
+		// SGLang's name holds part of the request's id.
+		span.SetName("request")
+		role = vocab.RoleStagedRequest
+	case span.Name() == "llm_request" || has(vocab.SpanE2E):
+		role = vocab.RoleRequest
+	case has("thread_label"):
+		role = vocab.RoleWorker
+	case span.Name() == "prefill_waiting" || span.Name() == "decode_waiting":
+		role = vocab.RoleQueue
+	case span.Name() == "prefill_forward":
+		role = vocab.RolePrefill
+	default:
+		return
+	}
+	attributes.PutStr(vocab.SpanRole, role)
+}
+
+func scrub(span ptrace.Span) {
+	span.Attributes().RemoveIf(isForbidden)
+	span.Status().SetMessage("")
+	span.TraceState().FromRaw("")
+	for _, event := range span.Events().All() {
+		event.Attributes().RemoveIf(isForbidden)
+	}
+	for _, link := range span.Links().All() {
+		link.Attributes().Clear()
+		link.TraceState().FromRaw("")
+	}
+}
+
+func isForbidden(key string, value pcommon.Value) bool {
+	switch {
+	case key == finishReasonsKey:
+		return !finishReasons.MatchString(value.AsString())
+	case value.Type() == pcommon.ValueTypeInt || value.Type() == pcommon.ValueTypeDouble:
+		hasPrefix := func(prefix string) bool { return strings.HasPrefix(key, prefix) }
+		return !slices.Contains(numberKeys, key) && !slices.ContainsFunc(numberPrefixes, hasPrefix)
+	}
+	return value.Type() != pcommon.ValueTypeStr || !slices.Contains(textKeys, key)
+}
