@@ -8,6 +8,8 @@ type Event struct {
 	Started *Started `json:"started,omitempty"`
 	Source  *Source  `json:"source,omitempty"`
 	Exit    *Exit    `json:"exit,omitempty"`
+	Error   *Error   `json:"error,omitempty"`
+	Console *Console `json:"console,omitempty"`
 }
 
 // Started says that the workload is running.
@@ -28,6 +30,41 @@ type Exit struct {
 	Signal string `json:"signal,omitempty"`
 	// Interrupted is set when the workload was asked to stop, so its status is no failure.
 	Interrupted bool `json:"interrupted,omitempty"`
+}
+
+// The levels of an Error.
+const (
+	LevelWarning  = "warning"
+	LevelError    = "error"
+	LevelCritical = "critical"
+)
+
+// Error is one or more occurrences of an error in the workload's output. The event's time is that of the last.
+type Error struct {
+	// Fingerprint is equal among the repeats of an error.
+	Fingerprint string `json:"fingerprint"`
+	Class       string `json:"class"`
+	Level       string `json:"level"`
+	Rank        string `json:"rank,omitempty"`
+	Count       int64  `json:"count"`
+	// Text comes with the first occurrence only, and never for errors that were too many to describe.
+	Text *ErrorText `json:"text,omitempty"`
+}
+
+// ErrorText describes an error. It has been masked.
+type ErrorText struct {
+	Type    string `json:"type,omitempty"`
+	Message string `json:"message"`
+	Stack   string `json:"stack,omitempty"`
+	Stream  string `json:"stream"`
+	Process string `json:"process,omitempty"`
+}
+
+// Console says that the workload's output is searched for errors, and what was missed so far.
+type Console struct {
+	SkippedBytes int64 `json:"skipped_bytes,omitempty"`
+	// Fault is the type of a panic in the parser.
+	Fault string `json:"fault,omitempty"`
 }
 
 // maxLineBytes bounds one event.

@@ -2,9 +2,30 @@ package runner
 
 import (
 	"bytes"
+	"os"
+	"sync"
 
+	"github.com/gpuprof/gpuprof/internal/console"
+	"github.com/gpuprof/gpuprof/internal/journal"
+	"github.com/gpuprof/gpuprof/internal/redact"
 	"github.com/gpuprof/gpuprof/internal/workload"
 )
+
+// watchErrors returns a tap that searches the output for errors, after passing it to another,
+// and a function that returns when all that were found are in the journal.
+func (r *run) watchErrors(command []string, other func(workload.Stream, []byte)) (tap func(workload.Stream, []byte), finish func()) {
+	var warn sync.Once
+	record := func(event journal.Event) {
+		if err := r.journal.Append(event); err != nil {
+			warn.Do(func() { r.out.notef("/signals will lack some of the workload's errors: %v", err) })
+		}
+	}
+	watcher := console.Watch(console.Detail(r.options.ErrorDetail), redact.NewMasker(redact.Secrets(command, os.Environ())), record)
+	return func(stream workload.Stream, chunk []byte) {
+		other(stream, chunk)
+		watcher.Write(int(stream), chunk)
+	}, watcher.Close
+}
 
 // Kineto prints this when torch.profiler meets our subscriber, and goes on without GPU events.
 const (

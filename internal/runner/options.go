@@ -34,6 +34,7 @@ type Options struct {
 	GraphSamplePercent float64
 	TimelineBucket     time.Duration
 	ROCmKernelTrace    string
+	ErrorDetail        string
 	Report             string
 	Tags               map[string]string
 	OTLPEndpoint       string
@@ -49,7 +50,7 @@ func NewOptions() *Options {
 	return &Options{
 		ListenHost: defaultListenHost, ListenPort: defaultListenPort,
 		Trace: traceFull, GraphTrace: "auto", GraphSamplePercent: 1, ROCmKernelTrace: "none",
-		TimelineBucket: 100 * time.Millisecond, Tags: map[string]string{},
+		TimelineBucket: 100 * time.Millisecond, ErrorDetail: "full", Tags: map[string]string{},
 	}
 }
 
@@ -65,6 +66,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.Var(checked(&o.GraphSamplePercent, within(parseFloat, 0.001, 100)), "cuda-graph-sample-percent", "the `PERCENT` of replays that auto traces node by node")
 	flags.Var(checked(&o.ROCmKernelTrace, oneOf("none", "all")), "rocm-kernel-trace", "`none|all`; accepted for Graphsignal's scripts")
 	flags.Var(checked(&o.TimelineBucket, within(parseMilliseconds, 10*time.Millisecond, time.Second)), "timeline-bucket", "the `DURATION` of a bucket of /timeline")
+	flags.Var(checked(&o.ErrorDetail, oneOf("full", "types")), "error-detail", "keep all of an error, or only its types and frames: `full|types`")
 	flags.StringVar(&o.Report, "report", "", "write the final /signals document to `FILE`")
 	flags.Var(tagsValue(o.Tags), "tag", "add `KEY=VALUE` to the context; may be repeated")
 	flags.Var(checked(&o.OTLPEndpoint, collectorconfig.CheckEndpoint), "otlp-endpoint", "export over OTLP to `URL`")

@@ -81,7 +81,8 @@ func (r *run) profile(command []string) workload.Exit {
 	deliverReport := openReport(plan.reportPath)
 	lockedOut := newPhraseWatch(lockedOutPhrase)
 	env, injected := r.injectCUDA(command)
-	process, exit := r.start(workload.Command{Args: command, Env: env, Tap: lockedOut.tap})
+	tap, finishErrors := r.watchErrors(command, lockedOut.tap)
+	process, exit := r.start(workload.Command{Args: command, Env: env, Tap: tap})
 	if process == nil {
 		return exit
 	}
@@ -103,6 +104,7 @@ func (r *run) profile(command []string) workload.Exit {
 	}()
 	collector.serve(ended)
 	<-watched
+	finishErrors()
 
 	r.record(journal.Event{Exit: &journal.Exit{Code: exit.Code, Signal: unix.SignalName(exit.Signal), Interrupted: exit.Asked}})
 	if err := collector.finish(process.Interrupted()); err != nil {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -19,13 +20,17 @@ const (
 	// maxBursts bounds what is known of when one error's repeats came.
 	maxBursts = 512
 
-	maxMessage, maxException = 4 << 10, 16 << 10
+	// maxRanks bounds the ranks that are listed for one error.
+	maxRanks = 64
+
+	maxMessage, maxException, maxTag = 4 << 10, 16 << 10, 256
 )
 
 // errorTags maps the attributes of a log record to the tags of an error.
 var errorTags = map[string]string{
 	vocab.ResPID: vocab.ResPID, vocab.ResRank: vocab.ResRank, vocab.LogOrigin: "scope.name",
 	vocab.LogStream: "stream", vocab.AttrHWID: "device.uuid",
+	vocab.ResProcessName: vocab.ResProcessName, vocab.LogType: vocab.LogType,
 }
 
 // errorLog is a run's failures in the order in which they began. The zero value is empty.
@@ -38,6 +43,7 @@ type errorLog struct {
 type errorGroup struct {
 	fingerprint string
 	example     document.Error
+	ranks       []string
 	bursts      []burst
 }
 
@@ -50,24 +56,51 @@ func (l *errorLog) add(record plog.LogRecord, now time.Time) {
 		return
 	}
 	message := clip(record.Body().AsString(), maxMessage)
-	fingerprint := cmp.Or(vocab.Text(attributes, vocab.LogFingerprint), class+" "+message)
-	at := slices.IndexFunc(l.groups, func(g *errorGroup) bool { return g.fingerprint == fingerprint })
-	if at < 0 {
-		if len(l.groups) == maxErrors {
-			for _, each := range l.groups[keptFirst].bursts {
-				l.other.note(each)
-			}
-			l.groups = slices.Delete(l.groups, keptFirst, keptFirst+1)
-		}
-		at = len(l.groups)
-		l.groups = append(l.groups, &errorGroup{fingerprint: fingerprint, example: newError(record, class, message)})
+	group := &l.other
+	if message != vocab.NameOther {
+		group = l.groupOf(record, class, message)
+		group.noteRank(vocab.Text(attributes, vocab.ResRank))
 	}
 	count := int64(1)
 	if repeats, ok := attributes.Get(vocab.LogCount); ok {
 		count = max(1, repeats.Int())
 	}
 	when := int64(cmp.Or(record.Timestamp(), record.ObservedTimestamp(), pcommon.NewTimestampFromTime(now)))
-	l.groups[at].note(burst{when, when, count})
+	group.note(burst{when, when, count})
+}
+
+func (l *errorLog) groupOf(record plog.LogRecord, class, message string) *errorGroup {
+	fingerprint := cmp.Or(vocab.Text(record.Attributes(), vocab.LogFingerprint), class+" "+message)
+	if at := slices.IndexFunc(l.groups, func(g *errorGroup) bool { return g.fingerprint == fingerprint }); at >= 0 {
+		return l.groups[at]
+	}
+	if len(l.groups) == maxErrors {
+		for _, each := range l.groups[keptFirst].bursts {
+			l.other.note(each)
+		}
+		l.groups = slices.Delete(l.groups, keptFirst, keptFirst+1)
+	}
+	group := &errorGroup{fingerprint: fingerprint, example: newError(record, class, message)}
+	l.groups = append(l.groups, group)
+	return group
+}
+
+// noteRank lists the ranks of an error that several share, as its other tags are those of the first alone.
+func (g *errorGroup) noteRank(rank string) {
+	rank = clip(rank, maxTag)
+	if rank == "" || len(g.ranks) > maxRanks || slices.Contains(g.ranks, rank) {
+		return
+	}
+	if len(g.ranks) == maxRanks {
+		g.ranks = append(g.ranks, document.Other)
+	} else {
+		g.ranks = append(g.ranks, rank)
+		slices.SortFunc(g.ranks, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
+	}
+	if len(g.ranks) > 1 {
+		g.example.Tags = maps.Clone(g.example.Tags) // A reply being written may hold the old map.
+		g.example.Tags["process.ranks"] = strings.Join(g.ranks, ",")
+	}
 }
 
 func newError(record plog.LogRecord, class, message string) document.Error {
@@ -82,7 +115,7 @@ func newError(record plog.LogRecord, class, message string) document.Error {
 	}
 	for attribute, tag := range errorTags {
 		if value := vocab.Text(record.Attributes(), attribute); value != "" {
-			entry.Tags[tag] = clip(value, 256)
+			entry.Tags[tag] = clip(value, maxTag)
 		}
 	}
 	return entry

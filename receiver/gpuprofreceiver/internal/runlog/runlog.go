@@ -5,18 +5,16 @@ import (
 	"fmt"
 	"time"
 
-	"go.opentelemetry.io/collector/pdata/plog"
-
 	"github.com/gpuprof/gpuprof/internal/journal"
-	"github.com/gpuprof/gpuprof/internal/vocab"
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/source"
 )
 
 const name = "workload"
 
-// Source turns journal events into logs and advice on other sources.
+// Source turns journal events into logs, counts of errors and advice on other sources.
 type Source struct {
 	reader *journal.Reader
+	errors errorLog
 }
 
 // New returns a Source of the journal at path.
@@ -42,12 +40,19 @@ func (s *Source) Read(reading *source.Reading) {
 		case event.Source != nil:
 			reading.Report(source.Health{Name: event.Source.Name, State: event.Source.State, Reason: event.Source.Reason, Advice: true})
 		case event.Exit != nil:
-			logExit(reading, time.Unix(0, event.TimeNS), event.Exit)
+			s.logExit(reading, time.Unix(0, event.TimeNS), event.Exit)
+		case event.Error != nil:
+			s.errors.log(reading, time.Unix(0, event.TimeNS), event.Error)
+		case event.Console != nil:
+			s.errors.console = event.Console
 		}
+	}
+	if err == nil {
+		s.errors.report(reading)
 	}
 }
 
-func logExit(reading *source.Reading, at time.Time, exit *journal.Exit) {
+func (s *Source) logExit(reading *source.Reading, at time.Time, exit *journal.Exit) {
 	if exit.Interrupted || (exit.Code == 0 && exit.Signal == "") {
 		return
 	}
@@ -55,11 +60,9 @@ func logExit(reading *source.Reading, at time.Time, exit *journal.Exit) {
 	if exit.Signal != "" {
 		message = "the workload was killed by " + exit.Signal
 	}
-	attributes := reading.Log(reading.Run.Host, at, plog.SeverityNumberError, message).Attributes()
-	attributes.PutStr(vocab.LogClass, "exit")
-	attributes.PutStr(vocab.LogStream, "exit")
-	attributes.PutStr(vocab.LogOrigin, "workload")
-	attributes.PutInt(vocab.ResPID, reading.Run.RootPID.Load())
+	s.errors.log(reading, at, &journal.Error{
+		Class: classExit, Level: journal.LevelError, Count: 1, Text: &journal.ErrorText{Message: message, Stream: "exit"},
+	})
 }
 
 // Close implements source.Source.

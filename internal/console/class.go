@@ -1,0 +1,56 @@
+package console
+
+import "strings"
+
+// The classes that are not found by their words.
+const (
+	classCrash = "crash"
+	classOther = "other"
+)
+
+const classNCCL = "nccl"
+
+// classWords are tested in order, against an error's lines other than frames and code, in lower case.
+var classWords = []struct {
+	class string
+	words []string
+}{
+	{"gpu_oom", []string{
+		"cuda out of memory", "hip out of memory", "torch.outofmemoryerror", "cuda.outofmemoryerror", "memory.outofmemoryerror",
+		"cuda error: out of memory", "rocm error: out of memory", "hip error: out of memory", "'out of memory'",
+		"malloc failed: out of memory", "cuda_error_out_of_memory", "cudaerrormemoryallocation", "hiperroroutofmemory",
+		"_status_alloc_failed", "hsa_status_error_out_of_resources", "resource_exhausted: out of memory", "): out of memory",
+		"no available memory for the cache blocks", "prefill out of memory", "decode out of memory", "failed to allocate cuda",
+	}},
+	{"cuda_error", []string{
+		"cuda error", "cuda failure", "cuda runtime error", "cuda driver error", "cuda_error_", "cudaerror", "acceleratorerror",
+		"cublas_status_", "cudnn_status_", "cublas error", "cudnn error", "triton error [", "device-side assert", "], thread: [",
+		"illegal memory access", "hip error", "hip failure", "hiperror", "rocm error", "hsa_status_error", "by gpu node",
+	}},
+	{classNCCL, []string{"nccl", "rccl", "collective operation timeout"}},
+	{"engine", []string{
+		"enginedeaderror", "enginecore", "engine core", "engine process", "engine loop", "asyncenginedead", "workerproc",
+		"died unexpectedly", "hit an exception", "watchdog timeout", "tllmexception", "[tensorrt-llm]", "[trt-llm]",
+		"ggml_assert", "failed to load model", "error loading model", "failed to decode",
+	}},
+	{"host_oom", []string{"memoryerror", "bad_alloc", "cannot allocate memory", "can't allocate memory", "oom-kill", "oom_kill"}},
+}
+
+// Classes lists every class that an error may have.
+func Classes() []string {
+	var classes []string
+	for _, each := range classWords {
+		classes = append(classes, each.class)
+	}
+	return append(classes, classCrash, classOther)
+}
+
+func classify(text, fallback string) string {
+	text = strings.ToLower(text)
+	for _, each := range classWords {
+		if containsAny(text, each.words...) {
+			return each.class
+		}
+	}
+	return fallback
+}
