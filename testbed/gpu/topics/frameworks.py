@@ -24,7 +24,7 @@ def run_decoder(trial: Trial, regime: str, profile: str) -> tuple[Document, int]
         timed_calls >= steps * FEWEST_KERNELS_A_STEP,
         f"{profile}: {timed_calls} timed calls of {len(kernels)} kernels in {steps} steps",
     )
-    shares = {name: report.category_shares().get(name, 0) for name in ("gemm", "attention", "norm")}
+    shares = {name: report.category_shares().get(name, 0) for name in ("matmul", "attention", "normalization")}
     trial.expect(all(shares.values()), ", ".join(f"{name} {share:.1%}" for name, share in shares.items()))
     return report, steps
 

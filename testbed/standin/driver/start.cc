@@ -63,6 +63,8 @@ bool start() {
 
 uint32_t device_count() { return ordinals; }
 
+STANDIN_EXPORT cuda::Result cuInit(unsigned /*flags*/) { return start() ? cuda::kSuccess : kNotInitialized; }
+
 STANDIN_EXPORT cuda::Result cuDriverGetVersion(int* version) {
   *version = kCudaVersion;
   return cuda::kSuccess;
