@@ -166,7 +166,7 @@ func (e *event) takeAftermath(text string) bool {
 	case seen.is(floods) && seen.failure == e.failure:
 		e.stack.skip()
 		return true
-	case !seen.is(aftermath) || seen.failure == e.failure || e.state != inReport:
+	case !seen.is(aftermath) || seen.failure == e.failure || e.state != inReport || e.strays > 0 && !e.failure.is(fatal):
 		return false
 	case e.failure.is(fatal) || seen.is(fatal) && isGPUFailure(e.message):
 		e.addReason(seen.text)

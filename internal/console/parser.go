@@ -29,16 +29,22 @@ type parser struct {
 type streamState struct {
 	splitter
 	previous line
-	// wroteAt is zero once the unfinished line has been looked at.
-	wroteAt time.Time
+	// beganAt and wroteAt span the writing of the unfinished line. The second is zero once it has been looked at.
+	beganAt, wroteAt time.Time
 	// lastTaker is the error that took the latest line to be taken.
 	lastTaker *event
 }
 
 func (p *parser) write(stream int, chunk []byte, at time.Time) {
 	p.expire(at)
-	p.streams[stream].wroteAt = at
-	p.streams[stream].split(chunk, func(text string) { p.read(stream, text, at) })
+	s := &p.streams[stream]
+	if s.wroteAt = at; len(s.partial) == 0 {
+		s.beganAt = at
+	}
+	s.split(chunk, func(text string) {
+		p.read(stream, text, at)
+		s.beganAt = at
+	})
 }
 
 // skip tells the parser that a part of a stream is missing.
@@ -55,12 +61,18 @@ func (p *parser) expire(now time.Time) {
 			p.readUnfinished(stream)
 		}
 	}
-	p.end(func(e *event) bool { return now.Sub(e.lastAt) >= quietSpell || now.Sub(e.first.at) >= maxAssembly })
+	p.end(func(e *event) bool {
+		s := &p.streams[e.first.stream]
+		mayGoOn := s.isInLine() && s.beganAt.Sub(e.lastAt) < quietSpell
+		return now.Sub(e.lastAt) >= quietSpell && !mayGoOn || now.Sub(e.first.at) >= maxAssembly
+	})
 }
+
+func (s *streamState) isInLine() bool { return len(s.partial) > 0 && !s.wroteAt.IsZero() }
 
 // isIdle tells whether expire has nothing left to do.
 func (p *parser) isIdle() bool {
-	return len(p.pending) == 0 && !slices.ContainsFunc(p.streams[:], func(s streamState) bool { return len(s.partial) > 0 && !s.wroteAt.IsZero() })
+	return len(p.pending) == 0 && !p.streams[0].isInLine() && !p.streams[1].isInLine()
 }
 
 // finish emits all that is left.
@@ -74,7 +86,7 @@ func (p *parser) finish() {
 // readUnfinished looks at a line that has no end yet. Unless it is part of an error it stays, to be read whole.
 func (p *parser) readUnfinished(stream int) {
 	s := &p.streams[stream]
-	if len(s.partial) > 0 && !s.wroteAt.IsZero() && p.read(stream, string(s.partial), s.wroteAt) {
+	if s.isInLine() && p.read(stream, string(s.partial), s.wroteAt) {
 		s.discardLine()
 	}
 	s.wroteAt = time.Time{}
@@ -154,7 +166,7 @@ func (p *parser) route(l line) bool {
 		}
 	}
 	// Native code prints its frames past the prefix that Python puts on the process's lines.
-	if e := s.lastTaker; e != nil && !e.ended && l.origin.lane == "" && l.header.raw == "" &&
+	if e := s.lastTaker; e != nil && !e.ended && strings.HasPrefix(e.first.origin.lane, l.origin.lane) && l.header.raw == "" &&
 		!strings.Contains(l.text, `File "`) && nativeFrame.MatchString(clip(l.text)) {
 		e.addFrame(l.text, l.text)
 		e.took(&l)

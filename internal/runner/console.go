@@ -2,6 +2,7 @@ package runner
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"sync"
 
@@ -16,7 +17,8 @@ import (
 func (r *run) watchErrors(command []string, other func(workload.Stream, []byte)) (tap func(workload.Stream, []byte), finish func()) {
 	var warn sync.Once
 	record := func(event journal.Event) {
-		if err := r.journal.Append(event); err != nil {
+		// The journal is closed early if the workload did not start.
+		if err := r.journal.Append(event); err != nil && !errors.Is(err, os.ErrClosed) {
 			warn.Do(func() { r.out.notef("/signals will lack some of the workload's errors: %v", err) })
 		}
 	}

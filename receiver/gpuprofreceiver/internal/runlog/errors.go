@@ -59,7 +59,7 @@ func (l *errorLog) log(reading *source.Reading, at time.Time, found *journal.Err
 
 func (l *errorLog) textOf(found *journal.Error) journal.ErrorText {
 	if found.Text != nil {
-		l.texts[found.Fingerprint] = journal.ErrorText{Type: found.Text.Type, Message: found.Text.Message}
+		l.texts[found.Fingerprint] = journal.ErrorText{Type: found.Text.Type, Message: found.Text.Message, Stream: found.Text.Stream}
 		return *found.Text
 	}
 	if text, known := l.texts[found.Fingerprint]; known {
