@@ -154,6 +154,8 @@ func (e *event) takeReport(l *line) bool {
 		return belongs
 	}
 	switch {
+	case e.failure == nil && e.strays == 0 && strings.HasSuffix(l.text, "RemoteTraceback:"):
+		e.state = inChain // A process pool's chain begins with an exception that has no frames.
 	case (!hasHeader || e.isSameRecord(l)) && e.takeNative(l):
 	case e.isSameRecord(l),
 		// PyTorch's watchdog tells of one failure in many records.
