@@ -14,7 +14,6 @@ struct GraphEvent {
     kShaped,     // Instantiated or updated; launches from `call` on have `shape`.
     kDestroyed,  // Records of it may still come.
     kSampled,    // Launch `call` is traced node by node.
-    kUntimed,    // Launch `call` succeeded, and leaves no record.
   };
   Kind kind;
   uint32_t graph;  // The vendor's id of the executable graph.

@@ -28,12 +28,9 @@ void GraphLedger::apply(const GraphEvent& event) {
     destroyed_.push_back(event.graph);
   } else if (found == graphs_.end() || samples_.size() + untimed_.size() >= kMaxOpenLaunches) {
     counters_.records.dropped++;
-  } else if (event.kind == GraphEvent::kSampled) {
-    found->second.last_sampled_call = event.call;
+  } else {
     samples_[event.call] = {
         {event.graph, event.call, event.time, plan_at(found->second, event.call), {}}, {}, 0, event.time};
-  } else if (found->second.last_timed_call != event.call) {
-    untimed_.push_back({event.graph, event.call, event.time, plan_at(found->second, event.call), {}});
   }
 }
 
@@ -70,10 +67,7 @@ const std::shared_ptr<GraphPlan>& GraphLedger::unknown_graph(uint32_t device) {
 }
 
 void GraphLedger::add_replay(GraphLaunch launch, Span span) {
-  // It may have been meant to be sampled or untimed, if tracing was switched back first.
-  samples_.erase(launch.call);
-  const auto is_this = [&](const Switched& untimed) { return untimed.call == launch.call; };
-  untimed_.erase(std::remove_if(untimed_.begin(), untimed_.end(), is_this), untimed_.end());
+  samples_.erase(launch.call);  // Another profiler may have turned whole-graph tracing back on.
   const auto found = graphs_.find(launch.graph);
   const auto& plan = found == graphs_.end() ? unknown_graph(launch.device) : plan_at(found->second, launch.call);
   plan->bind(launch.device);
@@ -83,11 +77,7 @@ void GraphLedger::add_replay(GraphLaunch launch, Span span) {
 }
 
 void GraphLedger::add_node(GraphLaunch launch, NameId name, Span span) {
-  if (launch.call == 0) {
-    const auto graph = graphs_.find(launch.graph);
-    if (graph == graphs_.end()) return;
-    launch.call = graph->second.last_sampled_call;
-  }
+  if (graphs_.count(launch.graph) != 0) original_traced_ = true;
   const auto found = samples_.find(launch.call);
   if (found == samples_.end()) return;  // Its replay is counted by other means.
   OpenSample& sample = found->second;

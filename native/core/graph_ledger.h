@@ -16,7 +16,7 @@ namespace gpuprof {
 // The launch that a record belongs to.
 struct GraphLaunch {
   uint32_t graph;
-  uint32_t call;  // 0 for nodes in the body of a conditional node.
+  uint32_t call;
   uint32_t device;
 };
 
@@ -35,6 +35,9 @@ class GraphLedger {
   // Settles the launches that no more records are expected for; all of them if `last`.
   void settle(uint64_t now, bool last);
 
+  // Whether a node came from one of the workload's own graphs, and not from a twin.
+  bool original_traced() const { return original_traced_; }
+
  private:
   struct Version {
     uint32_t from_call;
@@ -43,7 +46,6 @@ class GraphLedger {
   };
   struct Graph {
     std::deque<Version> versions;  // Oldest first; never empty.
-    uint32_t last_sampled_call = 0;
     std::optional<uint32_t> last_timed_call;
     uint64_t destroyed = 0;
   };
@@ -76,7 +78,8 @@ class GraphLedger {
   std::unordered_map<uint32_t, Graph> graphs_;
   std::deque<uint32_t> destroyed_;                    // Oldest first.
   std::unordered_map<uint32_t, OpenSample> samples_;  // By call.
-  std::vector<Switched> untimed_;
+  std::vector<Switched> untimed_;                     // Samples that lacked nodes.
+  bool original_traced_ = false;
   std::array<std::shared_ptr<GraphPlan>, GPUPROF_MAX_DEVICES> unknown_;
 };
 

@@ -44,6 +44,9 @@ class Walk {
       hash = fnv1a(":" + std::to_string(shape().kernels[place].count) + ";", fnv1a(name, hash));
     }
     shape().identity = hash;
+    // Traced node by node, a graph without GPU work would leave no record of its replay.
+    const bool works = !shape().kernels.empty() || shape().copies != 0 || shape().memsets != 0;
+    contents_.can_have_twin = contents_.can_have_twin && shape().fixed && works;
     return std::move(contents_);
   }
 
@@ -67,16 +70,24 @@ class Walk {
       case kMemsetNode:
         shape().memsets++;
         return;
-      case kConditionalNode:
-        shape().fixed = false;
-        return;
       case kEmptyNode:
       case kEventRecordNode:
+        return;
+      case kHostNode:
+      case kEventWaitNode:
+        shape().waits = true;
+        return;
+      case kConditionalNode:
+        contents_.conditional = true;
+        shape().fixed = false;
+        return;
       case kAllocNode:
       case kFreeNode:
+        contents_.can_have_twin = false;
         return;
-      default:  // Host functions, events, semaphores, and whatever comes next.
+      default:  // Semaphores, memory operations, and whatever comes next.
         shape().waits = true;
+        contents_.can_have_twin = false;
     }
   }
 

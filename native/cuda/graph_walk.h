@@ -12,6 +12,9 @@ struct GraphContents {
   GraphShape shape;
   // Each kernel node and its place in shape.kernels, sorted by node.
   std::vector<std::pair<Handle, uint32_t>> kernel_nodes;
+  bool conditional = false;
+  // It does GPU work, may be instantiated twice, and has no node that we do not know.
+  bool can_have_twin = true;
 };
 
 // Reads a graph through the driver. If any of it cannot be read, the shape is not fixed.

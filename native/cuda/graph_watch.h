@@ -1,31 +1,35 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
 #include <memory>
 #include <mutex>
 #include <unordered_map>
+#include <unordered_set>
+#include <vector>
 
 #include "core/graph_events.h"
+#include "cuda/graph_gate.h"
 #include "cuda/graph_walk.h"
 #include "cuda/sample_schedule.h"
-#include "cuda/trace_switch.h"
+#include "cuda/twins.h"
 
 namespace gpuprof::cuda {
 
-// Follows executable graphs through the driver calls that build, change and launch
-// them. It runs on the workload's threads, and tells the profile through events.
+// Follows executable graphs through the driver calls that build and change them (graph_builds.cc)
+// and launch them (graph_launches.cc). It runs on the workload's threads, and tells the profile through events.
 class GraphWatch {
  public:
-  struct Sampling {
-    double share = 0;
-    bool may_restore = false;
+  struct Tracing {
+    bool whole = false;  // Otherwise every node is traced, and only the gate has work to do.
+    double sampled_share = 0;
   };
 
-  GraphWatch(const Vendor& vendor, TraceSwitch& trace_switch, GraphEvents& events)
-      : vendor_(vendor), switch_(trace_switch), events_(events) {}
+  GraphWatch(const Vendor& vendor, GraphEvents& events) : vendor_(vendor), events_(events) {}
 
-  void set_sampling(Sampling sampling) { sampling_ = sampling; }
-  // While paused, CUPTI's kinds are left alone.
+  void set_tracing(Tracing tracing);
+  // While paused, nothing is sampled.
   void pause(bool paused) { paused_ = paused; }
   void trace_whole_from_next_launch() { must_enable_ = true; }
 
@@ -35,30 +39,54 @@ class GraphWatch {
   uint64_t take_lost() { return lost_.exchange(0); }
 
  private:
+  struct Stream {
+    Handle handle;
+    pthread_t thread;  // Only of a thread's own default stream.
+    bool operator==(const Stream& other) const { return handle == other.handle && thread == other.thread; }
+  };
   struct Graph {
-    uint32_t id;
+    uint32_t id = 0;
+    Handle context = nullptr;
+    uint64_t flags = 0;
     std::shared_ptr<const GraphContents> built;  // As instantiated. Later calls name its nodes.
     std::shared_ptr<const GraphShape> shape;     // As it is now.
-    SampleSchedule schedule;
+    SampleSchedule schedule{0};
+    // Both are null once the graph has been changed in a way that they do not share.
+    Shared blueprint, twin;
+    uint64_t cloned_at = 0;
+    uint64_t twin_used_at = 0;
+    Stream last_stream{};
+    Shared twin_done;  // Set if the last launch was of the twin.
   };
+  // What a call keeps between its two callbacks.
+  struct InProgress;
 
-  void begin_launch(const CallbackData& call, bool per_thread_stream);
-  void end_launch(const CallbackData& call);
-  bool can_go_untimed(Handle stream, uint64_t now);
-  void after_build(Call meaning, const CallbackData& call);
-  void instantiated(const CallbackData& call, uint64_t flags);
-  void updated(const CallbackData& call);
+  void begin_launch(const CallbackData& call, bool per_thread_stream, InProgress& launch);
+  void end_launch(const CallbackData& call, InProgress& launch);
+  bool is_capturing(Handle stream) const;
+  void build_twin_if_due(Handle exec, Handle context);
+  Shared take_stalest_twin();
+
+  void begin_build(Call meaning, const CallbackData& call, InProgress& build);
+  void end_build(Call meaning, const CallbackData& call, InProgress& build);
+  void after_build(Call meaning, const CallbackData& call, const std::shared_ptr<const GraphContents>& contents);
+  void instantiated(const CallbackData& call, uint64_t flags, const std::shared_ptr<const GraphContents>& contents);
+  void updated(const CallbackData& call, const std::shared_ptr<const GraphContents>& contents);
   void kernel_set(const CallbackData& call, Handle function, Handle kernel);
   void loosened(const CallbackData& call);
+  void drop_copies(const CallbackData& call);
+  void drop_twins();
   void destroyed(const CallbackData& call);
   void reshape(Graph& graph, std::shared_ptr<const GraphShape> shape, uint32_t call);
-  Graph* find(const CallbackData& call);
+  Graph* find(Handle exec);
   void tell(GraphEvent event);
 
   const Vendor& vendor_;
-  TraceSwitch& switch_;
   GraphEvents& events_;
-  Sampling sampling_;
+  GraphGate gate_;
+  GraphKind kind_{vendor_};
+  Twins twins_{vendor_, kind_};
+  Tracing tracing_;
   std::atomic<bool> paused_{false};
   std::atomic<bool> must_enable_{false};
   std::atomic<uint64_t> launches_{0};
@@ -66,6 +94,25 @@ class GraphWatch {
 
   std::mutex mutex_;  // Never held across a call into CUPTI or the driver.
   std::unordered_map<Handle, Graph> graphs_;
+  std::unordered_set<Handle> twinned_;  // Those that may have a twin.
+  // Those whose build outwaited the gate and met whole-graph tracing off. They are always launched so.
+  std::unordered_set<Handle> built_off_;
 };
+
+struct GraphWatch::InProgress {
+  GraphGate::Pass pass = GraphGate::Pass::kNone;
+
+  // Of a launch.
+  Handle exec = nullptr;
+  Stream stream{};
+  bool holds_kind_off = false;
+  Shared twin;
+
+  // Of a build.
+  uint64_t switches = 0;
+  std::shared_ptr<const GraphContents> contents;
+};
+
+inline ExecParams& exec_params(const CallbackData& call) { return *static_cast<ExecParams*>(call.params); }
 
 }  // namespace gpuprof::cuda

@@ -21,8 +21,7 @@ GraphSettings graph_settings(const Vendor& vendor) {
                 ", so they are timed whole; --cuda-graph-trace node shows their kernels"};
   }
   const double percent = number_variable("GPUPROF_CUDA_GRAPH_SAMPLE_PERCENT", 0.001, 100, 1);
-  // NVIDIA's release notes: turning kernel tracing off could deadlock before 13.0 Update 1.
-  return {GPUPROF_GRAPH_AUTO, {percent / 100, vendor.version >= kCupti13_0Update1}, ""};
+  return {GPUPROF_GRAPH_AUTO, percent / 100, ""};
 }
 
 }  // namespace gpuprof::cuda

@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "cuda/graph_watch.h"
 #include "cuda/vendor.h"
 #include "gpuprof/segment.h"
 
@@ -11,7 +10,7 @@ namespace gpuprof::cuda {
 // How graphs are traced: what was asked for, cut down to what this CUPTI does safely.
 struct GraphSettings {
   gpuprof_graph_mode mode = GPUPROF_GRAPH_AUTO;
-  GraphWatch::Sampling sampling;
+  double sampled_share = 0;
   std::string fallback;  // Why the mode is not the one asked for.
 };
 

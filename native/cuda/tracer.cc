@@ -49,17 +49,17 @@ std::string Tracer::attach() {
   if (subscribed != kSuccess) return vendor_.path + " does not start: " + vendor_.explain(subscribed);
 
   graphs_ = graph_settings(vendor_);
-  graph_watch_.set_sampling(graphs_.sampling);
+  const bool whole_graphs = graphs_.mode != GPUPROF_GRAPH_NODE;
+  graph_watch_.set_tracing({whole_graphs, graphs_.sampled_share});
   uint8_t on = 1;
   size_t size = sizeof on;
   per_thread_buffers_ = vendor_.cuptiActivitySetAttribute(kPerThreadBuffers, &size, &on) == kSuccess;
   buffers_.set_policy({per_thread_buffers_, vendor_.version >= kCupti12_9});
-  const bool whole_graphs = graphs_.mode != GPUPROF_GRAPH_NODE;
   if (std::string problem = enable_records(whole_graphs); !problem.empty()) return problem;
 
   // Waits are timed from callbacks on the calls that wait. CUPTI's synchronisation
   // records would slow every driver call, and do not cover copies that block.
-  for (auto call = Call::kWaitContext; call <= (whole_graphs ? Call::kDestroy : Call::kCopy);
+  for (auto call = Call::kWaitContext; call <= Call::kEndContext;
        call = static_cast<Call>(static_cast<int>(call) + 1)) {
     if (call != Call::kEagerLaunch) watch_calls(vendor_, call, true);
   }
@@ -77,6 +77,7 @@ std::string Tracer::enable_records(bool whole_graphs) {
 }
 
 void Tracer::on_call(CallbackId id, const CallbackData& call) {
+  if (OwnCalls::active()) return;
   switch (const Call meaning = meaning_of(id)) {
     case Call::kIgnored:
       return;
@@ -90,13 +91,8 @@ void Tracer::on_call(CallbackId id, const CallbackData& call) {
       return on_wait(GPUPROF_WAIT_STREAM_ON_EVENT, call);
     case Call::kCopy:
       return on_wait(GPUPROF_WAIT_COPY, call);
-    case Call::kEagerLaunch: {
-      // Not call.scratch: the watch can begin between a call's entry and its exit.
-      thread_local uint64_t watch = 0;
-      if (call.site != kApiEnter) switch_.end_eager(watch);
-      watch = call.site == kApiEnter ? switch_.begin_eager() : 0;
-      return;
-    }
+    case Call::kEagerLaunch:
+      return eager_.count();
     default:
       return graph_watch_.on_call(meaning, call);
   }
@@ -149,13 +145,14 @@ void Tracer::tick(bool last) {
   // Also when no records come, so that a changed clock is known before it has misled.
   const ClockReading reading = read_clocks();
   {
-    const Profile::Batch batch(session_.profile());
+    Profile::Batch batch(session_.profile());
+    original_traced_ = batch.graphs().original_traced();
     clock_.synchronise(reading);
     clock_unsteady_ = clock_.unsteady();
   }
   if (per_thread_buffers_) check_for_takeover(reading.after, last);
   if (last) return;
-  switch_.stop_watching_if_unasked(reading.after);
+  graph_watch_.pause(taken_over_at_ != 0 || original_traced_);
   session_.publish_soon();
 }
 
@@ -174,11 +171,11 @@ void Tracer::flush(uint32_t flags) {
 void Tracer::count_losses() {
   size_t dropped = 0;
   if (vendor_.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped) != kSuccess) drops_unknown_ = true;
-  Profile::Batch(session_.profile()).records().dropped += dropped + switch_.take_lost() + graph_watch_.take_lost();
+  Profile::Batch(session_.profile()).records().dropped += dropped + graph_watch_.take_lost();
 }
 
 void Tracer::check_for_takeover(uint64_t now, bool last) {
-  const uint64_t eager = switch_.eager_launches_seen();
+  const uint64_t eager = eager_.seen();
   no_buffers_.observe(eager + graph_watch_.launches_seen(), buffers_.traffic());
   no_kernels_.observe(eager, buffers_with_kernels_);
   const uint64_t unrecorded = std::max(no_buffers_.unrecorded_ticks(), no_kernels_.unrecorded_ticks());
@@ -187,7 +184,7 @@ void Tracer::check_for_takeover(uint64_t now, bool last) {
     taken_over_at_ = 0;
     return;
   }
-  if (no_buffers_.quiet_ticks() != 0 || no_kernels_.quiet_ticks() >= kTicksToMissKernels) switch_.watch_eager(now);
+  eager_.set(no_buffers_.quiet_ticks() != 0 || no_kernels_.quiet_ticks() >= kTicksToMissKernels);
 
   if (unrecorded < kTicksToSuspectTakeover) {
     taken_over_at_ = 0;  // If there was a suspicion, the launches were those of a long capture.
@@ -196,7 +193,6 @@ void Tracer::check_for_takeover(uint64_t now, bool last) {
   } else if (now >= taken_over_at_ + takeover_hold_ && flush_result_ == kSuccess) {
     resume();
   }
-  graph_watch_.pause(taken_over_at_ != 0);
 }
 
 // The other profiler may have shut CUPTI down, and with it the callbacks that guard
@@ -229,6 +225,10 @@ std::string Tracer::impairment(uint64_t now) const {
   }
   if (was_taken_over_) {
     return "another profiler held CUPTI's records for a while, so totals lack that time; use --trace off beside it";
+  }
+  if (original_traced_) {
+    return "a graph was traced node by node when only its copy should have been, so sampling inside graphs has "
+           "stopped and some kernel times may be too long; use --cuda-graph-trace graph or node";
   }
   return graphs_.fallback;
 }

@@ -5,11 +5,11 @@
 
 #include "core/session.h"
 #include "cuda/buffers.h"
+#include "cuda/eager_watch.h"
 #include "cuda/graph_watch.h"
 #include "cuda/records.h"
 #include "cuda/settings.h"
 #include "cuda/silence.h"
-#include "cuda/trace_switch.h"
 #include "cuda/vendor.h"
 
 namespace gpuprof::cuda {
@@ -58,8 +58,8 @@ class Tracer {
   GraphSettings graphs_;
   Buffers buffers_;
   RecordClock clock_{session_.start_ns()};  // Guarded by the profile's batch.
-  TraceSwitch switch_{vendor_};
-  GraphWatch graph_watch_{vendor_, switch_, session_.profile().graph_events()};
+  EagerWatch eager_{vendor_};
+  GraphWatch graph_watch_{vendor_, session_.profile().graph_events()};
   Worker flusher_;
   std::string unavailable_;
   bool per_thread_buffers_ = false;
@@ -73,6 +73,7 @@ class Tracer {
   std::atomic<uint64_t> taken_over_at_{0};
   std::atomic<bool> was_taken_over_{false};
   std::atomic<bool> clock_unsteady_{false};
+  std::atomic<bool> original_traced_{false};
 
   // The flusher's own.
   bool devices_identified_ = false;

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+
+#include "cuda/vendor.h"
+
+namespace gpuprof::cuda {
+
+// Lets the workload's graph calls run side by side, except for those that must be alone.
+//
+// Every wait has a limit, because a launch can itself be blocked on work that the waiting
+// thread has yet to submit. So being alone is for good figures, and GraphKind is for safety.
+class GraphGate {
+ public:
+  enum class Pass : uint8_t { kNone, kShared, kAlone };
+
+  Pass enter();
+  // Gives kShared if the others have not left in time.
+  Pass enter_alone();
+  // Gives kNone unless the others leave at once.
+  Pass try_enter_alone();
+  void leave(Pass pass);
+
+ private:
+  template <class Done>
+  bool wait(std::unique_lock<std::mutex>& lock, uint64_t limit_ns, Done done);
+  void wait_until_open(std::unique_lock<std::mutex>& lock);
+  bool close(std::unique_lock<std::mutex>& lock, uint64_t limit_ns);
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  int sharing_ = 0;
+  bool closed_ = false;
+  bool outwaited_ = false;
+};
+
+// CUPTI's process-wide tracing of whole graphs. It is off while anyone holds it off.
+//
+// A graph that was built while it was off crashes the process when it is launched with it on.
+class GraphKind {
+ public:
+  explicit GraphKind(const Vendor& vendor) : vendor_(vendor) {}
+
+  // Returns false, and holds nothing, if CUPTI refuses.
+  bool hold_off();
+  // Joins the holders, if there are any.
+  bool hold_if_off();
+  void release();
+
+  // Another profiler may have turned it off.
+  void turn_on_unless_held();
+
+  // A build is safe to launch with the kind on only if this is even, and the same before and after it.
+  uint64_t switches() const;
+
+ private:
+  const Vendor& vendor_;
+  mutable std::mutex mutex_;
+  int holders_ = 0;
+  uint64_t switches_ = 0;
+};
+
+}  // namespace gpuprof::cuda

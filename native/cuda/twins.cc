@@ -1,0 +1,84 @@
+#include "cuda/twins.h"
+
+#include <algorithm>
+
+#include "core/clock.h"
+
+namespace gpuprof::cuda {
+namespace {
+
+// Clones take host memory, and twins GPU memory as well.
+constexpr size_t kMaxClonedNodes = 262144;
+constexpr size_t kMaxBuiltNodes = 8192;
+// What a graph costs beside its nodes.
+constexpr size_t kNodesPerGraph = 16;
+constexpr size_t kLeastFreeMemory = size_t{256} << 20;
+// Time that can be spent at once, as when an engine captures all its graphs at start-up.
+constexpr uint64_t kBurst = 2 * kSecond;
+
+}  // namespace
+
+bool Twins::can_afford(uint64_t now) {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  return time_share_ > 0 && static_cast<double>(paid_until_ - std::min(paid_until_, now)) * time_share_ < kBurst;
+}
+
+void Twins::charge(uint64_t began) {
+  const uint64_t now = now_ns();
+  const std::lock_guard<std::mutex> lock(mutex_);
+  paid_until_ = std::max(paid_until_, now) + static_cast<uint64_t>(static_cast<double>(now - began) / time_share_);
+}
+
+Shared Twins::clone(Handle graph, size_t nodes) {
+  const uint64_t began = now_ns();
+  const size_t weight = nodes + kNodesPerGraph;
+  if (cloned_nodes_ + weight > kMaxClonedNodes || !can_afford(began)) return nullptr;
+  const OwnCalls own(vendor_);
+  Handle copy = nullptr;
+  const Result result = vendor_.cuGraphClone(&copy, graph);
+  charge(began);
+  if (result != kSuccess) return nullptr;
+  return std::make_shared<Owned>(vendor_, copy, vendor_.cuGraphDestroy, &cloned_nodes_, weight);
+}
+
+bool Twins::lacks_room_for(const Owned& blueprint) const {
+  return built_nodes_ != 0 && built_nodes_ + blueprint.weight() > kMaxBuiltNodes;
+}
+
+bool Twins::upload(Handle exec) const {
+  Handle stream = nullptr;
+  if (vendor_.cuStreamCreate(&stream, kStreamNonBlocking) != kSuccess) return false;
+  const Result result = vendor_.cuGraphUpload(exec, stream);
+  vendor_.cuStreamDestroy_v2(stream);
+  return result == kSuccess;
+}
+
+Shared Twins::build(const Owned& blueprint, uint64_t flags) {
+  const uint64_t began = now_ns();
+  const OwnCalls own(vendor_);
+  size_t free = 0;
+  size_t total = 0;
+  Handle exec = nullptr;
+  bool built = false;
+  if (vendor_.cuMemGetInfo_v2(&free, &total) == kSuccess && free >= kLeastFreeMemory && kind_.hold_off()) {
+    built = vendor_.cuGraphInstantiateWithFlags(&exec, blueprint.handle(), flags & ~kInstantiateUpload) == kSuccess;
+    if (built && !upload(exec)) {
+      vendor_.cuGraphExecDestroy(exec);
+      built = false;
+    }
+    kind_.release();
+  }
+  charge(began);
+  if (!built) return nullptr;
+  return std::make_shared<Owned>(vendor_, exec, vendor_.cuGraphExecDestroy, &built_nodes_, blueprint.weight());
+}
+
+Shared Twins::mark(Handle stream) {
+  const OwnCalls own(vendor_);
+  Handle event = nullptr;
+  if (vendor_.cuEventCreate(&event, kEventWithoutTiming) != kSuccess) return nullptr;
+  auto marker = std::make_shared<Owned>(vendor_, event, vendor_.cuEventDestroy_v2);
+  return vendor_.cuEventRecord(event, stream) == kSuccess ? marker : nullptr;
+}
+
+}  // namespace gpuprof::cuda
