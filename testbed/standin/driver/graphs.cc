@@ -40,7 +40,7 @@ cuda::KernelNodeParams params_of(const Work& kernel) {
 Exec* instantiate(Graph graph) {
   auto* exec = new Exec{++graph_ids, graph, std::move(graph)};
   cuda::Handle handle = nullptr;
-  const cuda::InstantiateParams params{&handle, &exec->source, {0}};
+  cuda::InstantiateParams params{&handle, &exec->source, {0}};
   const ApiCall call(id_cuGraphInstantiateWithFlags, &params);
   Tool* cupti = tool();
   if (cupti != nullptr) cupti->begin_instantiation(*exec);
@@ -50,9 +50,10 @@ Exec* instantiate(Graph graph) {
   return exec;
 }
 
-void launch(Exec& exec, Stream& stream) {
-  const cuda::ExecParams params{&exec, &stream, nullptr};
+void launch(Exec& original, Stream& stream) {
+  cuda::ExecParams params{&original, &stream, nullptr};
   const ApiCall call(id_cuGraphLaunch, &params);
+  Exec& exec = *static_cast<Exec*>(params.exec);
   std::vector<Placed> placed;
   Span span{next_start(stream, 0), 0};
   span.end = place(exec.nodes, span.start, false, placed);
@@ -65,7 +66,7 @@ void launch(Exec& exec, Stream& stream) {
 }
 
 void update(Exec& exec, Graph graph) {
-  const cuda::ExecParams params{&exec, &graph, nullptr};
+  cuda::ExecParams params{&exec, &graph, nullptr};
   const ApiCall call(id_cuGraphExecUpdate_v2, &params);
   Graph updated = graph;
   for (size_t i = 0; i < updated.size() && i < exec.nodes.size(); i++) updated[i].enabled = exec.nodes[i].enabled;
@@ -74,21 +75,47 @@ void update(Exec& exec, Graph graph) {
 
 void set_kernel(Exec& exec, size_t node, const Work& kernel) {
   const cuda::KernelNodeParams details = params_of(kernel);
-  const cuda::ExecParams params{&exec, &exec.source[node], &details};
+  cuda::ExecParams params{&exec, &exec.source[node], &details};
   const ApiCall call(id_cuGraphExecKernelNodeSetParams_v2, &params);
   exec.nodes[node].work = kernel;
 }
 
 void disable(Exec& exec, size_t node) {
-  const cuda::ExecParams params{&exec, &exec.source[node], nullptr};
+  cuda::ExecParams params{&exec, &exec.source[node], nullptr};
   const ApiCall call(id_cuGraphNodeSetEnabled, &params);
   exec.nodes[node].enabled = false;
 }
 
 void destroy(Exec* exec) {
-  const cuda::ExecParams params{exec, nullptr, nullptr};
+  cuda::ExecParams params{exec, nullptr, nullptr};
   const ApiCall call(id_cuGraphExecDestroy, &params);
   delete exec;
+}
+
+STANDIN_EXPORT cuda::Result cuGraphClone(Graph** copy, const Graph* graph) {
+  *copy = new Graph(*graph);
+  return cuda::kSuccess;
+}
+
+STANDIN_EXPORT cuda::Result cuGraphDestroy(Graph* graph) {
+  delete graph;
+  return cuda::kSuccess;
+}
+
+STANDIN_EXPORT cuda::Result cuGraphInstantiateWithFlags(Exec** exec, const Graph* graph, uint64_t /*flags*/) {
+  *exec = instantiate(*graph);
+  return cuda::kSuccess;
+}
+
+STANDIN_EXPORT cuda::Result cuGraphUpload(Exec* exec, Stream* stream) {
+  cuda::ExecParams params{exec, stream, nullptr};
+  const ApiCall call(id_cuGraphUpload, &params);
+  return cuda::kSuccess;
+}
+
+STANDIN_EXPORT cuda::Result cuGraphExecDestroy(Exec* exec) {
+  destroy(exec);
+  return cuda::kSuccess;
 }
 
 STANDIN_EXPORT cuda::Result cuGraphGetNodes(Graph* graph, Node** nodes, size_t* count) {

@@ -17,7 +17,7 @@ constexpr cuda::Result kNotInitialized = 3;
 // One driver call: the subscriber hears of it on construction and on destruction.
 class ApiCall {
  public:
-  explicit ApiCall(cuda::CallbackId id, const void* params = nullptr);
+  explicit ApiCall(cuda::CallbackId id, void* params = nullptr);
   ~ApiCall();
   ApiCall(const ApiCall&) = delete;
   ApiCall& operator=(const ApiCall&) = delete;

@@ -33,7 +33,8 @@ cuda::CallbackId call_for(const Work& work) {
 STANDIN_EXPORT void standinAttachTool(Tool* tool) { attached = tool; }
 Tool* tool() { return attached; }
 
-ApiCall::ApiCall(cuda::CallbackId id, const void* params) : id_(id) {
+ApiCall::ApiCall(cuda::CallbackId id, void* params) : id_(id) {
+  data_.context = &calls;
   data_.params = params;
   data_.scratch = &scratch_;
   data_.call = ++calls;
@@ -100,6 +101,48 @@ void wait_for_event(Stream& stream, uint64_t event) {
 
 void drain() {
   for (const std::atomic<uint64_t>& free_at : device_free_at) sleep_until(free_at);
+}
+
+STANDIN_EXPORT cuda::Result cuThreadExchangeStreamCaptureMode(uint32_t* mode) {
+  thread_local uint32_t current = 0;
+  std::swap(current, *mode);
+  return cuda::kSuccess;
+}
+
+STANDIN_EXPORT cuda::Result cuMemGetInfo_v2(size_t* free, size_t* total) {
+  *total = size_t{144} << 30;
+  *free = size_t{111} << 30;
+  return cuda::kSuccess;
+}
+
+STANDIN_EXPORT cuda::Result cuStreamCreate(Stream** stream, uint32_t /*flags*/) {
+  *stream = new Stream;
+  return cuda::kSuccess;
+}
+
+STANDIN_EXPORT cuda::Result cuStreamDestroy_v2(Stream* stream) {
+  delete stream;
+  return cuda::kSuccess;
+}
+
+STANDIN_EXPORT cuda::Result cuEventCreate(uint64_t** event, uint32_t /*flags*/) {
+  *event = new uint64_t(0);
+  return cuda::kSuccess;
+}
+
+STANDIN_EXPORT cuda::Result cuEventRecord(uint64_t* event, const Stream* stream) {
+  *event = stream->free_at;
+  return cuda::kSuccess;
+}
+
+STANDIN_EXPORT cuda::Result cuEventDestroy_v2(const uint64_t* event) {
+  delete event;
+  return cuda::kSuccess;
+}
+
+STANDIN_EXPORT cuda::Result cuStreamWaitEvent(Stream* stream, const uint64_t* event, uint32_t /*flags*/) {
+  wait_for_event(*stream, *event);
+  return cuda::kSuccess;
 }
 
 STANDIN_EXPORT cuda::Result cuStreamIsCapturing(const Stream* stream, uint32_t* status) {

@@ -17,8 +17,6 @@ using gpuprof::kMillisecond;
 using gpuprof::kSecond;
 using gpuprof::Span;
 
-constexpr auto kHostNode = static_cast<cuda::NodeType>(3);
-
 struct Work {
   cuda::NodeType type = cuda::kKernelNode;
   uint64_t ns = 0;

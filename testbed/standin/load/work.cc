@@ -48,7 +48,7 @@ Action memset(Words& words, const Block&) {
   return submit({work});
 }
 
-Action idle(Words& words, const Block&) { return submit({{kHostNode, words.duration()}}); }
+Action idle(Words& words, const Block&) { return submit({{cuda::kHostNode, words.duration()}}); }
 
 Action choose_device(Words& words, const Block&) {
   return [device = static_cast<uint32_t>(words.number())](Thread& thread) { thread.device = device; };
