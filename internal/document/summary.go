@@ -83,6 +83,14 @@ type Device struct {
 	TemperatureCelsius *float64 `json:"temperature_celsius"`
 	// Throttling names the reasons for lowered clocks.
 	Throttling []string `json:"throttling"`
+	// ThrottledRatios is the sampled share of the window for each reason that held clocks down.
+	ThrottledRatios map[string]float64 `json:"throttled_ratios"`
+	// The activities are means over the window. The readings above them are its last.
+	SMActivity     *float64 `json:"sm_activity"`
+	TensorActivity *float64 `json:"tensor_activity"`
+	DRAMActivity   *float64 `json:"dram_activity"`
+	// Lost is null while the driver says nothing of the GPU.
+	Lost *bool `json:"lost"`
 }
 
 // Process is one process that used a GPU. The entry named Other gathers older ones and has no pid.
@@ -95,4 +103,9 @@ type Process struct {
 	GPUNanoseconds *int64   `json:"gpu_nanoseconds"`
 	BusyRatio      *float64 `json:"busy_ratio"`
 	HostWaitRatio  *float64 `json:"host_wait_ratio"`
+	// CPUCores is the mean number of CPUs in use over the window.
+	CPUCores *float64 `json:"cpu_cores"`
+	// Memory is as of the window's end, and null once the process has exited.
+	ResidentBytes  *int64 `json:"resident_bytes"`
+	GPUMemoryBytes *int64 `json:"gpu_memory_bytes"`
 }

@@ -22,6 +22,8 @@ const (
 const (
 	ResParentPID   = "process.parent_pid"
 	ResCommandLine = "process.command_line"
+	// ResUsesGPU is true once the driver has listed the process.
+	ResUsesGPU = "gpuprof.uses_gpu"
 )
 
 // The attributes of RDMA ports.

@@ -11,16 +11,13 @@ import (
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
 
-// throttleReasons names the bits of NVML's mask that hold clocks down. Bit 0 only says that the GPU is idle.
-var throttleReasons = [...]string{
-	1: "applications_clocks_setting", 2: "sw_power_cap", 3: "hw_slowdown", 4: "sync_boost",
-	5: "sw_thermal_slowdown", 6: "hw_thermal_slowdown", 7: "hw_power_brake_slowdown", 8: "display_clock_setting",
-}
-
 // device joins what a GPU's driver says with what the processes on it did.
 type device struct {
 	document.Device
 	busy, kernelTime float64
+	// throttled holds the time of each reason, which is a part of throttleObserved.
+	throttled        map[string]float64
+	throttleObserved float64
 	// users holds, for each traced process, when it was seen on the device and how busy it kept it.
 	users map[*store.Reading]*deviceUse
 }
@@ -55,12 +52,26 @@ func (l deviceList) add(reading *store.Reading, point *store.Point) {
 		of().TemperatureCelsius = known(point.Value)
 	case vocab.GPUThrottleReasons.Name:
 		of().Throttling = throttling(uint64(point.Value))
+	case vocab.GPUThrottleTime.Name:
+		of().throttled[point.Label(vocab.AttrThrottleReason)] += point.Value
+	case vocab.GPUThrottleObservedTime.Name:
+		of().throttleObserved += point.Value
+	case vocab.GPUSMActivity.Name:
+		of().SMActivity = ratio(point.Average, 1)
+	case vocab.GPUTensorActivity.Name:
+		of().TensorActivity = ratio(point.Average, 1)
+	case vocab.GPUDRAMActivity.Name:
+		of().DRAMActivity = ratio(point.Average, 1)
+	case vocab.HWStatus.Name:
+		if point.Label(vocab.AttrHWState) == vocab.HWStateFailed {
+			of().Lost = new(point.Value > 0)
+		}
 	}
 }
 
 func throttling(mask uint64) []string {
 	names := []string{}
-	for bit, name := range throttleReasons {
+	for bit, name := range vocab.ThrottleReasons {
 		if name != "" && mask&(1<<bit) != 0 {
 			names = append(names, name)
 		}
@@ -70,8 +81,23 @@ func throttling(mask uint64) []string {
 
 func (l deviceList) get(uuid string) *device {
 	entry := entryOf(l, uuid)
-	entry.UUID = uuid
+	if entry.throttled == nil {
+		entry.UUID, entry.throttled = uuid, map[string]float64{}
+	}
 	return entry
+}
+
+func (d *device) throttledRatios() map[string]float64 {
+	if d.throttleObserved <= 0 {
+		return nil
+	}
+	ratios := map[string]float64{}
+	for reason, nanoseconds := range d.throttled {
+		if nanoseconds > 0 {
+			ratios[reason] = orZero(ratio(nanoseconds, d.throttleObserved))
+		}
+	}
+	return ratios
 }
 
 func (d *device) use(reading *store.Reading) *deviceUse {
@@ -105,6 +131,7 @@ func (l deviceList) list() []document.Device {
 		observed, shared := entry.observed()
 		entry.BusyRatio, entry.BusyEstimated = ratio(entry.busy, observed), shared
 		entry.OverlapRatio = ratio(entry.kernelTime-entry.busy, entry.kernelTime)
+		entry.ThrottledRatios = entry.throttledRatios()
 		list = append(list, entry.Device)
 	}
 	return list

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
 	"github.com/gpuprof/gpuprof/internal/document"
@@ -36,12 +37,23 @@ func intAttribute(reading *store.Reading, key string) *int64 {
 	return nil
 }
 
-// processes lists those that were traced: the living by rank and pid, then the ended.
+// processes lists those that were traced or hold GPU memory: the living by rank and pid, then the ended.
 func processes(view *store.View) []document.Process {
 	list := []document.Process{}
+	usages, joined := usagesByPID(view), map[*store.Reading]bool{}
 	for i := range view.Readings {
 		if reading := &view.Readings[i]; isTraced(reading) {
-			list = append(list, process(reading))
+			entry := process(reading)
+			if usage := usageOf(reading, usages[reading.Resource[vocab.ResPID]]); usage != nil {
+				addUsage(&entry, usage)
+				joined[usage] = true
+			}
+			list = append(list, entry)
+		}
+	}
+	for i := range view.Readings {
+		if reading := &view.Readings[i]; reading.Resource[vocab.ResUsesGPU] == "true" && !joined[reading] {
+			list = append(list, untracedProcess(reading))
 		}
 	}
 	order := func(p document.Process) []int64 {
@@ -69,6 +81,54 @@ func process(reading *store.Reading) document.Process {
 	}
 	for i := range reading.Points {
 		if point := &reading.Points[i]; point.Name() == vocab.DeviceBusyTime.Name {
+			entry.Devices = append(entry.Devices, point.Label(vocab.AttrHWID))
+		}
+	}
+	slices.Sort(entry.Devices)
+	return entry
+}
+
+// usagesByPID returns what the operating system says of each process.
+func usagesByPID(view *store.View) map[string][]*store.Reading {
+	usages := map[string][]*store.Reading{}
+	for i := range view.Readings {
+		if reading := &view.Readings[i]; reading.Resource[vocab.ResKind] == vocab.KindProcess && !isTraced(reading) {
+			usages[reading.Resource[vocab.ResPID]] = append(usages[reading.Resource[vocab.ResPID]], reading)
+		}
+	}
+	return usages
+}
+
+// usageOf picks, of the processes that have had a pid, the one that had it when tracing began.
+func usageOf(traced *store.Reading, usages []*store.Reading) (found *store.Reading) {
+	// A process starts and ends between readings, and the kernel tells its start in ticks.
+	const slack = int64(2 * time.Second)
+	for _, each := range usages {
+		lived := each.Start <= traced.Start+slack && (!each.Ended || each.To >= traced.Start-slack)
+		if lived && (found == nil || each.Start <= traced.Start) {
+			found = each
+		}
+	}
+	return found
+}
+
+func addUsage(entry *document.Process, usage *store.Reading) {
+	// CPU time comes in ticks of 10 ms, which say little of a shorter span.
+	const shortestSpan = 200 * time.Millisecond
+	if span := time.Duration(usage.To - usage.From); span >= shortestSpan {
+		entry.CPUCores = known(math.Round(total(usage, vocab.ProcessCPUTime)/span.Seconds()*1e3) / 1e3)
+	}
+	if !entry.Exited {
+		entry.ResidentBytes = knownInt(total(usage, vocab.ProcessMemoryUsage))
+		entry.GPUMemoryBytes = knownInt(total(usage, vocab.ProcessGPUMemoryUsage))
+	}
+}
+
+func untracedProcess(usage *store.Reading) document.Process {
+	entry := process(usage)
+	addUsage(&entry, usage)
+	for i := range usage.Points {
+		if point := &usage.Points[i]; point.Name() == vocab.ProcessGPUMemoryUsage.Name {
 			entry.Devices = append(entry.Devices, point.Label(vocab.AttrHWID))
 		}
 	}

@@ -23,6 +23,7 @@ var resourceTags = map[string]map[string]string{
 	vocab.KindProcess: {vocab.ResPID: vocab.ResPID, vocab.ResRootPID: vocab.ResRootPID},
 	vocab.KindEngine:  {vocab.AttrEngineName: "engine.name", vocab.ResEngineVersion: "engine.version"},
 	vocab.KindDevice:  {vocab.AttrHWID: tagDeviceUUID, vocab.ResBusID: "device.bus_id"},
+	vocab.KindNIC:     {vocab.ResNICDevice: "nic.device", vocab.ResNICPort: "nic.port"},
 }
 
 // hostAttributes describe the host. The host's other attributes are the run's context.
@@ -37,11 +38,18 @@ var attributeNames = map[string]string{
 	vocab.ResInstanceID: "instance.id", vocab.ResPodUID: "pod.uid",
 	vocab.AttrHWName: "device.name", vocab.ResVendor: "vendor", vocab.ResArchitecture: "architecture",
 	vocab.ResCapability: "compute_capability", vocab.ResMemoryTotal: "mem_total",
+	vocab.ResDriverVersion: "driver_version", vocab.ResFirmwareVersion: "firmware_version", vocab.ResParent: "parent",
+	vocab.ResUsesGPU: "",
 }
 
 func attributeName(key string) string {
 	if name, ok := attributeNames[key]; ok {
 		return name
+	}
+	for _, ofKind := range []string{"gpuprof.gpu.", "gpuprof.nic."} {
+		if name, ok := strings.CutPrefix(key, ofKind); ok {
+			return name
+		}
 	}
 	return cmp.Or(hostAttributes[key], strings.TrimPrefix(key, "gpuprof."))
 }

@@ -1,4 +1,4 @@
-// Package host finds out where the receiver runs.
+// Package host finds out where the receiver runs, and is the source of that host's CPU and memory.
 package host
 
 import (

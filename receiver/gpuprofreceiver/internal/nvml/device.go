@@ -3,120 +3,212 @@
 package nvml
 
 import (
-	"fmt"
 	"slices"
+	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
-	"golang.org/x/sys/unix"
 
 	"github.com/gpuprof/gpuprof/internal/vocab"
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/source"
 )
 
+// How often a field is read. Between times its last points are sent again.
+const (
+	everyReading time.Duration = 0
+	mediumPeriod               = 5 * time.Second
+	slowPeriod                 = 30 * time.Second
+	// unsupportedPeriod is finite because support comes and goes with MIG mode.
+	unsupportedPeriod = 2 * time.Minute
+)
+
+// failuresToReport keeps a call that fails once from marking the source degraded.
+const failuresToReport = 3
+
+// condition is how a GPU's last reading went.
+type condition struct {
+	lost                 bool
+	unsupported, failing []string
+	// failure is the result of the first failing field.
+	failure nvml.Return
+}
+
+// gpu is a whole GPU and its MIG instances.
+type gpu struct {
+	whole     *device
+	instances map[string]*device
+}
+
+func newGPU(l *library, found identity) *gpu {
+	return &gpu{whole: newDevice(l, found, gpuFields)}
+}
+
+func (g *gpu) read(reading *source.Reading, found identity) (state condition) {
+	g.whole.identity = found
+	g.whole.poll(reading, &state)
+	previous := g.instances
+	g.instances = map[string]*device{}
+	for _, each := range found.instances {
+		instance := previous[each.resource.ID]
+		delete(previous, each.resource.ID)
+		if instance == nil {
+			instance = newDevice(g.whole.library, each, instanceFields)
+			instance.parent = found.handle
+		}
+		instance.identity, g.instances[each.resource.ID] = each, instance
+		// The handle of a destroyed instance is given to the next one made.
+		if uuid, result := each.handle.GetUUID(); state.lost || result == nvml.SUCCESS && uuid == each.resource.ID {
+			instance.poll(reading, &state)
+			instance.write(reading, state.lost)
+		}
+	}
+	for _, gone := range previous {
+		gone.activity.close()
+	}
+	g.whole.write(reading, state.lost)
+	return state
+}
+
+func (g *gpu) close() {
+	g.whole.activity.close()
+	for _, instance := range g.instances {
+		instance.activity.close()
+	}
+}
+
+// device is a GPU or a MIG instance, and what is remembered of it between readings.
 type device struct {
-	handle   nvml.Device
-	resource source.Resource
-	fields   []field
+	identity
+	library *library
+	// parent is set on a MIG instance.
+	parent nvml.Device
+	// The driver's counters began at a time that it does not tell. OTLP marks that by starting them at their first point.
+	firstRead time.Time
+	fields    []fieldState
+
+	throttle throttleClock
+	activity activitySampler
+	links    int
 }
 
-func newDevice(handle nvml.Device, has func(symbol string) bool) *device {
-	uuid, result := handle.GetUUID()
-	if result != nvml.SUCCESS {
-		return nil
-	}
-	attributes := map[string]any{vocab.AttrHWID: uuid, vocab.ResVendor: "NVIDIA"}
-	if has("nvmlDeviceGetName") {
-		if model, result := handle.GetName(); result == nvml.SUCCESS {
-			attributes[vocab.AttrHWName] = model
-		}
-	}
-	if has("nvmlDeviceGetPciInfo_v3") {
-		if pci, result := handle.GetPciInfo(); result == nvml.SUCCESS {
-			var text []byte
-			for _, character := range pci.BusId {
-				text = append(text, byte(character))
-			}
-			attributes[vocab.ResBusID] = unix.ByteSliceToString(text)
-		}
-	}
-	return &device{
-		handle:   handle,
-		resource: source.Resource{Kind: vocab.KindDevice, ID: uuid, Attributes: attributes},
-		fields:   slices.DeleteFunc(slices.Clone(fields), func(f field) bool { return !has(f.symbol) }),
-	}
-}
-
-func (d *device) read(reading *source.Reading) error {
-	writer := reading.Write(d.resource)
-	for _, field := range d.fields {
-		if result := field.read(d.handle, writer, d.resource.ID); result == nvml.ERROR_GPU_IS_LOST {
-			return fmt.Errorf("%s is lost", d.resource.ID)
-		}
-	}
-	return nil
-}
-
-// field is one call and the metrics that come from it. A call that fails writes nothing.
+// field is one kind of call, and the metrics that come from it.
 type field struct {
-	symbol string
-	read   fieldReader
+	// what is how `sources` names it.
+	what   string
+	period time.Duration
+	// symbols must all be there. A reader that has a fallback checks for itself.
+	symbols []string
+	read    func(*query) nvml.Return
 }
 
-type fieldReader func(gpu nvml.Device, w *vocab.Writer, id string) nvml.Return
-
-var fields = []field{
-	{"nvmlDeviceGetUtilizationRates", readUtilization},
-	{"nvmlDeviceGetMemoryInfo_v2", readMemory},
-	{"nvmlDeviceGetPowerUsage", scaled(nvml.Device.GetPowerUsage, vocab.HWPower, 1000, vocab.AttrHWType, "gpu")},
-	{"nvmlDeviceGetEnforcedPowerLimit", scaled(nvml.Device.GetEnforcedPowerLimit, vocab.GPUPowerLimit, 1000)},
-	{"nvmlDeviceGetTemperature", scaled(with(nvml.Device.GetTemperature, nvml.TEMPERATURE_GPU), vocab.HWTemperature, 1, vocab.AttrHWSensorLocation, "gpu")},
-	{"nvmlDeviceGetClockInfo", whole(with(nvml.Device.GetClockInfo, nvml.CLOCK_SM), vocab.GPUClockFrequency, vocab.AttrKind, "sm")},
-	{"nvmlDeviceGetClockInfo", whole(with(nvml.Device.GetClockInfo, nvml.CLOCK_MEM), vocab.GPUClockFrequency, vocab.AttrKind, "mem")},
-	{"nvmlDeviceGetMaxClockInfo", whole(with(nvml.Device.GetMaxClockInfo, nvml.CLOCK_SM), vocab.GPUClockMaxFrequency, vocab.AttrKind, "sm")},
-	{"nvmlDeviceGetCurrentClocksThrottleReasons", whole(nvml.Device.GetCurrentClocksThrottleReasons, vocab.GPUThrottleReasons)},
+type fieldState struct {
+	*field
+	readAt   time.Time
+	result   nvml.Return
+	failures int
+	points   []point
 }
 
-func with[Argument any](call func(nvml.Device, Argument) (uint32, nvml.Return), argument Argument) func(nvml.Device) (uint32, nvml.Return) {
-	return func(gpu nvml.Device) (uint32, nvml.Return) { return call(gpu, argument) }
+type point struct {
+	metric     *vocab.Metric
+	whole      int64
+	fraction   float64
+	isFraction bool
+	attributes []string
 }
 
-func whole[Number uint32 | uint64](call func(nvml.Device) (Number, nvml.Return), metric *vocab.Metric, attributes ...string) fieldReader {
-	return func(gpu nvml.Device, w *vocab.Writer, id string) nvml.Return {
-		value, result := call(gpu)
-		if result == nvml.SUCCESS {
-			w.Int(metric, int64(value), append([]string{vocab.AttrHWID, id}, attributes...)...)
+// query is one reading of one field.
+type query struct {
+	*device
+	reading *source.Reading
+	points  []point
+}
+
+func (q *query) whole(metric *vocab.Metric, value int64, attributes ...string) {
+	q.points = append(q.points, point{metric: metric, whole: value, attributes: q.labelled(attributes)})
+}
+
+func (q *query) fraction(metric *vocab.Metric, value float64, attributes ...string) {
+	q.points = append(q.points, point{metric: metric, fraction: value, isFraction: true, attributes: q.labelled(attributes)})
+}
+
+func (d *device) labelled(attributes []string) []string {
+	return slices.Concat([]string{vocab.AttrHWID, d.resource.ID}, attributes)
+}
+
+func newDevice(l *library, found identity, fields []field) *device {
+	d := &device{identity: found, library: l, fields: make([]fieldState, len(fields))}
+	for i := range fields {
+		d.fields[i].field = &fields[i]
+	}
+	return d
+}
+
+func (d *device) poll(reading *source.Reading, state *condition) {
+	for i := range d.fields {
+		each := &d.fields[i]
+		if !state.lost && each.isDue(reading) {
+			each.refresh(d, reading)
 		}
-		return result
-	}
-}
-
-func scaled(call func(nvml.Device) (uint32, nvml.Return), metric *vocab.Metric, divisor float64, attributes ...string) fieldReader {
-	return func(gpu nvml.Device, w *vocab.Writer, id string) nvml.Return {
-		value, result := call(gpu)
-		if result == nvml.SUCCESS {
-			w.Float(metric, float64(value)/divisor, append([]string{vocab.AttrHWID, id}, attributes...)...)
+		switch {
+		case state.lost:
+		case isLost(each.result):
+			state.lost = true
+		case isUnsupported(each.result):
+			state.unsupported = append(state.unsupported, each.what)
+		case each.failures >= failuresToReport && !slices.Contains(state.failing, each.what):
+			if state.failing == nil {
+				state.failure = each.result
+			}
+			state.failing = append(state.failing, each.what)
 		}
-		return result
+	}
+	if state.lost {
+		reading.Run.GPUs.SetHolders(d.resource.ID, source.Holders{})
+		for i := range d.fields {
+			d.fields[i] = fieldState{field: d.fields[i].field}
+		}
 	}
 }
 
-func readUtilization(gpu nvml.Device, w *vocab.Writer, id string) nvml.Return {
-	rates, result := gpu.GetUtilizationRates()
-	if result == nvml.SUCCESS {
-		w.Float(vocab.HWGPUUtilization, float64(rates.Gpu)/100, vocab.AttrHWID, id)
-		w.Float(vocab.GPUMemoryControllerUtilization, float64(rates.Memory)/100, vocab.AttrHWID, id)
+func (f *fieldState) isDue(reading *source.Reading) bool {
+	if isUnsupported(f.result) {
+		return reading.Now.Sub(f.readAt) > unsupportedPeriod
 	}
-	return result
+	return reading.Due(f.readAt, f.period)
 }
 
-func readMemory(gpu nvml.Device, w *vocab.Writer, id string) nvml.Return {
-	memory, result := gpu.GetMemoryInfo_v2()
-	if result == nvml.SUCCESS && memory.Total > 0 {
-		w.Int(vocab.HWGPUMemoryUsage, int64(memory.Used), vocab.AttrHWID, id)
-		w.Int(vocab.HWGPUMemoryLimit, int64(memory.Total), vocab.AttrHWID, id)
-		w.Float(vocab.HWGPUMemoryUtilization, float64(memory.Used)/float64(memory.Total), vocab.AttrHWID, id)
-		w.Int(vocab.GPUMemoryFree, int64(memory.Free), vocab.AttrHWID, id)
-		w.Int(vocab.GPUMemoryReserved, int64(memory.Reserved), vocab.AttrHWID, id)
+func (f *fieldState) refresh(d *device, reading *source.Reading) {
+	asked := query{device: d, reading: reading, points: f.points[:0]}
+	f.readAt, f.result, f.points = reading.Now, nvml.ERROR_FUNCTION_NOT_FOUND, nil
+	if d.library.has(f.symbols...) {
+		f.result = f.read(&asked)
 	}
-	return result
+	if f.failures++; f.result == nvml.SUCCESS {
+		f.points, f.failures = asked.points, 0
+	}
+}
+
+func (d *device) write(reading *source.Reading, lost bool) {
+	if d.firstRead.IsZero() {
+		d.firstRead = reading.Now
+	}
+	writer := reading.WriteSpan(d.resource, d.firstRead, reading.Now)
+	writer.Int(vocab.HWStatus, flag(!lost), d.labelled([]string{vocab.AttrHWType, typeGPU, vocab.AttrHWState, vocab.HWStateOK})...)
+	writer.Int(vocab.HWStatus, flag(lost), d.labelled([]string{vocab.AttrHWType, typeGPU, vocab.AttrHWState, vocab.HWStateFailed})...)
+	for i := range d.fields {
+		for _, each := range d.fields[i].points {
+			if each.isFraction {
+				writer.Float(each.metric, each.fraction, each.attributes...)
+			} else {
+				writer.Int(each.metric, each.whole, each.attributes...)
+			}
+		}
+	}
+}
+
+func flag(set bool) int64 {
+	if set {
+		return 1
+	}
+	return 0
 }

@@ -3,101 +3,194 @@
 package nvml
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
+	"maps"
+	"os"
+	"slices"
 	"strings"
+	"time"
 
-	"github.com/NVIDIA/go-nvml/pkg/dl"
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/source"
 )
 
-const libraryName = "libnvidia-ml.so.1"
+const (
+	// openPeriod spaces the tries to start NVML, each of which may run nvidia-modprobe.
+	openPeriod = 3 * time.Second
+	// lastPatience keeps each of the last reading's two waits short of what the receiver takes for a hang.
+	lastPatience = 1200 * time.Millisecond
+)
 
-// essentialSymbols are those without which no GPU can be found.
-var essentialSymbols = []string{
-	"nvmlInit_v2", "nvmlShutdown", "nvmlErrorString",
-	"nvmlDeviceGetCount_v2", "nvmlDeviceGetHandleByIndex_v2", "nvmlDeviceGetUUID",
+// Source reads the GPUs that the workload can see, each on goroutines of its own.
+type Source struct {
+	visibility visibility
+	library    *library
+	openTried  time.Time
+	openError  error
+	slots      []*slot
 }
 
-// Source reads every GPU that the driver shows.
-type Source struct {
-	library *dl.DynamicLibrary
-	api     nvml.Interface
-	devices []*device
+// slot is one of NVML's indexes, which serve only to find the GPUs.
+type slot struct {
+	index int
+	// shown is set while the GPU is among those read.
+	shown    bool
+	identify worker[identity]
+	figures  worker[condition]
+	// XIDs are read apart, since they matter most when other calls hang.
+	xids    worker[nvml.Return]
+	gpu     *gpu
+	watcher *xidWatcher
 }
 
 // New returns a Source that loads the library when first read, and tries again until it can.
-func New() *Source { return &Source{} }
+func New() *Source { return &Source{visibility: visibilityFrom(os.LookupEnv)} }
 
 // Read implements source.Source.
 func (s *Source) Read(reading *source.Reading) {
-	if s.api == nil {
-		if err := s.open(); err != nil {
-			reading.Report(source.Unavailable(name, err.Error()))
-			return
+	if s.library == nil && reading.Due(s.openTried, openPeriod) {
+		var count int
+		s.library, count, s.openError = openLibrary()
+		s.openTried = reading.Now
+		for index := range count {
+			s.slots = append(s.slots, &slot{index: index})
 		}
 	}
-	var problems []string
-	for _, gpu := range s.devices {
-		if err := gpu.read(reading); err != nil {
-			problems = append(problems, err.Error())
-		}
-	}
-	if len(problems) > 0 {
-		reading.Report(source.Degraded(name, strings.Join(problems, "; ")))
+	if s.library == nil {
+		reading.Report(source.Unavailable(name, s.openError.Error()))
 		return
 	}
-	reading.Report(source.OK(name))
+	patience := min(reading.Run.Interval/3, lastPatience)
+	if reading.Last {
+		patience = lastPatience
+	}
+	s.identify(reading, patience)
+	s.startShown(reading)
+	for _, each := range s.slots {
+		each.figures.collect(reading, patience)
+		each.xids.collect(reading, patience)
+	}
+	reading.Report(s.health(reading.Run.Interval))
 }
 
-// has must be asked before every kind of call: go-nvml binds lazily, and a missing symbol ends the process.
-func (s *Source) has(symbol string) bool {
-	return s.library.Lookup(symbol) == nil
+// identify finds out what is at each index. It goes on doing so, since settings and MIG instances change.
+func (s *Source) identify(reading *source.Reading, patience time.Duration) {
+	for _, each := range s.slots {
+		period := slowPeriod
+		if each.gpu == nil {
+			period = openPeriod
+		}
+		if known := each.identify.outcome; each.identify.started.IsZero() || !reading.Last && reading.Due(each.identify.started, period) {
+			each.identify.start(reading, name, func(*source.Reading) identity { return identify(s.library, each.index, known) })
+		}
+	}
+	for _, each := range s.slots {
+		each.identify.collect(reading, patience)
+		if found := each.identify.outcome; each.gpu == nil && found.handle != nil {
+			each.gpu, each.watcher = newGPU(s.library, found), newXIDWatcher(s.library, found.handle)
+		}
+	}
 }
 
-func (s *Source) open() error {
-	if s.library == nil {
-		library := dl.New(libraryName, dl.RTLD_LAZY|dl.RTLD_GLOBAL)
-		if library.Open() != nil {
-			return errors.New(libraryName + " was not found: there is no NVIDIA driver, or the container lacks the utility capability")
+func (s *Source) startShown(reading *source.Reading) {
+	// CUDA does not number the GPUs that this user may not open.
+	open := slices.DeleteFunc(slices.Clone(s.slots), func(each *slot) bool { return each.identify.outcome.failure == nvml.ERROR_NO_PERMISSION })
+	candidates := make([]candidate, len(open))
+	for place, each := range open {
+		candidates[place] = each.identify.outcome.candidate()
+	}
+	for _, each := range s.slots {
+		each.shown = false
+	}
+	chosen := s.visibility.choose(candidates)
+	for place, each := range open {
+		// A worker may have set a CUDA_VISIBLE_DEVICES of its own.
+		seen, found := reading.Run.GPUs.Seen, each.identify.outcome
+		named, isChosen := chosen[place]
+		each.shown = isChosen || seen(found.resource.ID) || slices.ContainsFunc(candidates[place].instances, seen)
+		if !each.shown || each.gpu == nil {
+			continue
 		}
-		s.library = library
+		found.instances = slices.DeleteFunc(slices.Clone(found.instances), func(instance identity) bool {
+			return (named != nil || !isChosen) && !slices.Contains(named, instance.resource.ID) && !seen(instance.resource.ID)
+		})
+		each.figures.start(reading, name, func(part *source.Reading) condition { return each.gpu.read(part, found) })
+		each.xids.start(reading, name+"/xid", func(part *source.Reading) nvml.Return { return each.watcher.read(part, found.resource) })
 	}
-	for _, symbol := range essentialSymbols {
-		if !s.has(symbol) {
-			return fmt.Errorf("%s lacks %s: the driver is too old", libraryName, symbol)
+}
+
+func (s *Source) health(interval time.Duration) source.Health {
+	var problems []string
+	unsupported := map[string]bool{}
+	shown, unopened := 0, 0
+	for _, each := range s.slots {
+		if !each.shown {
+			continue
+		}
+		shown++
+		if each.gpu == nil && each.identify.outcome.failure != nvml.SUCCESS {
+			unopened++
+		}
+		if problem := each.problem(interval); problem != "" {
+			problems = append(problems, problem)
+		}
+		for _, what := range each.figures.outcome.unsupported {
+			unsupported[what] = true
+		}
+		if each.xids.outcome != nvml.SUCCESS {
+			unsupported["XID events"] = true
 		}
 	}
-	api := nvml.New()
-	if result := api.Init(); result != nvml.SUCCESS {
-		return fmt.Errorf("NVML does not start: %w", result)
+	switch {
+	case shown == 0 && s.visibility.restricted:
+		return source.Off(name, "CUDA_VISIBLE_DEVICES names no GPU")
+	case shown == 0:
+		return source.Unavailable(name, "this user may open no GPU")
+	case unopened == shown:
+		return source.Unavailable(name, strings.Join(problems, "; "))
+	case len(problems) > 0:
+		return source.Degraded(name, strings.Join(problems, "; "))
 	}
-	count, result := api.DeviceGetCount()
-	s.devices = nil
-	for index := range count {
-		var handle nvml.Device
-		if handle, result = api.DeviceGetHandleByIndex(index); result == nvml.SUCCESS {
-			if gpu := newDevice(handle, s.has); gpu != nil {
-				s.devices = append(s.devices, gpu)
-			}
-		}
+	health := source.OK(name)
+	if len(unsupported) > 0 {
+		health.Reason = "not given by a GPU or its driver: " + strings.Join(slices.Sorted(maps.Keys(unsupported)), ", ")
 	}
-	if len(s.devices) == 0 {
-		_ = api.Shutdown()
-		if result != nvml.SUCCESS {
-			return fmt.Errorf("NVML gives no GPU: %w", result)
-		}
-		return errors.New("NVML shows no GPU")
+	return health
+}
+
+func (s *slot) problem(interval time.Duration) string {
+	found, state := s.identify.outcome, s.figures.outcome
+	label := cmp.Or(found.resource.ID, fmt.Sprint("GPU ", s.index))
+	trouble := cmp.Or(s.figures.trouble(interval), s.xids.trouble(interval), s.identify.trouble(interval))
+	switch {
+	case state.lost:
+		return label + " is lost"
+	case trouble != "":
+		return label + ": " + trouble
+	case s.gpu == nil && found.failure != nvml.SUCCESS:
+		return fmt.Sprintf("%s cannot be opened: %v", label, found.failure)
+	case len(state.failing) > 0:
+		return fmt.Sprintf("%s fails to give %s: %v", label, strings.Join(state.failing, ", "), state.failure)
 	}
-	s.api = api
-	return nil
+	return ""
 }
 
 // Close implements source.Source.
 func (s *Source) Close() {
-	if s.api != nil {
-		_ = s.api.Shutdown()
+	// Shutting down under a call that is still in the driver would free what it is using.
+	inUse := slices.ContainsFunc(s.slots, func(each *slot) bool {
+		return each.identify.running != nil || each.figures.running != nil || each.xids.running != nil
+	})
+	if s.library == nil || inUse {
+		return
 	}
+	for _, each := range s.slots {
+		if each.gpu != nil {
+			each.gpu.close()
+			each.watcher.close()
+		}
+	}
+	_ = s.library.Shutdown()
 }

@@ -76,6 +76,7 @@ func (p *process) write(reading *source.Reading, snapshot *segment.Snapshot) {
 	for i := range devices {
 		devices[i] = deviceID(&snapshot.Devices[i], i)
 	}
+	reading.Run.GPUs.MarkSeen(devices...)
 	writeMetrics(writer, snapshot, devices)
 	if reading.Run.WantsProfiles {
 		p.writeTimeline(reading, resource, snapshot, devices)

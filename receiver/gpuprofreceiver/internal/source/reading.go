@@ -25,6 +25,7 @@ type Run struct {
 	// RootPID is the workload's first process, or 0 if there is none or it is not yet known.
 	RootPID       atomic.Int64
 	WantsProfiles bool
+	GPUs          GPUs
 }
 
 // Resource is a thing that a source reports on.
@@ -60,6 +61,19 @@ func NewReading(run *Run, name string, now time.Time) *Reading {
 		Run: run, Now: now, scope: metadata.ScopeName + "/" + name,
 		Metrics: pmetric.NewMetrics(), Logs: plog.NewLogs(), Profiles: pprofile.NewProfiles(),
 	}
+}
+
+// Part returns an empty Reading of the same moment, for another goroutine to write metrics and logs in.
+func (r *Reading) Part(name string) *Reading {
+	part := NewReading(r.Run, name, r.Now)
+	part.Last = r.Last
+	return part
+}
+
+// Absorb takes over what was written in a Part.
+func (r *Reading) Absorb(part *Reading) {
+	part.Metrics.ResourceMetrics().MoveAndAppendTo(r.Metrics.ResourceMetrics())
+	part.Logs.ResourceLogs().MoveAndAppendTo(r.Logs.ResourceLogs())
 }
 
 // Report says how a source is doing.

@@ -1,0 +1,77 @@
+package processes
+
+import (
+	"bufio"
+	"bytes"
+	"maps"
+	"os"
+	"time"
+
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/source"
+)
+
+const (
+	// hostNamespace is the kernel's fixed name for the first pid namespace, whose pids every driver knows.
+	hostNamespace = "pid:[4026531836]"
+	// Holders are read every other second, so those this many intervals old have stopped coming.
+	staleIntervals = 3
+	// recheckPeriod spaces the readings of a process's mappings, each of which briefly locks them.
+	recheckPeriod = 10 * time.Second
+)
+
+// holderCheck decides whether the pids that the driver lists are ours.
+// In a container, some drivers list the host's pids, which may equal those of unrelated processes here.
+type holderCheck struct {
+	files *procFiles
+	// checked holds a zero time for a pid that has the CUDA driver loaded, and otherwise when it was found not to.
+	checked map[int]time.Time
+	foreign bool
+}
+
+// vouched returns the holders of each GPU whose pids are of this namespace.
+func (c *holderCheck) vouched(reading *source.Reading, members map[int]*process) map[string]source.Holders {
+	holders := reading.Run.GPUs.HoldersSince(reading.Now.Add(-staleIntervals * max(reading.Run.Interval, time.Second)))
+	if len(holders) == 0 {
+		return nil
+	}
+	namespace, _ := os.Readlink(c.files.path + "/self/ns/pid")
+	previous := c.checked
+	c.checked, c.foreign = map[int]time.Time{}, false
+	maps.DeleteFunc(holders, func(_ string, each source.Holders) bool {
+		trusted := true
+		for pid := range each.Bytes {
+			// Off the host, a list is believed only if all of it fits: that the host's pids would all fit is most unlikely.
+			if members[pid] != nil || namespace != hostNamespace {
+				trusted = c.usesCUDA(pid, previous, reading.Now) && trusted
+			}
+		}
+		c.foreign = c.foreign || !trusted
+		return !trusted
+	})
+	return holders
+}
+
+func (c *holderCheck) usesCUDA(pid int, previous map[int]time.Time, now time.Time) bool {
+	deniedAt, known := previous[pid]
+	if !known || !deniedAt.IsZero() && now.Sub(deniedAt) > recheckPeriod {
+		if deniedAt = now; hasMapped(c.files.of(pid)+"/maps", "/libcuda.so") {
+			deniedAt = time.Time{}
+		}
+	}
+	c.checked[pid] = deniedAt
+	return deniedAt.IsZero()
+}
+
+func hasMapped(path, library string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	for lines := bufio.NewScanner(file); lines.Scan(); {
+		if bytes.Contains(lines.Bytes(), []byte(library)) {
+			return true
+		}
+	}
+	return false
+}

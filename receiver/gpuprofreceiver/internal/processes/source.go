@@ -1,0 +1,123 @@
+// Package processes is the source that reads the workload's processes, their threads and their cgroup.
+package processes
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/source"
+)
+
+const name = "process"
+
+// The first reading waits this long for the journal's reader to name the workload.
+const (
+	rootPatience = 200 * time.Millisecond
+	rootPoll     = 2 * time.Millisecond
+)
+
+// Source reads every process of the workload.
+type Source struct {
+	expectsRoot bool
+	files       *procFiles
+	tree        *tree
+	cgroup      cgroup
+	holders     holderCheck
+	pace        pace
+	hostCPUs    int
+}
+
+// New returns a Source of the run's root process, of those whose environment names segmentDir, and of their descendants.
+func New(expectsRoot bool, segmentDir string) *Source {
+	return newSource(procfs.DefaultMountPoint, expectsRoot, segmentDir)
+}
+
+func newSource(procPath string, expectsRoot bool, segmentDir string) *Source {
+	files := &procFiles{path: procPath}
+	return &Source{expectsRoot: expectsRoot, files: files, tree: newTree(files, segmentDir), holders: holderCheck{files: files}}
+}
+
+// Name implements source.Source.
+func (*Source) Name() string { return name }
+
+// Close implements source.Source.
+func (*Source) Close() {}
+
+// Read implements source.Source.
+func (s *Source) Read(reading *source.Reading) {
+	if !s.expectsRoot && s.tree.marker == "" {
+		reading.Report(source.Off(name, "neither journal nor segment_dir is set"))
+		return
+	}
+	err := s.open(reading.Run)
+	if err == nil {
+		err = s.tree.discover(reading.Run, s.expectsRoot)
+	}
+	if err != nil {
+		reading.Report(source.Unavailable(name, err.Error()))
+		return
+	}
+	members := s.tree.members
+	holders := s.holders.vouched(reading, members)
+	s.pace = s.pace.next(members, reading.Last)
+	lacksThreads := false
+	for _, pid := range slices.Sorted(maps.Keys(members)) {
+		member := members[pid]
+		running := member.refresh(reading, s.files, s.pace)
+		member.noteGPUMemory(holders)
+		writer := member.write(reading, running, s.hostCPUs)
+		if member.isRoot {
+			s.cgroup.write(reading, writer, member.proc)
+		}
+		if !running {
+			delete(members, pid)
+		}
+		lacksThreads = lacksThreads || running && member.threads.unsupported
+	}
+	reading.Report(s.health(lacksThreads))
+}
+
+func (s *Source) open(run *source.Run) (err error) {
+	if s.hostCPUs > 0 {
+		return nil
+	}
+	if s.files.fs, err = procfs.NewFS(s.files.path); err != nil {
+		return err
+	}
+	if self, _ := os.Readlink(filepath.Join(s.files.path, "self")); self != strconv.Itoa(os.Getpid()) {
+		return fmt.Errorf("%s does not list the processes of this pid namespace", s.files.path)
+	}
+	stat, err := s.files.fs.Stat()
+	if err != nil {
+		return err
+	}
+	s.hostCPUs = len(stat.CPU)
+	for waited := time.Duration(0); s.expectsRoot && run.RootPID.Load() == 0 && waited < rootPatience; waited += rootPoll {
+		time.Sleep(rootPoll)
+	}
+	return nil
+}
+
+func (s *Source) health(lacksThreads bool) source.Health {
+	if s.tree.overflowed {
+		return source.Degraded(name, fmt.Sprintf("the workload has over %d processes, and the newest are not read", maxMembers))
+	}
+	var notes []string
+	if lacksThreads {
+		notes = append(notes, "this kernel gives no figures for threads")
+	}
+	if s.holders.foreign {
+		notes = append(notes, "GPU memory per process is left out, since the driver's pids are of another namespace")
+	}
+	health := source.OK(name)
+	health.Reason = strings.Join(notes, "; ")
+	return health
+}
