@@ -17,7 +17,7 @@ func newRunCommand() *cobra.Command {
 		Short: "Profile a command and all its descendants",
 		Long: "Profile a command and all its descendants.\n\n" +
 			"Each flag has a variable, such as GPUPROF_LISTEN_PORT for --listen-port; the flag wins.\n" +
-			"GPUPROF_LISTEN_TOKEN sets a bearer token for /signals.",
+			"GPUPROF_LISTEN_TOKEN sets a bearer token for /signals, and GPUPROF_METRICS_TOKEN one for the command's metrics.",
 		Example:               "  gpuprof run -- vllm serve MODEL\n  curl -s http://127.0.0.1:18259/signals",
 		Version:               version.Version,
 		DisableFlagsInUseLine: true,

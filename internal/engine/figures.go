@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/gpuprof/gpuprof/internal/vocab"
@@ -19,6 +20,12 @@ type Figure struct {
 
 func figure(metric *vocab.Metric, names ...string) Figure {
 	return Figure{Metric: metric, Names: names}
+}
+
+// Reports tells whether a Prometheus page has any metric of the engine's.
+func (e *Engine) Reports(page []byte) bool {
+	return bytes.HasPrefix(page, []byte(e.prefix)) || bytes.Contains(page, []byte("\n"+e.prefix)) ||
+		(e.bareLabel != "" && bytes.Contains(page, []byte(e.bareLabel+"=")))
 }
 
 // OfMetric returns the engine that a metric is from, or nil, and its name as a Figure has it.

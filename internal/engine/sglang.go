@@ -1,9 +1,22 @@
 package engine
 
-import "github.com/gpuprof/gpuprof/internal/vocab"
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
 
 var sglang = &Engine{
-	Name: "sglang",
+	Name:        "sglang",
+	programs:    []string{"sglang serve"},
+	modules:     []string{"sglang.launch_server", "sglang.cli.main serve"},
+	configFlags: []string{"config"},
+	serve:       serveSGLang,
+	configure:   configureSGLang,
 
 	prefix: "sglang",
 	Figures: []Figure{
@@ -22,4 +35,59 @@ var sglang = &Engine{
 		figure(vocab.GenAIServerRequestDuration, "e2e_request_latency_seconds"),
 		figure(vocab.EngineQueueDuration, "queue_time_seconds"),
 	},
+}
+
+const sglangTraceLevel = "SGLANG_TRACE_LEVEL"
+
+// diffusionName guesses at a model that is not on disk. SGLang itself asks the hub.
+var diffusionName = regexp.MustCompile(`(?i)diffus|flux|wan2|[-_]image|hunyuanvideo|^ltx|[ti]2v`)
+
+func serveSGLang(l *Launch) Server {
+	server := l.listening(30000)
+	server.TLS, server.Key = l.setting("ssl-certfile") != "", l.setting("api-key")
+	server.VersionPaths = []string{"/server_info", "/get_server_info"}
+	server.Remedy = "start it with --enable-metrics"
+	if l.switched("grpc-mode", "smg-grpc-mode") {
+		server.Obstacle = "in gRPC mode its port is not HTTP; name the port of its metrics with --metrics-port"
+	} else if servesDiffusion(l) {
+		server.Obstacle = "its server for diffusion models is not supported"
+	}
+	return server
+}
+
+// servesDiffusion tells whether `sglang serve` will hand over to a server that has other flags.
+func servesDiffusion(l *Launch) bool {
+	if kind := l.setting("model-type"); l.Args[l.own-1] != "serve" || (kind != "" && kind != "auto") {
+		return kind != "" && kind != "auto" && kind != "llm"
+	}
+	return l.find("num-gpus", "ulysses-degree", "ring-degree") >= 0 ||
+		slices.ContainsFunc(l.Args[l.own:], func(word string) bool {
+			_, err := os.Stat(filepath.Join(l.path(word), "model_index.json"))
+			return err == nil || (flagName(word) == "" && diffusionName.MatchString(filepath.Base(word)))
+		})
+}
+
+func configureSGLang(e *edit) {
+	if !e.switched("enable-metrics") {
+		e.add("--enable-metrics")
+	}
+	endpoint := e.tracesEndpoint("", e.probe(probe{
+		Package: "sglang",
+		Clues: map[string]clue{
+			clueFlag: {File: "srt/server_args.py", Text: tracesFlag, Anywhere: true},
+			// These releases make a span for every token, and no variable stops them.
+			clueHarm + "first":  {File: "srt/tracing/trace.py", Text: sglangTraceLevel, Lacking: true},
+			clueHarm + "second": {File: "srt/observability/trace.py", Text: sglangTraceLevel, Lacking: true},
+		},
+	}))
+	if endpoint == "" {
+		return
+	}
+	if !strings.HasSuffix(endpoint, "/v1/traces") {
+		endpoint = strings.TrimPrefix(endpoint, "http://")
+	}
+	e.add("--enable-trace", "--"+tracesFlag, endpoint)
+	if e.getenv(sglangTraceLevel) == "" {
+		e.setup.setVariable(sglangTraceLevel + "=1")
+	}
 }

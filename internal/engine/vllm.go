@@ -1,9 +1,20 @@
 package engine
 
-import "github.com/gpuprof/gpuprof/internal/vocab"
+import (
+	"cmp"
+	"regexp"
+
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
 
 var vllm = &Engine{
-	Name: "vllm",
+	Name:         "vllm",
+	programs:     []string{"vllm serve"},
+	modules:      []string{"vllm.entrypoints.openai.api_server", "vllm.entrypoints.cli.main serve"},
+	configFlags:  []string{"config"},
+	announcement: regexp.MustCompile(`Starting vLLM (API )?server( \d+)?$`),
+	serve:        serveVLLM,
+	configure:    configureVLLM,
 
 	prefix: "vllm",
 	Figures: []Figure{
@@ -23,4 +34,40 @@ var vllm = &Engine{
 		figure(vocab.GenAIServerRequestDuration, "e2e_request_latency_seconds"),
 		figure(vocab.EngineQueueDuration, "request_queue_time_seconds", "time_in_queue_requests"),
 	},
+}
+
+func serveVLLM(l *Launch) Server {
+	server := l.listening(8000)
+	server.Socket, server.TLS = l.setting("uds"), l.setting("ssl-certfile") != ""
+	server.Key = cmp.Or(l.setting("api-key"), l.getenv("VLLM_API_KEY"))
+	server.Remedy = "start it without --disable-log-stats"
+	if l.switched("headless", "grpc") {
+		server.Obstacle = "with --headless or --grpc it has no HTTP server"
+	}
+	return server
+}
+
+func configureVLLM(e *edit) {
+	e.remove("disable-log-stats")
+	var obstacle string
+	switch {
+	case e.switched("disable-log-stats"):
+		obstacle = "disable-log-stats is set in the config file, and spans need those statistics"
+	case isTrue(e.getenv("VLLM_USE_RUST_FRONTEND")):
+		obstacle = "vLLM's Rust front end sends no spans"
+	case e.number("nnodes") > 1 || e.setting("distributed-executor-backend") == "ray" || e.setting("data-parallel-backend") == "ray":
+		obstacle = "workers on other hosts could not reach this one's loopback"
+	}
+	endpoint := e.tracesEndpoint(obstacle, e.probe(probe{
+		Package: "vllm",
+		Clues: map[string]clue{
+			clueFlag: {File: "engine/arg_utils.py", Text: tracesFlag, Anywhere: true},
+			// The flag made these releases fall back to their older engine, or needed more packages.
+			clueHarm + "fallback": {File: "engine/arg_utils.py", Text: `feature_name="--otlp-traces-endpoint"`},
+			clueHarm + "semconv":  {File: "tracing.py", Text: "opentelemetry.semconv"},
+		},
+	}))
+	if endpoint != "" {
+		e.add("--"+tracesFlag, endpoint)
+	}
 }

@@ -4,12 +4,13 @@ package journal
 
 // Event is one line. Exactly one of its pointers is set.
 type Event struct {
-	TimeNS  int64    `json:"time_ns"`
-	Started *Started `json:"started,omitempty"`
-	Source  *Source  `json:"source,omitempty"`
-	Exit    *Exit    `json:"exit,omitempty"`
-	Error   *Error   `json:"error,omitempty"`
-	Console *Console `json:"console,omitempty"`
+	TimeNS    int64      `json:"time_ns"`
+	Started   *Started   `json:"started,omitempty"`
+	Source    *Source    `json:"source,omitempty"`
+	Exit      *Exit      `json:"exit,omitempty"`
+	Listening *Listening `json:"listening,omitempty"`
+	Error     *Error     `json:"error,omitempty"`
+	Console   *Console   `json:"console,omitempty"`
 }
 
 // Started says that the workload is running.
@@ -22,6 +23,13 @@ type Source struct {
 	Name   string `json:"name"`
 	State  string `json:"state"`
 	Reason string `json:"reason"`
+}
+
+// Listening is a port that the workload's output announced.
+type Listening struct {
+	// Engine is set if only that engine words it so.
+	Engine string `json:"engine,omitempty"`
+	Port   int    `json:"port"`
 }
 
 // Exit says how the workload ended.

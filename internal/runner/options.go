@@ -28,7 +28,9 @@ type Options struct {
 	ListenHost         string
 	ListenPort         int
 	Token              string
+	Engine             string
 	MetricsPort        int
+	MetricsToken       string
 	Trace              string
 	GraphTrace         string
 	GraphSamplePercent float64
@@ -49,17 +51,18 @@ type Options struct {
 func NewOptions() *Options {
 	return &Options{
 		ListenHost: defaultListenHost, ListenPort: defaultListenPort,
-		Trace: traceFull, GraphTrace: "auto", GraphSamplePercent: 1, ROCmKernelTrace: "none",
+		Engine: engineAuto, Trace: traceFull, GraphTrace: "auto", GraphSamplePercent: 1, ROCmKernelTrace: "none",
 		TimelineBucket: 100 * time.Millisecond, ErrorDetail: "full", Tags: map[string]string{},
 	}
 }
 
-// AddFlags binds a flag to each option but the token, which a process list would show.
+// AddFlags binds a flag to each option but the tokens, which a process list would show.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.SetInterspersed(false) // What follows the command's name is the command's.
 	flags.Var(checked(&o.ListenHost, parseHost), "listen-host", "the `HOST` on which /signals is served")
 	flags.Var(checked(&o.ListenPort, within(strconv.Atoi, 0, 65535)), "listen-port", "its `PORT`; 0 picks a free one")
+	flags.Var(checked(&o.Engine, oneOf(engineAuto, engineObserve, engineOff)), "engine", "`auto|observe|off`: auto switches an engine's metrics and traces on, and observe changes nothing")
 	flags.Var(checked(&o.MetricsPort, within(strconv.Atoi, 1, 65535)), "metrics-port", "scrape the command's Prometheus metrics from this local `PORT`")
 	flags.Var(checked(&o.Trace, oneOf(traceFull, traceOff)), "trace", "kernel tracing: `full|off`")
 	flags.Var(checked(&o.GraphTrace, oneOf("auto", "graph", "node")), "cuda-graph-trace", "how CUDA graphs are timed: `auto|graph|node`")

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gpuprof/gpuprof/internal/runner/collectorconfig"
@@ -18,6 +19,8 @@ type plan struct {
 	overlayPath string
 	reportPath  string // The user's. The collector writes one in the scratch folder.
 	out         *printer
+	// spansLost is told if the receiver of spans has to be given up.
+	spansLost func(reason string)
 }
 
 func newPlan(options *Options, out *printer) *plan {
@@ -27,7 +30,8 @@ func newPlan(options *Options, out *printer) *plan {
 		overlayPath: options.Config, reportPath: options.Report, out: out,
 		config: collectorconfig.Run{
 			InstanceID: newInstanceID(), StartTime: time.Now(), Attributes: variables.Attributes(),
-			Token: options.Token, MetricsPort: options.MetricsPort,
+			Token:  options.Token,
+			Engine: collectorconfig.Engine{Detect: options.Engine != engineOff, MetricsPort: options.MetricsPort, MetricsToken: options.MetricsToken},
 			Export: variables.Export(options.OTLPEndpoint, options.OTLPProfiles),
 		},
 	}
@@ -83,6 +87,10 @@ func (p *plan) dropOverlay(reason string) {
 // shrink gives up the likeliest cause of a collector's failure to start, and reports whether there was one.
 func (p *plan) shrink(reason string) bool {
 	switch before := p.url(); {
+	case p.config.Spans.Endpoint != "" && strings.Contains(reason, p.config.Spans.Endpoint):
+		p.out.warnf("no request traces: %s", reason)
+		p.config.Spans = collectorconfig.Spans{}
+		p.spansLost(reason)
 	case p.config.Overlay != nil:
 		p.dropOverlay(reason)
 		if p.url() != before {

@@ -82,7 +82,8 @@ func (r *run) profile(command []string) workload.Exit {
 	lockedOut := newPhraseWatch(lockedOutPhrase)
 	env, injected := r.injectCUDA(command)
 	tap, finishErrors := r.watchErrors(command, lockedOut.tap)
-	process, exit := r.start(workload.Command{Args: command, Env: env, Tap: tap})
+	listening := &listeningWatch{record: r.record}
+	process, exit := r.start(r.configureEngine(plan, workload.Command{Args: command, Env: env, Tap: listening.before(tap)}))
 	if process == nil {
 		return exit
 	}

@@ -39,6 +39,7 @@ func (o *Options) ReadVariables(flags *pflag.FlagSet) (warnings []error) {
 		}
 	})
 	o.Token = strings.TrimSpace(cmp.Or(os.Getenv(ourPrefix+"LISTEN_TOKEN"), os.Getenv(graphsignalPrefix+"LISTEN_TOKEN")))
+	o.MetricsToken = strings.TrimSpace(os.Getenv(ourPrefix + "METRICS_TOKEN"))
 	return append(warnings, o.readTagVariables()...)
 }
 

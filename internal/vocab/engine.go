@@ -3,6 +3,9 @@ package vocab
 // KindEngine is the ResKind of an inference engine. Its name is under AttrEngineName.
 const KindEngine = "engine"
 
+// ScrapeJob names a run's Prometheus job, and so the service of a scrape that gave nothing.
+const ScrapeJob = "gpuprof-workload"
+
 // The attributes of an engine's resources.
 const (
 	ResEngineVersion = "gpuprof.engine.version"

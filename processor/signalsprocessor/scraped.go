@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/gpuprof/gpuprof/internal/redact"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
 
@@ -17,6 +18,9 @@ const scraperScopeSuffix = "/prometheusreceiver"
 // Other scrapes may be somebody's monitoring, which needs its `up` and its stale markers.
 func tidyScraped(resource pmetric.ResourceMetrics) (empty bool) {
 	attributes := resource.Resource().Attributes()
+	if vocab.Text(attributes, vocab.ResServiceName) == vocab.ScrapeJob {
+		return true
+	}
 	if vocab.Text(attributes, vocab.ResInstanceID) == "" || !isScraped(resource) {
 		return false
 	}
@@ -94,12 +98,24 @@ func tidyPoints(metric pmetric.Metric, start pcommon.Timestamp) int {
 
 func keepMeasured[Point scrapedPoint](points scrapedPoints[Point], start pcommon.Timestamp, value func(Point) float64) int {
 	points.RemoveIf(func(point Point) bool {
+		maskLabels(point.Attributes())
 		if start != 0 {
 			point.SetStartTimestamp(min(start, point.Timestamp()))
 		}
 		return point.Flags().NoRecordedValue() || !isFinite(value(point))
 	})
 	return points.Len()
+}
+
+// maskLabels is for the series that carry settings, such as vLLM's config_info.
+func maskLabels(labels pcommon.Map) {
+	for name, value := range labels.All() {
+		if redact.IsSecretName(name) {
+			value.SetStr(redact.Mask)
+		} else if strings.Contains(value.Str(), "://") {
+			value.SetStr(redact.Text(value.Str()))
+		}
+	}
 }
 
 func numberOf(point pmetric.NumberDataPoint) float64 {

@@ -4,9 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/engines"
 )
 
 const minCollectionInterval = 10 * time.Millisecond
+
+// EngineConfig is the settings under `engine`.
+type EngineConfig = engines.Config
 
 // Config is the receiver's settings.
 type Config struct {
@@ -22,6 +27,8 @@ type Config struct {
 	StartTime string `mapstructure:"start_time"`
 	// ResourceAttributes are added to every resource.
 	ResourceAttributes map[string]string `mapstructure:"resource_attributes"`
+	// Engine finds the workload's inference engine and relays its Prometheus page.
+	Engine EngineConfig `mapstructure:"engine"`
 
 	// Keeps literals keyed, so that fields can be added.
 	_ struct{}
@@ -35,6 +42,12 @@ func (c *Config) Validate() error {
 	}
 	if _, err := c.startTime(); err != nil {
 		problems = append(problems, fmt.Errorf("start_time is not an RFC 3339 time: %w", err))
+	}
+	if c.Engine.Relay != "" && c.Journal == "" {
+		problems = append(problems, errors.New("engine::relay needs a journal, which tells whose engine it is"))
+	}
+	if port := c.Engine.MetricsPort; port < 0 || port > 65535 {
+		problems = append(problems, fmt.Errorf("engine::metrics_port is %d, which is no port", port))
 	}
 	return errors.Join(problems...)
 }

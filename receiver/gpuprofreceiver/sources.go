@@ -1,6 +1,7 @@
 package gpuprofreceiver
 
 import (
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/engines"
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/nvml"
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/runlog"
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/segments"
@@ -11,6 +12,9 @@ func sourcesFor(config *Config) []source.Source {
 	sources := []source.Source{segments.New(config.SegmentDir), nvml.New()}
 	if config.Journal != "" {
 		sources = append(sources, runlog.New(config.Journal))
+	}
+	if config.Engine.Relay != "" {
+		sources = append(sources, engines.New(config.Engine, config.Journal, config.SegmentDir))
 	}
 	return sources
 }

@@ -3,7 +3,6 @@ package collectorconfig
 
 import (
 	"bytes"
-	"fmt"
 	"strings"
 	"time"
 
@@ -20,9 +19,9 @@ type Run struct {
 	StartTime                   time.Time
 	Attributes                  map[string]string
 	Endpoint, Token             string
-	// MetricsPort is the workload's Prometheus port, or 0.
-	MetricsPort int
-	Export      Export
+	Engine                      Engine
+	Spans                       Spans
+	Export                      Export
 	// Overlay is merged over the rest. It may be nil.
 	Overlay *Overlay
 }
@@ -64,9 +63,7 @@ func (r Run) generate() object {
 		"start_time":          r.StartTime.Format(time.RFC3339Nano),
 		"resource_attributes": objectOf(r.Attributes),
 	}}
-	if r.MetricsPort != 0 {
-		receivers["prometheus"] = scrapeOf(r.MetricsPort)
-	}
+	r.addEngine(receivers)
 	signals := object{"http": object{"endpoint": r.Endpoint}, "report": r.Report}
 	if r.Token != "" {
 		signals["token"] = r.Token
@@ -80,6 +77,7 @@ func (r Run) generate() object {
 			pipelines[signal+"/export"] = r.pipeline(signal, "signals/export", target.id)
 		}
 	}
+	r.addSpans(receivers, processors, exporters, pipelines)
 	return object{
 		"receivers": receivers, "processors": processors, "exporters": exporters,
 		"service": object{
@@ -92,7 +90,7 @@ func (r Run) generate() object {
 
 func (r Run) pipeline(signal, processor, exporter string) object {
 	receivers := []any{"gpuprof"}
-	if signal == metrics && r.MetricsPort != 0 {
+	if signal == metrics && r.Engine.scraped() {
 		receivers = append(receivers, "prometheus")
 	}
 	pipeline := object{"receivers": receivers, "exporters": []any{exporter}}
@@ -100,17 +98,6 @@ func (r Run) pipeline(signal, processor, exporter string) object {
 		pipeline["processors"] = []any{processor}
 	}
 	return pipeline
-}
-
-func scrapeOf(port int) object {
-	return object{"config": object{
-		"scrape_configs": []any{object{
-			"job_name":        "workload",
-			"scrape_interval": "1s",
-			"body_size_limit": "16MB",
-			"static_configs":  []any{object{"targets": []any{fmt.Sprintf("127.0.0.1:%d", port)}}},
-		}},
-	}}
 }
 
 func objectOf(pairs map[string]string) object {

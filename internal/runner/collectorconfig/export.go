@@ -15,6 +15,7 @@ const (
 	metrics  = "metrics"
 	logs     = "logs"
 	profiles = "profiles"
+	traces   = "traces"
 
 	protocolGRPC     = "grpc"
 	protocolProtobuf = "http/protobuf"
@@ -35,8 +36,11 @@ type target struct {
 	config object
 }
 
-// Enabled reports whether anything leaves the host.
-func (e Export) Enabled() bool { return len(e.targets) > 0 }
+// Enabled reports whether anything leaves the host. An endpoint for traces alone is the workload's own.
+func (e Export) Enabled() bool {
+	_, hasTraces := e.targets[traces]
+	return len(e.targets) > 1 || (len(e.targets) == 1 && !hasTraces)
+}
 
 // CheckEndpoint returns text if it can name an OTLP backend.
 func CheckEndpoint(text string) (string, error) {
@@ -61,7 +65,7 @@ func (v *Variables) Export(endpoint string, withProfiles bool) Export {
 	if endpoint == "" && strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") {
 		return export
 	}
-	signals := []string{metrics, logs}
+	signals := []string{metrics, logs, traces}
 	if withProfiles {
 		signals = append(signals, profiles)
 	}

@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	// TracesVariable gives a script that mentions it the address for its engine's spans.
+	TracesVariable = "GPUPROF_TRACES_ENDPOINT"
+	// ProtocolVariable chooses how the engines send spans. They ignore the one without TRACES.
+	ProtocolVariable = "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL"
+	endpointVariable = "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"
+	tracesFlag       = "otlp-traces-endpoint"
+)
+
+// Offer is what the runner lends to Configure.
+type Offer struct {
+	// Dir is a private folder that lasts as long as the run.
+	Dir string
+	// Output runs a command for a limited time, and returns its stdout.
+	Output func(args []string) ([]byte, error)
+	// Receiver opens a place for spans, and returns its HOST:PORT.
+	Receiver func(overHTTP bool) (string, error)
+}
+
+// Setup is a command made ready for profiling.
+type Setup struct {
+	// Engine is nil if the command shows none.
+	Engine *Engine
+	Args   []string
+	// Variables are to be added to the environment.
+	Variables []string
+	// Changes describes each difference from what the user typed.
+	Changes []string
+	// Untraced is why an engine that has spans will send us none.
+	Untraced string
+}
+
+// edit is a Setup in the making.
+type edit struct {
+	*wrapped
+	offer Offer
+	setup *Setup
+}
+
+// Configure switches on an engine's metrics and spans. In doubt it leaves the command as it is.
+func Configure(process Process, offer Offer) *Setup {
+	setup := &Setup{Args: process.Args}
+	inner, inline := process, readInlineScript(process.Args)
+	if inline != nil {
+		inner.Args = inline.last
+	}
+	found := unwrap(inner)
+	if found == nil {
+		setup.configureScript(process, offer)
+		return setup
+	}
+	setup.Engine = found.Engine
+	if found.Server().Obstacle != "" || found.find("help", "h", "version") >= 0 || slices.Contains(found.Args, "--") {
+		return setup
+	}
+	found.Args, found.opaque = slices.Clone(found.Args), found.opaque || (inline != nil && inline.opaque)
+	found.Engine.configure(&edit{found, offer, setup})
+	if edited := slices.Concat(found.before, found.Args[found.implied:]); inline == nil {
+		setup.Args = edited
+	} else if !slices.Equal(edited, inline.last) {
+		setup.Args = inline.with(edited)
+	}
+	return setup
+}
+
+// configureScript does what can be done with variables, since a script is not ours to rewrite.
+func (s *Setup) configureScript(process Process, offer Offer) {
+	script := scriptText(process)
+	for _, engine := range All {
+		if engine.metricsVariable != "" && engine.mentionedIn(script, process) && !isTrue(process.getenv(engine.metricsVariable)) {
+			s.Engine = engine
+			s.setVariable(engine.metricsVariable + "=1")
+		}
+	}
+	if !strings.Contains(script, TracesVariable) {
+		return
+	}
+	if endpoint, err := openReceiver(process, offer); err != nil {
+		s.Untraced = err.Error()
+	} else {
+		s.setVariable(TracesVariable + "=" + endpoint)
+	}
+}
+
+// openReceiver returns an endpoint in the form that all three Python engines take.
+func openReceiver(process Process, offer Offer) (string, error) {
+	overHTTP := process.getenv(ProtocolVariable) == "http/protobuf"
+	address, err := offer.Receiver(overHTTP)
+	if overHTTP {
+		address += "/v1/traces"
+	}
+	return "http://" + address, err
+}
+
+func (s *Setup) setVariable(variable string) {
+	s.Variables, s.Changes = append(s.Variables, variable), append(s.Changes, "set "+variable)
+}
+
+func (e *edit) add(words ...string) {
+	e.Args = append(e.Args, words...)
+	e.setup.Changes = append(e.setup.Changes, "added "+strings.Join(words, " "))
+}
+
+// remove takes out every use of a switch.
+func (e *edit) remove(name string) {
+	for at := e.find(name); at >= 0; at = e.find(name) {
+		e.setup.Changes = append(e.setup.Changes, "removed "+e.Args[at])
+		e.Args = slices.Delete(e.Args, at, at+1)
+	}
+}
+
+// tracesEndpoint returns where to send spans, or "" if the engine should not or could not send them.
+// obstacle is the engine's own reason against it, if there is one.
+func (e *edit) tracesEndpoint(obstacle string, look func() (*findings, error)) (endpoint string) {
+	_, configFlag := e.flag(e.Engine.configFlags...)
+	protocol := e.getenv(ProtocolVariable)
+	switch {
+	case e.find(tracesFlag) >= 0 || e.configured(tracesFlag) != "" || e.switched("enable-trace") || e.getenv(endpointVariable) != "":
+		obstacle = "the engine has a tracing endpoint of your own, which is left alone"
+	case configFlag && e.config == nil:
+		obstacle = "the engine's config file cannot be read, and may name a tracing endpoint"
+	case isTrue(e.getenv("OTEL_SDK_DISABLED")):
+		obstacle = "OTEL_SDK_DISABLED is set"
+	case slices.Contains(e.Env, ProtocolVariable+"=") || !slices.Contains([]string{"", "grpc", "http/protobuf"}, protocol):
+		obstacle = "the engine does not support this " + ProtocolVariable
+	case obstacle == "":
+		found, err := look()
+		if err == nil {
+			err = found.allowTraces()
+		}
+		if err == nil {
+			endpoint, err = openReceiver(e.Process, e.offer)
+		}
+		if err == nil {
+			return endpoint
+		}
+		obstacle = err.Error()
+	}
+	e.setup.Untraced = obstacle
+	return ""
+}

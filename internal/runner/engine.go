@@ -1,0 +1,101 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gpuprof/gpuprof/internal/engine"
+	"github.com/gpuprof/gpuprof/internal/journal"
+	"github.com/gpuprof/gpuprof/internal/runner/collectorconfig"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+	"github.com/gpuprof/gpuprof/internal/workload"
+)
+
+// The values of --engine.
+const (
+	engineAuto    = "auto"
+	engineObserve = "observe"
+	engineOff     = "off"
+)
+
+const (
+	sourceRequests = "requests"
+	// probePatience is how long the engine's Python may hold up the start. It needs under a second on a local disk.
+	probePatience = 10 * time.Second
+	maxProbeBytes = 1 << 20
+)
+
+// configureEngine returns the command with its engine's metrics and spans switched on.
+func (r *run) configureEngine(plan *plan, command workload.Command) workload.Command {
+	if r.options.Engine != engineAuto {
+		return command
+	}
+	setup := engine.Configure(engine.Process{Args: command.Args, Env: command.Env}, engine.Offer{
+		Dir:      string(r.folder),
+		Output:   func(args []string) ([]byte, error) { return outputOf(args, string(r.folder)) },
+		Receiver: plan.openSpanReceiver,
+	})
+	if len(setup.Changes) > 0 {
+		subject := "the script"
+		if setup.Engine != nil {
+			subject = setup.Engine.Name
+		}
+		r.out.warnf("for %s: %s (--engine observe changes nothing)", subject, strings.Join(setup.Changes, "; "))
+	}
+	if setup.Untraced != "" {
+		r.out.notef("no request traces: %s", setup.Untraced)
+		r.recordRequests(vocab.StateOff, setup.Untraced)
+	} else if plan.config.Spans.Endpoint != "" {
+		r.recordRequests(vocab.StateOK, "")
+		plan.spansLost = func(reason string) { r.recordRequests(vocab.StateUnavailable, reason) }
+	}
+	command.Args, command.Env = setup.Args, withVariables(command.Env, setup.Variables...)
+	return command
+}
+
+func (r *run) recordRequests(state, reason string) {
+	r.record(journal.Event{Source: &journal.Source{Name: sourceRequests, State: state, Reason: reason}})
+}
+
+func (p *plan) openSpanReceiver(overHTTP bool) (string, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort(defaultListenHost, "0"))
+	if err != nil {
+		return "", err
+	}
+	defer listener.Close()
+	p.config.Spans = collectorconfig.Spans{Endpoint: listener.Addr().String(), OverHTTP: overHTTP}
+	return p.config.Spans.Endpoint, nil
+}
+
+// outputOf runs a helper and returns its stdout. That goes to a file, which a stray child cannot hold open against us.
+func outputOf(args []string, folder string) ([]byte, error) {
+	output, err := os.CreateTemp(folder, "output")
+	if err != nil {
+		return nil, err
+	}
+	defer output.Close()
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Stdout = output
+	exited, err := workload.Spawn(cmd)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = cmd.Process.Release() }()
+	select {
+	case exit := <-exited:
+		if exit.Code != 0 {
+			return nil, errors.New("the check failed")
+		}
+		return io.ReadAll(io.NewSectionReader(output, 0, maxProbeBytes))
+	case <-time.After(probePatience):
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // It leads a group of its own.
+		return nil, fmt.Errorf("the check took more than %v", probePatience)
+	}
+}

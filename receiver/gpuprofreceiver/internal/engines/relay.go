@@ -1,0 +1,165 @@
+package engines
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+const (
+	// scrapePatience is within the scraper's own limit of a second. A slower page goes to the next scrape.
+	scrapePatience = 800 * time.Millisecond
+	// pageLife is how long such a page is still true enough.
+	pageLife = 1500 * time.Millisecond
+)
+
+// relay serves the engine's page at an address that is known in advance. Prometheus would
+// take up to 5 s to learn of a new target, and cannot check whose port it is.
+type relay struct {
+	watcher *watcher
+	// resource describes the run, so that the scraped series are known to be its.
+	resource map[string]string
+	server   *http.Server
+
+	wanted chan struct{}
+	pages  chan timedPage
+	// busySince is when the present look began, and nil between looks.
+	busySince atomic.Pointer[time.Time]
+	stop      context.CancelFunc
+	running   sync.WaitGroup
+}
+
+type timedPage struct {
+	page
+	at time.Time
+}
+
+func startRelay(socket string, watching *watcher, resource map[string]string) (*relay, error) {
+	listener, err := net.Listen("unix", socket)
+	if err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	r := &relay{watcher: watching, resource: resource, wanted: make(chan struct{}), pages: make(chan timedPage, 1), stop: stop}
+	r.server = &http.Server{Handler: r, ReadHeaderTimeout: time.Minute}
+	r.running.Go(func() { _ = r.server.Serve(ownUserListener{listener}) }) // It ends when closed.
+	r.running.Go(func() { r.work(ctx) })
+	return r, nil
+}
+
+// work keeps one request in flight at most, however slow the engine is.
+func (r *relay) work(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.wanted:
+		}
+		r.busySince.Store(new(time.Now()))
+		looked := r.watcher.look(ctx)
+		select {
+		case <-r.pages:
+		default:
+		}
+		r.pages <- timedPage{looked, time.Now()}
+		r.watcher.learnVersion(ctx)
+		r.busySince.Store(nil)
+	}
+}
+
+func (r *relay) next() page {
+	select {
+	case late := <-r.pages:
+		if time.Since(late.at) < pageLife {
+			return late.page
+		}
+	default:
+	}
+	wanted, giveUp := r.wanted, time.After(scrapePatience)
+	for {
+		select {
+		case wanted <- struct{}{}:
+			wanted = nil
+		case fresh := <-r.pages:
+			return fresh.page
+		case <-giveUp:
+			return page{}
+		}
+	}
+}
+
+// ServeHTTP gives an empty page when there is none: a failed scrape would fill the Collector's log.
+func (r *relay) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4")
+	scraped := r.next()
+	if scraped.text == nil {
+		return
+	}
+	resource := maps.Clone(r.resource)
+	if _, port, err := net.SplitHostPort(scraped.address); err == nil {
+		resource["server.port"] = port
+	}
+	if !scraped.countersStart.IsZero() {
+		resource[vocab.ResCountersStart] = strconv.FormatInt(scraped.countersStart.UnixNano(), 10)
+	}
+	// The scraper notices a reply that was cut off.
+	_, _ = w.Write(scraped.text)
+	_, _ = io.WriteString(w, targetInfo(resource))
+}
+
+var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// targetInfo returns the line that the prometheus receiver turns into attributes of the resource.
+func targetInfo(resource map[string]string) string {
+	quote := func(text string) string { return `"` + labelEscapes.Replace(strings.ToValidUTF8(text, "?")) + `"` }
+	var labels []string
+	for _, key := range slices.Sorted(maps.Keys(resource)) {
+		if key != "" && !strings.HasPrefix(key, "__") {
+			labels = append(labels, quote(key)+"="+quote(resource[key]))
+		}
+	}
+	return fmt.Sprintf("\ntarget_info{%s} 1\n", strings.Join(labels, ","))
+}
+
+func (r *relay) close() {
+	r.stop()
+	_ = r.server.Close()
+	r.running.Wait()
+}
+
+// ownUserListener turns other users away, since an abstract socket has no permissions and the page may be behind a key.
+type ownUserListener struct{ net.Listener }
+
+func (l ownUserListener) Accept() (net.Conn, error) {
+	for {
+		connection, err := l.Listener.Accept()
+		if err != nil || isOwnUser(connection.(*net.UnixConn)) {
+			return connection, err
+		}
+		_ = connection.Close()
+	}
+}
+
+func isOwnUser(connection *net.UnixConn) (own bool) {
+	if raw, err := connection.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+			own = err == nil && int(peer.Uid) == os.Geteuid()
+		})
+	}
+	return own
+}
