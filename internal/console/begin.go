@@ -66,7 +66,7 @@ func beginWithFailure(l *line, seen sighting) *event {
 	e.failure, e.errorType, e.needsReason, e.crashed = seen.failure, seen.errorType, seen.is(terse), seen.is(fatal)
 	e.message = e.addText(seen.text, seen.errorType)
 	if e.site = seen.frame; e.site != "" {
-		e.addFrame("  at "+e.site, "  at "+e.site)
+		e.addFrame("  at " + e.site)
 	}
 	return e
 }

@@ -189,11 +189,15 @@ func (e *event) addMessageLine(text string) {
 	}
 }
 
-func (e *event) addFrame(text, bare string) {
-	if e.site == "" && strings.Contains(text, `File "`) {
+func (e *event) addFrame(text string) {
+	before, _, quotes := strings.Cut(text, `"`)
+	switch {
+	case quotes && !strings.HasSuffix(before, "File "):
+		text = before + "…" // A debugger prints the strings among a frame's arguments.
+	case quotes && e.site == "":
 		e.site = strings.TrimSpace(text)
 	}
-	e.stack.add(kindFrame, text, bare)
+	e.stack.add(kindFrame, text, text)
 }
 
 // isError tells whether what was assembled is worth reporting.

@@ -148,7 +148,7 @@ func (e *event) takeNative(l *line) bool {
 		e.beginThread(text)
 	case nativeFrame.MatchString(text):
 		if !e.inOtherThread {
-			e.addFrame(text, text)
+			e.addFrame(text)
 		}
 	case followUp.MatchString(text):
 		e.addReason(text)

@@ -168,7 +168,7 @@ func (p *parser) route(l line) bool {
 	// Native code prints its frames past the prefix that Python puts on the process's lines.
 	if e := s.lastTaker; e != nil && !e.ended && strings.HasPrefix(e.first.origin.lane, l.origin.lane) && l.header.raw == "" &&
 		!strings.Contains(l.text, `File "`) && nativeFrame.MatchString(clip(l.text)) {
-		e.addFrame(l.text, l.text)
+		e.addFrame(l.text)
 		e.took(&l)
 		return true
 	}

@@ -107,13 +107,15 @@ func TestTypesKeepsNoMessage(t *testing.T) {
 	groups := parse(DetailTypes, "ERROR:root:harbour\n"+oneFrame+"    ask('harbour')\nValueError: harbour\n  harbour\n"+
 		"ERROR 03-09 10:00:00 [api.py:7] harbour\n"+`{"level":"error","msg":"harbour"}`+"\n"+
 		"terminate called after throwing an instance of 'std::runtime_error'\n  what():  harbour\n"+
+		`#3  0x00007f00 in tokenize (text=0x55aa "harbour")`+"\n"+
 		"thread 'harbour' panicked at src/a.rs:1:2:\nharbour\n")
 	var texts []string
 	for _, group := range groups {
 		texts = append(texts, group.Text.Message+"|"+group.Text.Stack)
 	}
 	require.Equal(t, []string{
-		"ValueError|" + oneFrame + "ValueError", "error logged at api.py:7|", "error logged|", "std::runtime_error|", "panic|panic\n  at src/a.rs:1:2",
+		"ValueError|" + oneFrame + "ValueError", "error logged at api.py:7|", "error logged|",
+		"std::runtime_error|std::runtime_error\n#3  0x00007f00 in tokenize (text=0x55aa …", "panic|panic\n  at src/a.rs:1:2",
 	}, texts)
 }
 

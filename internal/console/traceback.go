@@ -90,7 +90,7 @@ func (e *event) takeFrame(text, body string) bool {
 	if strings.HasPrefix(body, "│") || strings.HasPrefix(body, "╰") { // Rich's boxes, and the values that Loguru adds.
 		if match := richFrame.FindStringSubmatch(clip(body)); match != nil {
 			e.site = match[1]
-			e.addFrame("  "+match[1], "  "+match[1])
+			e.addFrame("  " + match[1])
 		}
 		return true
 	}
@@ -101,7 +101,7 @@ func (e *event) takeFrame(text, body string) bool {
 		e.errorLevel = levelError // It reached the top, so the warning before it was about something else.
 	}
 	e.state, e.frameIndent, e.code, e.site = inFrames, indent(text), "", clip(body)
-	e.addFrame(e.margin+text, e.margin+text)
+	e.addFrame(e.margin + text)
 	return true
 }
 
