@@ -40,8 +40,8 @@ func TestAnErrorIsEmittedWhenItGoesQuiet(t *testing.T) {
 func TestAnotherProcessCannotHoldAnErrorBack(t *testing.T) {
 	r := newRig(DetailFull)
 	r.print(traceback+"[rank1]: st", 0)
-	for i := range time.Duration(9) {
-		r.print("ep done\n[rank1]: st", i*quietSpell/6)
+	for i := range 9 {
+		r.print("ep done\n[rank1]: st", time.Duration(i)*quietSpell/6)
 	}
 	require.Len(t, r.groups, 1)
 }

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -46,13 +47,7 @@ var textCases = []string{
 
 func TestText(t *testing.T) {
 	for _, marked := range textCases {
-		want := ""
-		for part := range strings.SplitSeq(marked, "»") {
-			if kept, _, hidden := strings.Cut(part, "«"); hidden {
-				part = kept + Mask
-			}
-			want += part
-		}
+		want := regexp.MustCompile(`«[^»]*»`).ReplaceAllString(marked, Mask)
 		assert.Equal(t, want, Text(strings.NewReplacer("«", "", "»", "").Replace(marked)))
 		assert.Equal(t, want, Text(want), "masking twice")
 	}

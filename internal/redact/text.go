@@ -40,12 +40,8 @@ func findAll(text string) []span {
 	}
 	covered := 0
 	for _, match := range assignment.FindAllStringSubmatchIndex(text, -1) {
-		isFlag, name := match[2] >= 0, ""
-		if isFlag {
-			name = text[match[2]:match[3]]
-		} else {
-			name = text[match[4]:match[5]]
-		}
+		// The group that took no part is at -1.
+		isFlag, name := match[2] >= 0, text[max(match[2], match[4]):max(match[3], match[5])]
 		if match[1] < covered || !IsSecretName(name) {
 			continue
 		}
