@@ -1,0 +1,140 @@
+package e2e
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/testbed/harness"
+)
+
+// scrapePage makes a run that scrapes whatever the page holds at the time, with a key.
+func scrapePage(t *testing.T, first string) (*harness.Run, *atomic.Value) {
+	t.Helper()
+	var page atomic.Value
+	page.Store(first)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if request.Header.Get("Authorization") != "Bearer "+markerKey {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		_, _ = io.WriteString(w, page.Load().(string))
+	}))
+	t.Cleanup(server.Close)
+	return harness.Start(t, harness.Spec{
+		Flags: []string{"--metrics-port", server.URL[strings.LastIndex(server.URL, ":")+1:]},
+		Env:   []string{"GPUPROF_METRICS_TOKEN=" + markerKey}, Command: []string{"cat"},
+	}), &page
+}
+
+// requireEngine checks entries of summary.engine, whose keys are paths such as "ttft.count".
+func requireEngine(t *testing.T, doc *document.Document, want map[string]any) {
+	t.Helper()
+	text, err := json.Marshal(doc.Summary.Engine)
+	require.NoError(t, err)
+	for path, expected := range want {
+		var value any
+		require.NoError(t, json.Unmarshal(text, &value))
+		for key := range strings.SplitSeq(path, ".") {
+			require.Contains(t, value, key, path)
+			value = value.(map[string]any)[key]
+		}
+		if number, ok := expected.(float64); ok {
+			require.InEpsilon(t, number, value, 1e-3, path)
+		} else {
+			require.EqualValues(t, expected, value, path)
+		}
+	}
+}
+
+func TestEngineCapturedPages(t *testing.T) {
+	t.Parallel()
+	folder := cmp.Or(os.Getenv("TEST_ENGINE_PAGES"), harness.Path("../shared/data/prometheus"))
+	if _, err := os.Stat(folder); err != nil {
+		t.Skip("set TEST_ENGINE_PAGES to a folder of captured pages, which are not ours to copy")
+	}
+	for file, want := range map[string]map[string]any{
+		"llama-server.prom": {
+			"name": "llamacpp", "running": 0, "waiting": 0, "kv_cache_usage": nil, "prompt_tokens": 57, "output_tokens": 32,
+			"tpot.mean_seconds": 0.014 / 32, "tpot.p50_seconds": nil, "ttft": nil, "e2e": nil, "preemptions": nil,
+		},
+		"sglang-docs.prom": {
+			"name": "sglang", "running": 162, "waiting": 2826, "kv_cache_usage": 0.28, "prompt_tokens": 8128902, "output_tokens": 7557572,
+			"prefix_cache_hit_ratio": 0.00751, "ttft.count": 11008, "ttft.mean_seconds": 213.653, "ttft.p50_seconds": nil,
+			"ttft.beyond_seconds": 30, "tpot.count": 7400757, "e2e.mean_seconds": 277.529, "queue": nil,
+		},
+		"vllm-v0-excerpt.prom": {
+			"name": "vllm", "running": 0, "kv_cache_usage": 0, "prompt_tokens": 5, "output_tokens": 7, "preemptions": 0,
+			"ttft.mean_seconds": 0.313267, "tpot.count": 6, "tpot.mean_seconds": 0.0316939, "e2e.count": 1, "prefix_cache_hit_ratio": nil,
+		},
+		"vllm-v1-excerpt.prom": {
+			"name": "vllm", "waiting": 0, "prompt_tokens": 530, "output_tokens": 584, "finished_requests": 10, "prefix_cache_hits": 432,
+			"prefix_cache_hit_ratio": 432.0 / 530, "tpot.count": 10, "inter_token.count": 574, "e2e.mean_seconds": 1.04483,
+			"queue.mean_seconds": 2.42008e-5, "queue.p50_seconds": 4.84016e-5,
+		},
+	} {
+		t.Run(file, func(t *testing.T) {
+			t.Parallel()
+			page, err := os.ReadFile(filepath.Join(folder, file))
+			require.NoError(t, err)
+			run, _ := scrapePage(t, string(page))
+			doc := awaitOutputTokens(run, 0)
+			requireEngine(t, doc, want)
+			require.False(t, slices.ContainsFunc(doc.Metrics, func(m document.Metric) bool { return strings.HasSuffix(m.Name, "_created") }))
+			run.Finish()
+		})
+	}
+}
+
+const awkwardPage = `# TYPE sglang_generation_tokens_total counter
+sglang_generation_tokens_total{is_streaming="true"} TOKENS
+sglang_generation_tokens_total{is_streaming="false"} 10
+# TYPE sglang_generation_tokens_created gauge
+sglang_generation_tokens_created{is_streaming="true"} 1.79e9
+# TYPE sglang_num_running_reqs gauge
+sglang_num_running_reqs{tp_rank="1",dp_rank="0",priority=""} 4
+sglang_num_running_reqs{tp_rank="0",dp_rank="0",priority=""} 4
+sglang_num_running_reqs{tp_rank="0",dp_rank="0",priority="5"} 1
+sglang_num_running_reqs{tp_rank="2",dp_rank="1",priority=""} 3
+# TYPE sglang_num_queue_reqs gauge
+sglang_num_queue_reqs +Inf
+# TYPE sglang_token_usage gauge
+sglang_token_usage NaN
+# TYPE sglang_config_info gauge
+sglang_config_info{api_key="` + markerKey + `"} 1
+# TYPE sglang_time_to_first_token_seconds histogram
+sglang_time_to_first_token_seconds_bucket{le="1"} 0
+sglang_time_to_first_token_seconds_bucket{le="2"} 96
+sglang_time_to_first_token_seconds_bucket{le="+Inf"} 100
+sglang_time_to_first_token_seconds_sum 200
+sglang_time_to_first_token_seconds_count 100
+`
+
+func TestEnginePageWithRepeatsResetsAndNonsenseGivesNoFalseValue(t *testing.T) {
+	t.Parallel()
+	run, page := scrapePage(t, strings.Replace(awkwardPage, "TOKENS", "100", 1))
+	requireEngine(t, awaitOutputTokens(run, 0), map[string]any{
+		"name": "sglang", "output_tokens": 110, "output_tokens_per_second": nil, "running": 7, "waiting": nil, "kv_cache_usage": nil,
+		"ttft.p50_seconds": 1 + 50.0/96, "ttft.p99_seconds": nil, "ttft.beyond_seconds": 2,
+	})
+	page.Store(strings.Replace(awkwardPage, "TOKENS", "5", 1))
+	requireEngine(t, awaitOutputTokens(run, 111), map[string]any{"output_tokens": 115})
+
+	page.Store(`{"iterations": []}`)
+	awaitEngineReason(run, "line 1 .* is not in Prometheus's text format")
+	run.Await(func(doc *document.Document) bool { return doc.Summary.Engine.Running == nil })
+	final := run.Finish().Report
+	requireEngine(t, final, map[string]any{"output_tokens": 115, "running": nil, "running_mean": 7, "down_events": 0})
+	requireNoMarker(t, &recorder{}, final)
+}
