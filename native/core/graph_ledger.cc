@@ -140,7 +140,11 @@ void GraphLedger::settle_samples(uint64_t now, bool last) {
       ++it;
       continue;
     }
-    if (began) close(sample);
+    if (began) {
+      close(sample);
+    } else {
+      counters_.records.dropped++;
+    }
     it = samples_.erase(it);
   }
 }

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "cuda/graph_watch.h"
 
 namespace gpuprof::cuda {
@@ -13,6 +15,9 @@ void GraphWatch::begin_launch(const CallbackData& call, bool per_thread_stream, 
     launch.stream = {own_stream, pthread_self()};
   }
 
+  // A sample's records are known by their call's id, which CUPTI can get stuck on.
+  thread_local uint32_t last_call = 0;
+  const bool may_sample = std::exchange(last_call, call.call) != call.call && !paused_;
   const uint64_t now = now_ns();
   uint32_t id = 0;
   bool built_off = false;
@@ -25,7 +30,7 @@ void GraphWatch::begin_launch(const CallbackData& call, bool per_thread_stream, 
       // The driver runs a graph's launches in order, whatever their streams. For a twin, that is left to us.
       if (!(graph->last_stream == launch.stream)) {
         follows = graph->twin_done;
-      } else if (!paused_ && graph->context == call.context && graph->schedule.due(now)) {
+      } else if (may_sample && graph->context == call.context && graph->schedule.due(now)) {
         launch.twin = graph->twin;
       }
     }

@@ -12,23 +12,20 @@ class Silence {
   void observe(uint64_t launches, uint64_t signs) {
     if (signs != signs_) {
       reset();
-    } else {
-      quiet_ticks_++;
-      if (launches != launches_) unrecorded_ticks_++;
+    } else if (launches != launches_) {
+      unrecorded_ticks_++;
     }
     launches_ = launches;
     signs_ = signs;
   }
-  void reset() { quiet_ticks_ = unrecorded_ticks_ = 0; }
+  void reset() { unrecorded_ticks_ = 0; }
 
-  // Ticks since the last sign, and those of them in which something was launched.
-  uint64_t quiet_ticks() const { return quiet_ticks_; }
+  // Ticks since the last sign in which something was launched.
   uint64_t unrecorded_ticks() const { return unrecorded_ticks_; }
 
  private:
   uint64_t launches_ = 0;
   uint64_t signs_ = 0;
-  uint64_t quiet_ticks_ = 0;
   uint64_t unrecorded_ticks_ = 0;
 };
 

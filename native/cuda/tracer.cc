@@ -16,8 +16,6 @@ constexpr uint64_t kStuckFlush = 5 * kSecond;
 // Capturing a graph also launches without leaving records, but not for this long.
 constexpr uint64_t kTicksToSuspectTakeover = 25;
 constexpr uint64_t kTicksToSuspectTakeoverAtExit = 3;
-// Longer than records lag, so that steady eager work never pays for being watched.
-constexpr uint64_t kTicksToMissKernels = 10;
 
 }  // namespace
 
@@ -59,9 +57,11 @@ std::string Tracer::attach() {
 
   // Waits are timed from callbacks on the calls that wait. CUPTI's synchronisation
   // records would slow every driver call, and do not cover copies that block.
+  // No callback is ever switched again: one that goes off while a thread is inside
+  // that call makes CUPTI give all the thread's later calls the same id.
   for (auto call = Call::kWaitContext; call <= Call::kEndContext;
        call = static_cast<Call>(static_cast<int>(call) + 1)) {
-    if (call != Call::kEagerLaunch) watch_calls(vendor_, call, true);
+    watch_calls(vendor_, call);
   }
   return "";
 }
@@ -92,7 +92,8 @@ void Tracer::on_call(CallbackId id, const CallbackData& call) {
     case Call::kCopy:
       return on_wait(GPUPROF_WAIT_COPY, call);
     case Call::kEagerLaunch:
-      return eager_.count();
+      if (call.site == kApiEnter) eager_launches_.fetch_add(1, std::memory_order_relaxed);
+      return;
     default:
       return graph_watch_.on_call(meaning, call);
   }
@@ -175,7 +176,7 @@ void Tracer::count_losses() {
 }
 
 void Tracer::check_for_takeover(uint64_t now, bool last) {
-  const uint64_t eager = eager_.seen();
+  const uint64_t eager = eager_launches_.load(std::memory_order_relaxed);
   no_buffers_.observe(eager + graph_watch_.launches_seen(), buffers_.traffic());
   no_kernels_.observe(eager, buffers_with_kernels_);
   const uint64_t unrecorded = std::max(no_buffers_.unrecorded_ticks(), no_kernels_.unrecorded_ticks());
@@ -184,8 +185,6 @@ void Tracer::check_for_takeover(uint64_t now, bool last) {
     taken_over_at_ = 0;
     return;
   }
-  eager_.set(no_buffers_.quiet_ticks() != 0 || no_kernels_.quiet_ticks() >= kTicksToMissKernels);
-
   if (unrecorded < kTicksToSuspectTakeover) {
     taken_over_at_ = 0;  // If there was a suspicion, the launches were those of a long capture.
   } else if (taken_over_at_ == 0) {

@@ -5,7 +5,6 @@
 
 #include "core/session.h"
 #include "cuda/buffers.h"
-#include "cuda/eager_watch.h"
 #include "cuda/graph_watch.h"
 #include "cuda/records.h"
 #include "cuda/settings.h"
@@ -58,7 +57,7 @@ class Tracer {
   GraphSettings graphs_;
   Buffers buffers_;
   RecordClock clock_{session_.start_ns()};  // Guarded by the profile's batch.
-  EagerWatch eager_{vendor_};
+  std::atomic<uint64_t> eager_launches_{0};
   GraphWatch graph_watch_{vendor_, session_.profile().graph_events()};
   Worker flusher_;
   std::string unavailable_;

@@ -63,10 +63,10 @@ std::string Vendor::release() const {
   return version < kCupti12_9 ? kReleases[version - kCupti12_0] : "12.9";
 }
 
-void watch_calls(const Vendor& vendor, Call meaning, bool on) {
+void watch_calls(const Vendor& vendor, Call meaning) {
   // An older CUPTI refuses the ids of calls that it does not know, which is harmless.
 #define GPUPROF_WATCH(function, id, what) \
-  if (meaning == Call::what) vendor.cuptiEnableCallback(on ? 1 : 0, vendor.subscriber, kDriverDomain, id);
+  if (meaning == Call::what) vendor.cuptiEnableCallback(1, vendor.subscriber, kDriverDomain, id);
   GPUPROF_DRIVER_CALLS(GPUPROF_WATCH)
   if (vendor.version >= kCupti13_0) {
     GPUPROF_DRIVER_CALLS_SINCE_13(GPUPROF_WATCH)

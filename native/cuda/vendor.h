@@ -30,7 +30,7 @@ struct Vendor {
 };
 
 // Turns the callbacks of every driver call with this meaning on or off.
-void watch_calls(const Vendor& vendor, Call meaning, bool on);
+void watch_calls(const Vendor& vendor, Call meaning);
 Call meaning_of(CallbackId id);
 
 }  // namespace gpuprof::cuda
