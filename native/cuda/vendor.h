@@ -29,7 +29,7 @@ struct Vendor {
   std::string path;
 };
 
-// Turns the callbacks of every driver call with this meaning on or off.
+// Turns on the callbacks of every driver call with this meaning.
 void watch_calls(const Vendor& vendor, Call meaning);
 Call meaning_of(CallbackId id);
 
