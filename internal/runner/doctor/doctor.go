@@ -34,6 +34,9 @@ var gives = map[string]string{
 	runner.SourceCUDA: "kernels, graphs, copies and host waits",
 	runner.SourceNVML: "utilisation, memory, power, temperature and clocks",
 	"workload":        "how the command ended",
+	"process":         "CPU, memory and threads of each process",
+	"host":            "CPU and memory of the host",
+	"rdma":            "traffic and errors of RDMA ports",
 }
 
 // Examine writes a line for each thing that a run depends on.
