@@ -47,7 +47,7 @@ type edit struct {
 // Configure switches on an engine's metrics and spans. In doubt it leaves the command as it is.
 func Configure(process Process, offer Offer) *Setup {
 	setup := &Setup{Args: process.Args}
-	inner, inline := process, readInlineScript(process.Args)
+	inner, inline := process, readInlineScript(process)
 	if inline != nil {
 		inner.Args = inline.last
 	}

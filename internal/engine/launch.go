@@ -137,7 +137,7 @@ func (l *Launch) Server() Server { return l.Engine.serve(l) }
 // flagName returns a flag without its dashes or value, spelled with hyphens, or "" for any other word.
 func flagName(word string) string {
 	name, _, _ := strings.Cut(strings.TrimLeft(word, "-"), "=")
-	if _, err := strconv.ParseFloat(word, 64); !strings.HasPrefix(word, "-") || err == nil {
+	if _, err := strconv.ParseFloat(word, 64); !strings.HasPrefix(word, "-") || err == nil || strings.ContainsAny(name, " \t\n") {
 		return ""
 	}
 	return hyphenated(name)
@@ -223,13 +223,18 @@ func (l *Launch) listening(defaults ...int) Server {
 	return server
 }
 
-func (p Process) getenv(name string) string {
+func (p Process) lookupEnv(name string) (string, bool) {
 	for _, variable := range slices.Backward(p.Env) {
 		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
+			return value, true
 		}
 	}
-	return ""
+	return "", false
+}
+
+func (p Process) getenv(name string) string {
+	value, _ := p.lookupEnv(name)
+	return value
 }
 
 func (p Process) path(name string) string {

@@ -57,7 +57,7 @@ func serveSGLang(l *Launch) Server {
 
 // servesDiffusion tells whether `sglang serve` will hand over to a server that has other flags.
 func servesDiffusion(l *Launch) bool {
-	if kind := l.setting("model-type"); l.Args[l.own-1] != "serve" || (kind != "" && kind != "auto") {
+	if kind := l.setting("model-type"); !slices.Contains(l.Args[:l.own], "serve") || (kind != "" && kind != "auto") {
 		return kind != "" && kind != "auto" && kind != "llm"
 	}
 	return l.find("num-gpus", "ulysses-degree", "ring-degree") >= 0 ||

@@ -59,7 +59,12 @@ type wrapped struct {
 	implied int
 }
 
-var assignment = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*=`)
+var (
+	assignment = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*=`)
+	// relocating matches any wrapper's options that give another folder or other variables, and clearing those of env.
+	relocating = regexp.MustCompile(`^--(chdir|cwd|directory|env-file)`)
+	clearing   = regexp.MustCompile(`^-($|[iCS]|-ignore-environment|-split-string)`)
+)
 
 // unwrap returns nil if the command is not an engine behind known wrappers.
 func unwrap(process Process) *wrapped {
@@ -116,7 +121,7 @@ func (w *wrapper) end(args []string, at int) int {
 			at++
 		case word == "-m" && w.name == "uv run":
 			return at
-		case strings.HasPrefix(word, "--chdir") || strings.HasPrefix(word, "--directory") || strings.HasPrefix(word, "--env-file"):
+		case relocating.MatchString(word) || (w.name == "env" && clearing.MatchString(word)):
 			return len(args) // The engine's files or variables would not be the ones that we see.
 		case !strings.HasPrefix(word, "-") && (w.name != "env" || !assignment.MatchString(word)):
 			return at + w.operands
