@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gpuprof/gpuprof/internal/compare"
 	"github.com/gpuprof/gpuprof/internal/version"
 	"github.com/gpuprof/gpuprof/internal/workload"
 )
@@ -15,6 +16,8 @@ import (
 const (
 	statusFailure = 1
 	statusUsage   = 2
+	// statusRegression is for `diff --fail-above`.
+	statusRegression = 3
 )
 
 // usageError is a mistake in the command line.
@@ -34,6 +37,9 @@ func main() {
 		fmt.Fprintf(os.Stderr, "See `%s --help`.\n", cmd.CommandPath())
 		os.Exit(statusUsage)
 	}
+	if _, regressed := errors.AsType[compare.RegressionError](err); regressed {
+		os.Exit(statusRegression)
+	}
 	os.Exit(statusFailure)
 }
 
@@ -50,7 +56,7 @@ func newRootCommand() *cobra.Command {
 	root.SetVersionTemplate("gpuprof {{.Version}}\n")
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
 	root.AddCommand(newRunCommand(), newCollectorCommand(), newDoctorCommand(), newClassifyCommand(),
-		newSidecarCommand(), newProbeCommand())
+		newDiffCommand(), newSidecarCommand(), newProbeCommand())
 	return root
 }
 

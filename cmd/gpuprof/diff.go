@@ -1,0 +1,106 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gpuprof/gpuprof/internal/client"
+	"github.com/gpuprof/gpuprof/internal/compare"
+)
+
+const tableKernels = 10
+
+type diffOptions struct {
+	asJSON             bool
+	by, top, failAbove string
+}
+
+func newDiffCommand() *cobra.Command {
+	var options diffOptions
+	cmd := &cobra.Command{
+		Use:   "diff [flags] A B",
+		Short: "Say whether a change helped: compare A, before it, with B, after it",
+		Long: "A and B are each a report, a saved reply of /signals (Graphsignal's too), a URL, or - for stdin.\n" +
+			"The exit status is 3 for a regression beyond --fail-above, 1 for an error and 2 for a mistake in the command line.",
+		Example: "  gpuprof diff before.json after.json --fail-above 5\n" +
+			"  gpuprof diff before.json 'http://127.0.0.1:18259/signals?window=30s'",
+		RunE: func(cmd *cobra.Command, args []string) error { return options.diff(cmd, args) },
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&options.asJSON, "json", false, "print JSON in place of the tables")
+	flags.StringVar(&options.failAbove, "fail-above", "", "exit with status 3 if time or latency rose by more than `PERCENT`")
+	flags.StringVar(&options.by, "by", "", "normalise by `tokens|time` (default tokens, if both runs counted some)")
+	flags.StringVar(&options.top, "top", "", "show `N|all` kernels (default 10, and all with --json)")
+	return cmd
+}
+
+// read checks the command line, and returns the number of kernels to show and the limit, which is NaN for none.
+func (o diffOptions) read(cmd *cobra.Command, args []string) (top int, limit float64, err error) {
+	top, limit = tableKernels, math.NaN()
+	switch {
+	case len(args) != 2:
+		return 0, 0, fmt.Errorf("diff takes two documents, A and B, and was given %d", len(args))
+	case args[0] == client.Stdin && args[1] == client.Stdin:
+		return 0, 0, errors.New("only one of A and B can be stdin")
+	case o.by != "" && o.by != compare.ByTokens && o.by != compare.ByTime:
+		return 0, 0, fmt.Errorf("--by %.40q: want tokens or time", o.by)
+	case o.top == "all", o.top == "" && o.asJSON:
+		top = math.MaxInt
+	case o.top != "":
+		if top, err = strconv.Atoi(o.top); err != nil || top < 1 {
+			return 0, 0, fmt.Errorf("--top %.40q: want a positive whole number, or all", o.top)
+		}
+	}
+	// An empty value is a variable that was not set, and must not switch the check off.
+	if cmd.Flags().Changed("fail-above") {
+		limit, err = strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(o.failAbove, "%")), 64)
+		if err != nil || !(limit >= 0) || math.IsInf(limit, 0) {
+			return 0, 0, fmt.Errorf("--fail-above %.40q: want a percentage that is not negative, such as 5", o.failAbove)
+		}
+	}
+	return top, limit, nil
+}
+
+func (o diffOptions) diff(cmd *cobra.Command, args []string) error {
+	top, limit, err := o.read(cmd, args)
+	if err != nil {
+		return usageError{err}
+	}
+	var inputs [2]compare.Input
+	for i, operand := range args {
+		if inputs[i].Document, inputs[i].Name, err = client.Load(cmd.Context(), operand); err != nil {
+			return err
+		}
+	}
+	comparison, err := compare.Compare(inputs[0], inputs[1], o.by)
+	if err != nil {
+		return err
+	}
+	comparison.KeepTop(top)
+	var verdict error
+	if !math.IsNaN(limit) {
+		verdict = comparison.FailAbove(limit)
+	}
+	if err := o.print(cmd.OutOrStdout(), comparison); err != nil {
+		return err
+	}
+	return verdict
+}
+
+func (o diffOptions) print(out io.Writer, comparison *compare.Comparison) error {
+	if !o.asJSON {
+		_, err := io.WriteString(out, comparison.Text())
+		return err
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(comparison)
+}

@@ -1,0 +1,179 @@
+package client
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/summary"
+)
+
+const wanted = "want a report of `gpuprof run --report` or a reply of /signals"
+
+// mistakes are what gets saved in place of a document, by how each begins.
+var mistakes = []struct{ start, is string }{
+	{"\x1f\x8b", "is compressed with gzip; unpack it first"},
+	{"PK\x03\x04", "is a zip archive; unpack it first"},
+	{"<", "is HTML or XML; " + wanted},
+	{"HTTP/", "begins with HTTP headers; save it without curl's -i"},
+	{"StatusCode", "is PowerShell's description of a reply; save it with Invoke-WebRequest -OutFile"},
+	{"# HELP", "is a page of Prometheus metrics; " + wanted},
+	{"# TYPE", "is a page of Prometheus metrics; " + wanted},
+}
+
+// outline is the keys that tell what a JSON object is.
+type outline struct {
+	Schema, Error, Profiler any
+	PayloadNS               presence `json:"payload_ns"`
+	Summary, Metrics        presence
+	Buckets, TraceEvents    presence
+}
+
+// presence is true for a key that has a value.
+type presence bool
+
+func (p *presence) UnmarshalJSON(value []byte) error {
+	*p = string(value) != "null"
+	return nil
+}
+
+// Decode reads a document of gpuprof's or of Graphsignal's, in UTF-8, UTF-16 or UTF-32.
+// An error is a predicate, such as "is empty", for the caller to put a name before.
+func Decode(data []byte) (*document.Document, error) {
+	text, err := toUTF8(data)
+	if err != nil {
+		return nil, err
+	}
+	keys, err := readOutline(text)
+	if err != nil {
+		return nil, err
+	}
+	schema, versioned := keys.Schema.(float64)
+	refusal, refused := keys.Error.(string)
+	switch {
+	case versioned && bool(keys.Buckets):
+		return nil, errors.New("is from /timeline; " + wanted)
+	case versioned && keys.Profiler != nil:
+		return decodeOwn(text, schema, keys)
+	case keys.Schema == nil && keys.Profiler != nil && bool(keys.PayloadNS && keys.Metrics):
+		return decodeGraphsignal(text)
+	case refused:
+		return nil, fmt.Errorf("is a server's refusal: %s", summary.OneLine(refusal))
+	case bool(keys.TraceEvents):
+		return nil, errors.New("is a Chrome or PyTorch trace; " + wanted)
+	}
+	return nil, errors.New("is JSON, but neither gpuprof nor Graphsignal wrote it; " + wanted)
+}
+
+// toUTF8 goes by the byte order mark, or else by the zero bytes of the first character, which in JSON is ASCII.
+func toUTF8(data []byte) ([]byte, error) {
+	var form encoding.Encoding
+	switch start := string(data[:min(len(data), 4)]); {
+	case len(start) < 4:
+	case start == "\xff\xfe\x00\x00":
+		form = utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
+	case start == "\x00\x00\xfe\xff":
+		form = utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
+	case start[:2] == "\xff\xfe", start[0] != 0 && start[1] == 0 && start[3] == 0:
+		form = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case start[:2] == "\xfe\xff", start[0] == 0 && start[1] != 0 && start[2] == 0:
+		form = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	}
+	if form != nil {
+		var err error
+		if data, err = form.NewDecoder().Bytes(data); err != nil {
+			return nil, fmt.Errorf("is not text: %w", err)
+		}
+		data = bytes.TrimRight(data, "\ufffd") // Part of a character, where the file was cut off.
+	}
+	if text := string(data[:min(len(data), 3)]); text == "\xff\xfe" || text == "\xfe\xff" {
+		return nil, nil
+	}
+	return bytes.TrimLeft(data, "\ufeff"), nil
+}
+
+func readOutline(text []byte) (keys outline, err error) {
+	content := bytes.TrimSpace(text)
+	if len(content) == 0 {
+		return keys, errors.New("is empty")
+	}
+	for _, mistake := range mistakes {
+		if bytes.HasPrefix(content, []byte(mistake.start)) {
+			return keys, errors.New(mistake.is)
+		}
+	}
+	if content[0] != '{' {
+		return keys, errors.New("is not a JSON object; " + wanted)
+	}
+	// Whatever saved a cut-off text may have ended its last line, and a crash may have left zeros.
+	text = bytes.TrimRight(text, " \t\r\n\x00")
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	err = decoder.Decode(&keys)
+	if broken, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return keys, fmt.Errorf("is damaged at %s: %s", position(text, broken.Offset-1), summary.OneLine(broken.Error()))
+	}
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return keys, fmt.Errorf("is cut off: its JSON ends unfinished at %s", position(text, int64(len(text))))
+	case err != nil:
+		return keys, misshapen(err)
+	case decoder.InputOffset() < int64(len(text)):
+		return keys, fmt.Errorf("goes on after its JSON object, which ends at %s; want one document to a file", position(text, decoder.InputOffset()-1))
+	}
+	return keys, nil
+}
+
+func position(text []byte, offset int64) string {
+	before := text[:min(max(offset, 0), int64(len(text)))]
+	return fmt.Sprintf("line %d, column %d", 1+bytes.Count(before, []byte("\n")), len(before)-bytes.LastIndexByte(before, '\n'))
+}
+
+func checkSchema(schema float64) error {
+	switch {
+	case schema > document.Schema:
+		return fmt.Errorf("has format version %v, and this gpuprof reads version %d; use a newer gpuprof", schema, document.Schema)
+	case schema != document.Schema:
+		return fmt.Errorf("has format version %v, which no gpuprof has written", schema)
+	}
+	return nil
+}
+
+func decodeOwn(text []byte, schema float64, keys outline) (*document.Document, error) {
+	if err := checkSchema(schema); err != nil {
+		return nil, err
+	}
+	if !keys.Summary {
+		return nil, errors.New("has no summary; " + wanted + ", with all its keys")
+	}
+	var doc document.Document
+	if err := unmarshal(text, &doc); err != nil {
+		return nil, err
+	}
+	if doc.Window.StartNS < 0 || doc.Window.EndNS < doc.Window.StartNS {
+		return nil, errors.New("is damaged: its window ends before it starts")
+	}
+	return &doc, nil
+}
+
+func unmarshal(text []byte, into any) error {
+	if err := json.NewDecoder(bytes.NewReader(text)).Decode(into); err != nil {
+		return misshapen(err)
+	}
+	return nil
+}
+
+func misshapen(err error) error {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		kind, _, _ := strings.Cut(wrong.Value, " ")
+		return fmt.Errorf("is damaged: %s has a JSON %s that does not fit there", summary.OneLine(wrong.Field), kind)
+	}
+	return fmt.Errorf("is damaged: %s", summary.OneLine(err.Error()))
+}

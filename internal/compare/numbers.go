@@ -1,0 +1,53 @@
+package compare
+
+import (
+	"math"
+	"strconv"
+)
+
+// unknown stands for "not measured" inside the package, since it spreads through arithmetic as it should.
+var unknown = math.NaN()
+
+func isKnown(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
+
+// number reads a figure of a document, none of which can be negative.
+func number[T int64 | float64](value *T) float64 {
+	if value == nil || *value < 0 {
+		return unknown
+	}
+	return float64(*value)
+}
+
+func orZero(value float64) float64 {
+	if !isKnown(value) {
+		return 0
+	}
+	return value
+}
+
+// published keeps six digits, and turns what is not known into null.
+func published(value float64) *float64 {
+	rounded, err := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 6, 64), 64)
+	if err != nil || !isKnown(rounded) {
+		return nil
+	}
+	return &rounded
+}
+
+// percentChange keeps two decimals. It is unknown for a change from zero.
+func percentChange(a, b float64) float64 {
+	if a == b {
+		return 0
+	}
+	return math.Round((b/a-1)*1e4)/1e2 + 0 // Adding zero turns -0 into 0.
+}
+
+// apart is how much the larger exceeds the smaller, as a fraction, so it is the same either way round.
+func apart(a, b float64) float64 { return max(a/b, b/a) - 1 }
+
+func valueOf(figure *float64) float64 {
+	if figure == nil {
+		return unknown
+	}
+	return *figure
+}

@@ -1,0 +1,133 @@
+package compare
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"github.com/gpuprof/gpuprof/internal/client"
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+// run is one document's figures. Times are in nanoseconds.
+type run struct {
+	label  string
+	doc    *document.Document
+	engine document.Engine
+	whole  bool
+
+	kernels map[string]entry
+	// gpuTime counts time in which kernels overlapped once, and kernelTime for each of them.
+	gpuTime, kernelTime float64
+	// unattributed is the share of kernelTime that was spent in graphs which were timed whole.
+	unattributed float64
+	// hidesKernels is set when the kernels in those graphs are not even listed.
+	hidesKernels bool
+
+	pace pace
+	// scale turns one of the run's totals into a figure for one unit of work.
+	scale float64
+}
+
+// entry is a kernel, a category or a kind of copy.
+type entry struct {
+	name, shortName, category string
+	calls, time               float64
+	estimated                 bool
+}
+
+// buildHashes are the parts of an anonymous namespace's symbol that change from one build to the next.
+var buildHashes = regexp.MustCompile(`(_GLOBAL__N__)[0-9a-f]{8}(_\d+_\w+?_cu_)[0-9a-f]{8}`)
+
+func newRun(label string, doc *document.Document) *run {
+	r := &run{
+		label: label, doc: doc, engine: *cmp.Or(doc.Summary.Engine, &document.Engine{}),
+		whole: doc.Window.StartNS <= doc.StartNS, kernels: map[string]entry{},
+	}
+	for _, kernel := range doc.Summary.Kernels {
+		time := number(kernel.Nanoseconds)
+		r.kernelTime += orZero(time)
+		// The time of a kernel that also runs inside graphs which were timed whole is only a part.
+		if !kernel.Estimated && number(kernel.Coverage) < 0.99 && kernel.Calls > 0 && kernel.Name != document.Other {
+			time = unknown
+		}
+		key := buildHashes.ReplaceAllString(kernel.Name, "$1$2")
+		r.kernels[key] = entry{
+			name: kernel.Name, shortName: cmp.Or(kernel.ShortName, kernel.Name), category: kernel.Category,
+			calls: r.kernels[key].calls + float64(kernel.Calls), time: r.kernels[key].time + time,
+			estimated: r.kernels[key].estimated || kernel.Estimated,
+		}
+	}
+	for _, category := range doc.Summary.Categories {
+		if category.Name == vocab.CategoryUnattributed {
+			r.unattributed = orZero(number(category.Share))
+		}
+	}
+	r.hidesKernels = doc.Profiler.Name == client.Graphsignal && r.unattributed > 0
+	r.gpuTime = gpuTime(doc)
+	return r
+}
+
+func gpuTime(doc *document.Document) float64 {
+	var busy, ofProcesses, durations float64
+	for _, category := range doc.Summary.Categories {
+		busy += orZero(number(category.BusyNanoseconds))
+		durations += orZero(number(category.Nanoseconds))
+	}
+	for _, process := range doc.Summary.Processes {
+		ofProcesses += orZero(number(process.GPUNanoseconds))
+	}
+	return cmp.Or(busy, ofProcesses, durations, unknown)
+}
+
+func (r *run) worked() bool { return isKnown(r.gpuTime) }
+
+func (r *run) windowLength() float64 { return float64(r.doc.Window.EndNS - r.doc.Window.StartNS) }
+
+// busyRatios returns the sum over the GPUs that did work, and their number.
+func (r *run) busyRatios() (sum, devices float64) {
+	for _, device := range r.doc.Summary.Devices {
+		if ratio := number(device.BusyRatio); ratio > 0 {
+			sum, devices = sum+ratio, devices+1
+		}
+	}
+	return sum, devices
+}
+
+func (r *run) sharesGPU() bool {
+	return slices.ContainsFunc(r.doc.Summary.Devices, func(d document.Device) bool { return d.BusyEstimated })
+}
+
+// traced is for how long the GPUs were traced, which begins with their first work.
+func (r *run) traced() float64 {
+	if sum, _ := r.busyRatios(); sum > 0 && r.worked() && !r.sharesGPU() {
+		return r.gpuTime / sum
+	}
+	return r.windowLength()
+}
+
+func (r *run) hostWait() (sum float64) {
+	if !r.worked() {
+		return unknown
+	}
+	for _, wait := range r.doc.Summary.Waits {
+		sum += orZero(number(&wait.Nanoseconds))
+	}
+	return sum
+}
+
+func (r *run) side(name string) Side {
+	side := Side{Name: name, Window: r.doc.Window, WholeRun: r.whole, Findings: []string{}}
+	for _, finding := range r.doc.Findings {
+		if !slices.Contains(side.Findings, finding.ID) {
+			side.Findings = append(side.Findings, finding.ID)
+		}
+	}
+	for _, each := range r.doc.Errors {
+		if each.Level != "warning" {
+			side.Errors += max(each.Count, 1)
+		}
+	}
+	return side
+}

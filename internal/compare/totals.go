@@ -1,0 +1,156 @@
+package compare
+
+import (
+	"math"
+
+	"github.com/gpuprof/gpuprof/internal/document"
+)
+
+// The units of a Total.
+const (
+	unitTime    = "nanoseconds"
+	unitRatio   = "ratio"
+	unitRate    = "per_second"
+	unitSeconds = "seconds"
+)
+
+const (
+	// fewestRequests is how many requests a latency needs to be judged.
+	fewestRequests = 10
+	// leastPauses is the share of the elapsed time from which pauses are worth showing.
+	leastPauses = 0.01
+)
+
+// Total is one figure of the whole run. Those in nanoseconds are for one unit of the Normalisation.
+type Total struct {
+	Name          string   `json:"name"`
+	Unit          string   `json:"unit"`
+	A             *float64 `json:"a"`
+	B             *float64 `json:"b"`
+	ChangePercent *float64 `json:"change_percent"`
+	Estimated     bool     `json:"estimated"`
+	// NoisePercent is the change that the way of measuring could explain. It and Verdict are null for a figure that is not judged.
+	NoisePercent *float64 `json:"noise_percent"`
+	Verdict      *string  `json:"verdict"`
+
+	label string
+	// certain is set when the change is beyond the noise.
+	certain bool
+}
+
+func newTotal(name, label, unit string, a, b float64) Total {
+	return Total{Name: name, label: label, Unit: unit, A: published(a), B: published(b), ChangePercent: published(percentChange(a, b))}
+}
+
+func (t Total) estimatedIf(estimated bool) Total {
+	t.Estimated = estimated
+	return t
+}
+
+// judged gives a verdict to a figure of which less is better, unless the doubt is unknown.
+func (t Total) judged(doubt float64) Total {
+	if t.ChangePercent == nil || !isKnown(doubt) {
+		return t
+	}
+	t.NoisePercent, t.certain = published(math.Round(doubt*1e3)/10), apart(*t.A, *t.B) > doubt
+	switch change := *t.ChangePercent; {
+	case math.Abs(change) < smallestChange:
+		t.Verdict = new(same)
+	case !t.certain:
+		t.Verdict = new(unclear)
+	case change > 0:
+		t.Verdict = new(worse)
+	default:
+		t.Verdict = new(better)
+	}
+	return t
+}
+
+func (p *pair) totals() []Total {
+	a, b, doubt := p.a, p.b, p.workDoubt
+	if p.basis.WorkRatio == nil {
+		doubt = unknown
+	}
+	times := func(name, label string, of func(*run) float64) Total {
+		return newTotal(name, label, unitTime, of(a)*a.scale, of(b)*b.scale)
+	}
+	var all []Total
+	if p.basis.WorkRatio != nil {
+		elapsed := times("elapsed_time", "elapsed time", func(r *run) float64 { return r.pace.elapsed })
+		all = append(all, elapsed.estimatedIf(p.paused()).judged(doubt+max(a.pace.doubt, b.pace.doubt)))
+	}
+	correction, _ := p.startUpCorrection("")
+	all = append(all,
+		newTotal("gpu_time", "GPU time", unitTime, a.gpuTime*a.scale, b.gpuTime*b.scale+correction).judged(doubt),
+		times("host_wait", "host wait", (*run).hostWait),
+		newTotal("gpu_busy", "GPU busy", unitRatio, a.meanBusy(), b.meanBusy()).estimatedIf(a.sharesGPU() || b.sharesGPU()),
+		newTotal("output_throughput", "output tokens/s", unitRate, number(a.engine.OutputTokensPerSecond), number(b.engine.OutputTokensPerSecond)),
+		newTotal("prompt_throughput", "prompt tokens/s", unitRate, number(a.engine.PromptTokensPerSecond), number(b.engine.PromptTokensPerSecond)),
+	)
+	measured := []Total{}
+	for _, total := range append(all, p.latencies()...) {
+		if total.A != nil || total.B != nil {
+			measured = append(measured, total)
+		}
+	}
+	return measured
+}
+
+func (p *pair) paused() bool {
+	return p.a.pace.pauses > leastPauses*p.a.pace.elapsed || p.b.pace.pauses > leastPauses*p.b.pace.elapsed
+}
+
+func (r *run) meanBusy() float64 {
+	sum, devices := r.busyRatios()
+	return sum / devices
+}
+
+func (r *run) phases() document.Phases {
+	if r.doc.Requests == nil {
+		return document.Phases{}
+	}
+	return r.doc.Requests.Phases
+}
+
+func (p *pair) latencies() (totals []Total) {
+	a, b, aSpans, bSpans := &p.a.engine, &p.b.engine, p.a.phases(), p.b.phases()
+	for _, each := range []struct {
+		name, label string
+		judge       bool
+		// sources are pairs of A's and B's, of which the first with both is used.
+		sources [][2]*document.Latency
+	}{
+		{"ttft", "TTFT", true, [][2]*document.Latency{{a.TTFT, b.TTFT}, {aSpans.TTFT, bSpans.TTFT}}},
+		{"tpot", "TPOT", true, [][2]*document.Latency{{a.TPOT, b.TPOT}}},
+		{"e2e", "end to end", true, [][2]*document.Latency{{a.E2E, b.E2E}, {aSpans.E2E, bSpans.E2E}}},
+		{"queue", "queue", false, [][2]*document.Latency{{a.Queue, b.Queue}, {aSpans.Queue, bSpans.Queue}}},
+	} {
+		for _, source := range each.sources {
+			before, after := source[0], source[1]
+			if before == nil || after == nil {
+				continue
+			}
+			mean := newTotal(each.name+"_mean", each.label+" mean", unitSeconds, number(before.MeanSeconds), number(after.MeanSeconds))
+			if each.judge {
+				mean = mean.judged(2 * math.Hypot(standardError(before), standardError(after)))
+			}
+			tail := newTotal(each.name+"_p95", each.label+" p95", unitSeconds, number(before.P95Seconds), number(after.P95Seconds))
+			totals = append(totals, mean, tail.estimatedIf(true))
+			break
+		}
+	}
+	return totals
+}
+
+// standardError is that of the mean, as a fraction of it. The spread is taken from the quantiles, as if they were a normal curve's.
+func standardError(latency *document.Latency) float64 {
+	if latency.Count < fewestRequests {
+		return unknown
+	}
+	const deviationsToP95 = 1.645
+	spread := (number(latency.P95Seconds) - number(latency.P50Seconds)) / deviationsToP95 / number(latency.MeanSeconds)
+	if !(spread >= 0) {
+		spread = 1
+	}
+	return spread / math.Sqrt(float64(latency.Count))
+}

@@ -1,0 +1,81 @@
+package compare
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// The verdicts of a Total. A Comparison can also be mixed or unjudged.
+const (
+	better   = "better"
+	worse    = "worse"
+	same     = "same"
+	unclear  = "unclear"
+	mixed    = "mixed"
+	unjudged = "unknown"
+)
+
+// smallestChange is the percentage below which two runs are called the same. Clocks alone move times by so much.
+const smallestChange = 2
+
+// Gate is the outcome of --fail-above.
+type Gate struct {
+	LimitPercent float64 `json:"limit_percent"`
+	Passed       bool    `json:"passed"`
+	// Failures names the totals that rose by more than the limit.
+	Failures []string `json:"failures"`
+}
+
+// RegressionError is a rise beyond the limit of FailAbove.
+type RegressionError struct{ error }
+
+func (c *Comparison) changes(chosen func(Total) bool) string {
+	var changes []string
+	for _, total := range c.Totals {
+		if total.Verdict != nil && chosen(total) {
+			changes = append(changes, total.label+" "+signedPercent(total.ChangePercent))
+		}
+	}
+	return strings.Join(changes, ", ")
+}
+
+func (c *Comparison) conclude() {
+	found := func(verdict string) string { return c.changes(func(t Total) bool { return *t.Verdict == verdict }) }
+	gains, losses := found(better), found(worse)
+	switch {
+	case gains != "" && losses != "":
+		c.Verdict, c.Headline = mixed, fmt.Sprintf("B is better in part (%s) and worse in part (%s).", gains, losses)
+	case gains != "":
+		c.Verdict, c.Headline = better, "B is better: "+gains+"."
+	case losses != "":
+		c.Verdict, c.Headline = worse, "B is worse: "+losses+"."
+	case found(unclear) != "":
+		c.Verdict, c.Headline = unclear, "No change stands out from the noise: "+found(unclear)+"."
+	case found(same) != "":
+		c.Verdict, c.Headline = same, fmt.Sprintf("B is within %d%% of A: %s.", smallestChange, found(same))
+	default:
+		c.Verdict, c.Headline = unjudged, "There is no telling which is better: the runs share no measure of work or of latency."
+	}
+}
+
+// FailAbove sets Gate. It returns a RegressionError if a judged total rose by more than the limit and more than its
+// noise, and another error if nothing could be judged, since a check that cannot fail must not pass.
+func (c *Comparison) FailAbove(percent float64) error {
+	fails := func(t Total) bool { return t.Verdict != nil && t.certain && *t.ChangePercent > percent }
+	c.Gate = &Gate{LimitPercent: percent, Failures: []string{}}
+	for _, total := range c.Totals {
+		if fails(total) {
+			c.Gate.Failures = append(c.Gate.Failures, total.Name)
+		}
+	}
+	if slices.ContainsFunc(c.Totals, fails) {
+		return RegressionError{fmt.Errorf("B is worse than A by more than %v%%: %s", percent, c.changes(fails))}
+	}
+	if c.Verdict == unjudged {
+		return errors.New("--fail-above has nothing to judge: the runs share no tokens, kernel calls or latencies to go by")
+	}
+	c.Gate.Passed = true
+	return nil
+}
