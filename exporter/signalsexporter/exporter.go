@@ -70,7 +70,8 @@ func (e *signalsExporter) Shutdown(context.Context) error {
 }
 
 func (e *signalsExporter) writeReport() error {
-	if e.config.Report == "" {
+	// A collector that heard nothing must not replace an earlier report with an empty one.
+	if e.config.Report == "" || e.store.Empty() {
 		return nil
 	}
 	e.reporting.Lock()

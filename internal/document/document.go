@@ -23,6 +23,8 @@ type Document struct {
 	Errors    []Error           `json:"errors"`
 	Metrics   []Metric          `json:"metrics,omitzero"`
 	Resources []Resource        `json:"resources,omitzero"`
+	// Omitted is only in view=summary, and counts the entries that each list lost to the limit on size.
+	Omitted map[string]int `json:"omitted,omitzero"`
 }
 
 // Profiler identifies the program that wrote a Document.
@@ -36,6 +38,13 @@ type Window struct {
 	StartNS int64 `json:"start_ns"`
 	EndNS   int64 `json:"end_ns"`
 }
+
+// The severities of a Finding, from worst to mildest.
+const (
+	SeverityCritical = "critical"
+	SeverityWarning  = "warning"
+	SeverityInfo     = "info"
+)
 
 // Finding is a diagnosis, with what supports it and what to try next.
 type Finding struct {

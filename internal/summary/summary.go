@@ -20,6 +20,7 @@ const (
 	maxProcesses  = 8
 	maxGraphs     = 3
 	maxErrors     = 3
+	maxFindings   = 5
 	maxNameRunes  = 60
 )
 
@@ -56,6 +57,10 @@ func Text(doc *document.Document) string {
 		}
 	}
 	list(&p, doc.Errors, maxErrors, errorLine)
+	if findings := slices.DeleteFunc(slices.Clone(doc.Findings), repeatsLines); len(findings) > 0 {
+		p.linef("")
+		list(&p, findings, maxFindings, findingLines)
+	}
 	return p.String()
 }
 
@@ -120,4 +125,14 @@ func errorLine(e document.Error) string {
 		line += fmt.Sprintf(" (%d times)", e.Count)
 	}
 	return line
+}
+
+// repeatsLines tells whether a finding adds nothing to the lines on sources and errors.
+func repeatsLines(f document.Finding) bool {
+	sources, _ := f.Evidence["sources"].([]any)
+	return f.ID == "errors" || (f.ID == "crash" && f.Evidence["class"] == "exit") || (f.ID == "incomplete_data" && len(sources) > 0)
+}
+
+func findingLines(f document.Finding) string {
+	return fmt.Sprintf("  %s: %s\n    next: %s", OneLine(f.Severity), OneLine(f.Message), OneLine(f.Suggestion))
 }

@@ -52,3 +52,18 @@ func TestTheWorkloadsTextStaysText(t *testing.T) {
 	require.Contains(t, text, "(and 92 more)")
 	require.Less(t, len(text), 2000)
 }
+
+func TestFindingsEndTheSummaryUnlessTheyRepeatIt(t *testing.T) {
+	require.Equal(t, `gpuprof: no GPU kernels were recorded in 0.0 us
+
+  critical: It failed.
+    next: Use less memory.
+  warning: Host-bound.[2J
+    next: Use graphs.
+`, Text(&document.Document{Findings: []document.Finding{
+		{ID: "crash", Severity: "critical", Message: "It failed.", Suggestion: "Use less memory.", Evidence: map[string]any{"class": "gpu_oom"}},
+		{ID: "crash", Severity: "critical", Message: "It exited.", Evidence: map[string]any{"class": "exit"}},
+		{ID: "host_bound", Severity: "warning", Message: "Host-bound.\x1b[2J", Suggestion: "Use\ngraphs."},
+		{ID: "incomplete_data", Severity: "warning", Message: "cuda is degraded.", Evidence: map[string]any{"sources": []any{"cuda"}}},
+	}}))
+}

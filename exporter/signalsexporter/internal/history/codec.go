@@ -34,7 +34,7 @@ func encode(values, base []float64) []byte {
 			continue
 		}
 		if same > 0 {
-			encoded = binary.AppendUvarint(encoded, same<<tagBits|tagSame)
+			encoded = binary.AppendUvarint(encoded, same<<tagBits+tagSame)
 			same = 0
 		}
 		switch {

@@ -31,7 +31,7 @@ type Query struct {
 }
 
 var parsers = map[string]func(*Query, string) error{
-	"instance": func(q *Query, text string) error { q.Instance = text; return nil },
+	"instance": parseInstance,
 	"window":   func(q *Query, text string) (err error) { q.Last, err = parseDuration(text); return err },
 	"bucket":   func(q *Query, text string) (err error) { q.Bucket, err = parseDuration(text); return err },
 	"start":    func(q *Query, text string) (err error) { q.Start, err = parseTime(text); return err },
@@ -102,6 +102,13 @@ func parseTime(text string) (int64, error) {
 		return 0, errors.New("want RFC 3339, such as 2026-01-31T14:02:00Z, or epoch seconds or nanoseconds")
 	}
 	return max(1, at.UnixNano()), nil
+}
+
+func parseInstance(q *Query, text string) error {
+	if q.Instance = text; text == "" {
+		return errors.New("want the instance.id of a run")
+	}
+	return nil
 }
 
 func parseTop(q *Query, text string) (err error) {

@@ -75,12 +75,9 @@ func (a activity) fill(summary *document.Summary, top int) {
 	summary.Waits, _ = ranked(a.waits, math.MaxInt32, func(w *document.Wait) (float64, string) { return float64(w.Nanoseconds), w.Kind })
 	graphs, rest := ranked(a.graphs, top, func(g *document.Graph) (float64, string) { return float64(g.Nanoseconds), g.ID })
 	if len(rest) > 0 {
-		other := document.Graph{ID: document.Other, Name: document.Other}
+		var other document.Graph
 		for _, graph := range rest {
-			other.Replays += graph.Replays
-			other.Nanoseconds += graph.Nanoseconds
-			other.SampledReplays += graph.SampledReplays
-			other.UntimedReplays += graph.UntimedReplays
+			foldGraph(&other, graph)
 		}
 		graphs = append(graphs, other)
 	}

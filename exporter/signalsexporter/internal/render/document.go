@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"regexp"
 
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/findings"
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
 	"github.com/gpuprof/gpuprof/internal/document"
 	"github.com/gpuprof/gpuprof/internal/version"
@@ -36,14 +37,18 @@ func Document(view *store.View, options Options) *document.Document {
 		Window:    document.Window{StartNS: view.From, EndNS: view.To},
 		Context:   known.runContext(),
 		Summary:   tallied.summary(view, options.Top),
-		Findings:  []document.Finding{},
 		Requests:  view.Requests,
-		Sources:   append([]document.Source{}, view.Sources...),
+		Sources:   make([]document.Source, len(view.Sources)),
 		Errors:    append([]document.Error{}, view.Errors...),
 	}
-	if !options.SummaryOnly {
-		doc.Metrics, doc.Resources = metrics(view, known, options), known.resources(view)
+	for i, source := range view.Sources {
+		doc.Sources[i] = source.Source
 	}
+	doc.Findings = findings.Find(view, &doc.Summary)
+	if options.SummaryOnly {
+		return brief(doc)
+	}
+	doc.Metrics, doc.Resources = metrics(view, known, options), known.resources(view)
 	return doc
 }
 

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/history"
 	"github.com/gpuprof/gpuprof/internal/document"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
@@ -17,8 +18,8 @@ import (
 const (
 	// The first errors are the likely cause of the rest, so they stay when the list is full.
 	maxErrors, keptFirst = 100, 50
-	// maxBursts bounds what is known of when one error's repeats came.
-	maxBursts = 512
+	// maxBursts is above what the grid of the history needs for one error's repeats.
+	maxBursts = 2048
 
 	// maxRanks bounds the ranks that are listed for one error.
 	maxRanks = 64
@@ -132,15 +133,25 @@ func clip(text string, limit int) string {
 func (g *errorGroup) note(next burst) {
 	if n := len(g.bursts); n > 0 && g.bursts[n-1].last/1e9 == next.last/1e9 {
 		g.bursts[n-1] = g.bursts[n-1].join(next)
-		return
+	} else if g.bursts = append(g.bursts, next); len(g.bursts) > maxBursts {
+		g.thin()
 	}
-	if g.bursts = append(g.bursts, next); len(g.bursts) > maxBursts {
-		// Halve the resolution of the older half.
-		for i := range maxBursts / 4 {
-			g.bursts[i] = g.bursts[2*i].join(g.bursts[2*i+1])
+}
+
+// thin joins the bursts that no window can tell apart any more.
+func (g *errorGroup) thin() {
+	slices.SortFunc(g.bursts, func(a, b burst) int { return cmp.Compare(a.first, b.first) })
+	now := g.bursts[len(g.bursts)-1].first
+	step := func(b burst) int64 { return history.StepEnd(max(b.first, now-int64(history.Longest+time.Hour)), now) }
+	kept := g.bursts[:1]
+	for _, each := range g.bursts[1:] {
+		if last := &kept[len(kept)-1]; step(*last) >= step(each) {
+			*last = last.join(each)
+		} else {
+			kept = append(kept, each)
 		}
-		g.bursts = slices.Delete(g.bursts, maxBursts/4, maxBursts/2)
 	}
+	g.bursts = kept
 }
 
 func (b burst) join(other burst) burst {

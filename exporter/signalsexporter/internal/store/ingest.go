@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"math"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -104,7 +105,7 @@ func finite(value float64) float64 {
 
 func (in *ingest) gauge(point pmetric.NumberDataPoint) {
 	if in.name == vocab.SourceState.Name || in.name == vocab.SourceUpdated.Name {
-		in.instance.noteSource(in.name, point)
+		in.instance.sources.note(in.name, point, cmp.Or(int64(point.Timestamp()), in.arrival))
 		in.readAt = max(in.readAt, int64(point.Timestamp()))
 		return
 	}
@@ -115,6 +116,9 @@ func (in *ingest) gauge(point pmetric.NumberDataPoint) {
 	value, slots := number(point), in.stream.row[target.slot:]
 	if in.name == vocab.ProcessRunning.Name {
 		in.stream.ended = in.stream.ended || value == 0
+	}
+	if gap := at/1e6 - int64(slots[slotReadAt]); value > 0 && slots[slotValue] > 0 && gap > 0 && gap <= in.stream.staleAfter()/1e6 {
+		slots[slotHeld] += float64(gap)
 	}
 	slots[slotValue], target.updated = value, at
 	if !math.IsNaN(value) {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/requests"
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/timeline"
-	"github.com/gpuprof/gpuprof/internal/document"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
 
@@ -19,7 +18,6 @@ import (
 const (
 	maxSeries  = 400_000
 	maxStreams = 8192
-	maxSources = 64
 )
 
 const (
@@ -45,7 +43,7 @@ type instance struct {
 	byKey    map[string]*stream
 	series   int
 	refused  int64
-	sources  map[string]document.Source
+	sources  sourceLog
 	errors   errorLog
 	requests requests.Log
 	timeline timeline.Timeline
@@ -54,7 +52,7 @@ type instance struct {
 func newInstance(id string, history time.Duration, now time.Time) *instance {
 	return &instance{
 		id: id, history: history, start: now.UnixNano(), latest: now.UnixNano(), arrived: now,
-		byKey: make(map[string]*stream), sources: make(map[string]document.Source),
+		byKey: make(map[string]*stream), sources: sourceLog{},
 	}
 }
 
@@ -146,20 +144,4 @@ func (run *instance) tidy() {
 		}
 	}
 	run.retire()
-}
-
-func (run *instance) noteSource(metric string, point pmetric.NumberDataPoint) {
-	name := vocab.Text(point.Attributes(), vocab.AttrSourceName)
-	source, known := run.sources[name]
-	if !known && len(run.sources) >= maxSources {
-		return
-	}
-	source.Name = name
-	if metric == vocab.SourceUpdated.Name {
-		source.UpdatedNS = new(point.IntValue())
-	} else {
-		source.State = vocab.Text(point.Attributes(), vocab.AttrSourceState)
-		source.Reason = vocab.Text(point.Attributes(), vocab.AttrSourceReason)
-	}
-	run.sources[name] = source
 }

@@ -25,13 +25,14 @@ const (
 	slotReadings = 1 // Of a gauge: how many there have been, their sum, and the millisecond of the last.
 	slotReadSum  = 2
 	slotReadAt   = 3
+	slotHeld     = 4 // Of a gauge: the milliseconds between readings that were both above zero.
 	slotSum      = 1 // Of a histogram. Each is NaN until it is known.
 	slotMin      = 2
 	slotMax      = 3
 )
 
 var emptySlots = [...][]float64{
-	Gauge:     {math.NaN(), 0, 0, 0},
+	Gauge:     {math.NaN(), 0, 0, 0, 0},
 	Counter:   {0},
 	Histogram: {0, math.NaN(), math.NaN(), math.NaN()},
 }

@@ -34,7 +34,8 @@ type Store struct {
 	mu        sync.RWMutex
 	instances map[string]*instance
 	// unnamed holds data that names no run until the first run is known, and then is that run.
-	unnamed *instance
+	unnamed  *instance
+	received bool
 }
 
 // New returns a Store that keeps so much history.
@@ -44,7 +45,15 @@ func New(history time.Duration, now func() time.Time) *Store {
 	return s
 }
 
+// Empty tells whether nothing has been received.
+func (s *Store) Empty() bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return !s.received
+}
+
 func (s *Store) instanceOf(resource pcommon.Resource, now time.Time) *instance {
+	s.received = true
 	id := vocab.Text(resource.Attributes(), vocab.ResInstanceID)
 	found := s.instances[id]
 	switch {

@@ -33,7 +33,8 @@ type stream struct {
 	gaps               [staleIntervals]int64
 	ended              bool
 	// folded marks the sum of processes that ended long ago.
-	folded bool
+	folded           bool
+	hasEngineFigures bool
 }
 
 func (s *stream) staleAfter() int64 {
@@ -65,6 +66,7 @@ func (s *stream) add(hash uint64, identity Identity) *series {
 	s.row = append(s.row, emptySlots[identity.Kind]...)
 	s.series = append(s.series, added)
 	s.byHash[hash] = added
+	s.hasEngineFigures = s.hasEngineFigures || identity.IsEngineFigure()
 	return added
 }
 

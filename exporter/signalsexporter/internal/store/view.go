@@ -2,12 +2,11 @@ package store
 
 import (
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/history"
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/timeline"
 	"github.com/gpuprof/gpuprof/internal/document"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
@@ -21,8 +20,12 @@ type View struct {
 	From, To int64
 	Readings []Reading
 	Errors   []document.Error
-	Sources  []document.Source
+	Sources  []Source
 	Requests *document.Requests
+	// Tails are shortest first. Only a run with an engine has them.
+	Tails []Tail
+	// LastWork is each process's last before the span's end, by its ResID.
+	LastWork map[string][]timeline.LastWork
 }
 
 // Reading is what one source said about one resource within a View's span.
@@ -46,7 +49,9 @@ type Point struct {
 	// Value is a gauge's last value, a counter's rise or a histogram's count.
 	Value float64
 	// Average is the mean of a gauge's readings.
-	Average       float64
+	Average float64
+	// Held is the nanoseconds between those of a gauge's readings that were both above zero.
+	Held          float64
 	Sum, Min, Max float64
 	Buckets       []Bucket
 }
@@ -68,21 +73,32 @@ func (run *instance) view(request Request, now time.Time) *View {
 	view := &View{Instance: run.id, Start: run.start, Now: run.latest + int64(now.Sub(run.arrived))}
 	view.From, view.To = run.covered(start), run.covered(end)
 	view.From = min(view.From, view.To)
-	asOf := min(end, view.Now)
-	for _, each := range run.streams {
-		if reading, ok := each.read(start, end, asOf); ok {
-			view.Readings = append(view.Readings, reading)
-		}
+	view.Readings = run.read(start, end, view.Now, nil)
+	view.Tails, view.LastWork = run.tails(end, view.Now), run.timeline.LastWork(end)
+	// Events are cut where the readings are, so that the whole view is of the span that it states.
+	if start != beginning && start != present {
+		start = view.From
 	}
-	view.Errors, view.Requests = run.errors.within(start, end), run.requests.Within(start, end)
-	for _, name := range slices.Sorted(maps.Keys(run.sources)) {
-		view.Sources = append(view.Sources, run.sources[name])
+	if end != beginning && end != present {
+		end = view.To
 	}
+	view.Errors, view.Requests, view.Sources = run.errors.within(start, end), run.requests.Within(start, end), run.sources.asOf(end)
 	if run.refused > 0 {
 		reason := fmt.Sprintf("a run is limited to %d series from %d resources; %d points were left out", maxSeries, maxStreams, run.refused)
-		view.Sources = append(view.Sources, document.Source{Name: "store", State: vocab.StateDegraded, Reason: reason, UpdatedNS: new(run.latest)})
+		state := document.Source{Name: "store", State: vocab.StateDegraded, Reason: reason, UpdatedNS: new(run.latest)}
+		view.Sources = append(view.Sources, Source{state, run.latest})
 	}
 	return view
+}
+
+// read gives every series, or if wanted is set those that it picks.
+func (run *instance) read(start, end, now int64, wanted func(*Identity) bool) (readings []Reading) {
+	for _, each := range run.streams {
+		if reading, ok := each.read(start, end, min(end, now), wanted); ok {
+			readings = append(readings, reading)
+		}
+	}
+	return readings
 }
 
 // settle moves a span's ends to times whose values are kept.
@@ -130,7 +146,7 @@ func (s *stream) rowAt(t int64) ([]float64, int64) {
 	return s.history.Values(t), at
 }
 
-func (s *stream) read(start, end, asOf int64) (Reading, bool) {
+func (s *stream) read(start, end, asOf int64, wanted func(*Identity) bool) (Reading, bool) {
 	ended := s.ended && s.last <= end
 	if ended && s.last <= start {
 		return Reading{}, false
@@ -148,7 +164,10 @@ func (s *stream) read(start, end, asOf int64) (Reading, bool) {
 	}
 	reading := Reading{
 		Resource: s.attributes, Scope: s.scope, Start: s.start, FirstSeen: s.first,
-		From: from, To: to, Ended: ended, Points: make([]Point, 0, len(s.series)),
+		From: from, To: to, Ended: ended,
+	}
+	if wanted == nil {
+		reading.Points = make([]Point, 0, len(s.series))
 	}
 	if ended && s.attributes[vocab.ResBackend] != "" {
 		// The gauges of a traced process say how it was traced, which stays true.
@@ -158,6 +177,8 @@ func (s *stream) read(start, end, asOf int64) (Reading, bool) {
 	for _, each := range s.series {
 		if int(each.slot) >= len(after) {
 			break
+		} else if wanted != nil && !wanted(&each.Identity) {
+			continue
 		}
 		if each.Kind == Gauge && !isFresh(after[each.slot:], asOf, s.staleAfter()) {
 			if rows.rise(each.slot+slotReadings) > 0 {
@@ -197,6 +218,7 @@ func (r rowPair) point(of *series) Point {
 	switch of.Kind {
 	case Gauge:
 		point.Value, point.Average = r.after[of.slot], r.after[of.slot]
+		point.Held = r.rise(of.slot+slotHeld) * 1e6
 		if readings := r.rise(of.slot + slotReadings); readings > 0 {
 			point.Average = r.rise(of.slot+slotReadSum) / readings
 		}
@@ -210,6 +232,10 @@ func (r rowPair) point(of *series) Point {
 			if int(bucket.slot) < len(r.after) && r.rise(bucket.slot) > 0 {
 				point.Buckets = append(point.Buckets, Bucket{bucket.lower, bucket.upper, uint64(r.rise(bucket.slot))})
 			}
+		}
+		// A sender can begin again unnoticed, if its count has already caught up.
+		if point.Sum < 0 && r.after[of.slot+slotSum] >= 0 && !(r.after[of.slot+slotMin] < 0) {
+			point.Sum = unknown
 		}
 	case Counter:
 	}

@@ -44,9 +44,10 @@ func (t *Timeline) Read(start, end int64, shape Shape) *document.Timeline {
 	held := interval{max(first/t.width*t.width, t.oldest()), t.End()}
 	start = max(start, held.from) / width * width
 	end = min(cmp.Or(end, math.MaxInt64), held.to)
-	reply.BucketNS, reply.Window = width, document.Window{StartNS: start, EndNS: start}
+	covered := min(max(start, held.from), held.to)
+	reply.BucketNS, reply.Window = width, document.Window{StartNS: covered, EndNS: covered}
 	devices, processes := t.coverage()
-	for ; start < end; start += width {
+	for ; max(start, held.from) < end; start += width {
 		whole := interval{max(start, held.from), min(start+width, held.to)}
 		entry := t.sum(whole, shape.Top)
 		entry.StartNS = start

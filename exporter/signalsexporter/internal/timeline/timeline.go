@@ -4,6 +4,7 @@ package timeline
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 	"unique"
@@ -50,6 +51,8 @@ type span struct {
 	track
 	from, to int64
 	ended    bool
+	// stops are where its work paused for long, and then where it has come to.
+	stops []stop
 }
 
 type kernel struct{ shortName, category string }
@@ -81,9 +84,13 @@ func (t *Timeline) Add(process string, profile pprofile.Profile, lookup vocab.Lo
 	if last := t.open[of]; t.width == 0 || (last != nil && last.to-to > clockStep) {
 		*t = Timeline{width: profile.Period(), buckets: map[int64]*bucket{}, open: map[track]*span{}}
 	}
-	t.cover(span{of, from, to, lookup.Attribute(profile.AttributeIndices(), vocab.AttrEnded) != ""})
+	t.cover(span{track: of, from: from, to: to, ended: lookup.Attribute(profile.AttributeIndices(), vocab.AttrEnded) != ""})
+	seen := extent{first: math.MaxInt64}
 	for _, sample := range profile.Samples().All() {
-		t.addSample(sample, profile.Period(), of.device == "", lookup)
+		t.addSample(sample, profile.Period(), of.device == "", lookup, &seen)
+	}
+	if of.device != "" {
+		t.open[of].noteWork(seen, profile.Period())
 	}
 	if t.newest-t.tidied >= int64(time.Second) {
 		t.tidy()
@@ -115,7 +122,7 @@ func (t *Timeline) dropSpans(gone func(*span) bool) {
 	t.spans = kept
 }
 
-func (t *Timeline) addSample(sample pprofile.Sample, period int64, isWait bool, lookup vocab.Lookup) {
+func (t *Timeline) addSample(sample pprofile.Sample, period int64, isWait bool, lookup vocab.Lookup, seen *extent) {
 	_, function, ok := lookup.Leaf(sample)
 	if !ok || sample.Values().Len() != sample.TimestampsUnixNano().Len() {
 		return
@@ -144,6 +151,7 @@ func (t *Timeline) addSample(sample pprofile.Sample, period int64, isWait bool, 
 				target.kernels = make(map[unique.Handle[kernel]]int64)
 			}
 			target.kernels[name] += ns
+			seen.add(int64(start), share{name, ns})
 			target.estimated = target.estimated || estimated || parts > 1
 		}
 	}

@@ -1,0 +1,171 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+const (
+	// Shares of the time in which a lane had work.
+	gpuBoundBusy     = 0.85
+	hostBoundStarved = 0.3
+	// Transfers bind when they take this share of a process's time, and kernels leave as much of it free.
+	transferBoundShare = 0.3
+	leastTransferTime  = second
+	// denseLaunches a second, with gaps between them, are launched one by one and not as graphs.
+	denseLaunches = 2000
+)
+
+// transferKinds are the copies that cross a bus.
+var transferKinds = []string{"host_to_device", "device_to_host", "host_to_array", "array_to_host", "peer_to_peer"}
+
+var categoryAdvice = map[string]string{
+	"matmul":    "Only less or cheaper arithmetic helps: try FP8 or INT8 weights, larger batches, or prefix caching.",
+	"attention": "Try a faster attention back end, an FP8 KV cache, shorter contexts, or prefix caching.",
+	"moe":       "Tune the fused MoE kernels for this GPU and batch size, or try expert parallelism.",
+	"sampling":  "Look at the sampling settings: top-p, penalties and log-probabilities cost a pass over the vocabulary each.",
+
+	vocab.CategoryUnattributed: "Run with --cuda-graph-trace auto, or for longer, to see the kernels inside the graphs.",
+}
+
+const fuseAdvice = "Start with that category's largest entries in summary.kernels. Small kernels can often be fused, as torch.compile does."
+
+func (l *lane) isGPUBound() bool {
+	return l.judged() && l.busy >= gpuBoundBusy*l.working() && l.communication() < communicationBoundShare*l.busy
+}
+
+func gpuBound(f *facts) *document.Finding {
+	lanes := where(f.lanes, (*lane).isGPUBound)
+	categories := map[string]float64{}
+	var all float64
+	for _, each := range lanes {
+		for name, time := range each.categories {
+			categories[name] += time
+			all += time
+		}
+	}
+	if all <= 0 {
+		return nil
+	}
+	category := largestKey(categories)
+	busy, share := sum(lanes, (*lane).busyTime)/sum(lanes, (*lane).working), categories[category]/all
+	return &document.Finding{
+		ID: "gpu_bound", Severity: document.SeverityInfo,
+		Message: fmt.Sprintf("GPU-bound by %s. %s ran kernels for %s of the time with work to do, and %s took %s of that.",
+			category, f.subject(lanes), percent(busy), category, percent(share)),
+		Evidence: evidence{
+			"category": category, "category_share": rounded(share), "top_kernel": topKernel(lanes, category),
+			"busy_share": rounded(busy), "working_seconds": rounded(meanWorking(lanes)), "devices": listDevices(lanes),
+			"estimated": slices.ContainsFunc(lanes, func(l *lane) bool { return l.estimated }),
+		},
+		Suggestion: cmp.Or(categoryAdvice[category], fuseAdvice),
+	}
+}
+
+func meanWorking(lanes []*lane) float64 {
+	return sum(lanes, (*lane).working) / float64(len(lanes)) / second
+}
+
+func largestKey(weights map[string]float64) string {
+	return slices.MaxFunc(slices.Collect(maps.Keys(weights)), func(a, b string) int {
+		return cmp.Or(cmp.Compare(weights[a], weights[b]), cmp.Compare(b, a))
+	})
+}
+
+// topKernel returns the short name with the most time in a category, or nil.
+func topKernel(lanes []*lane, category string) any {
+	times := map[string]float64{}
+	for _, each := range lanes {
+		for i := range each.process.Points {
+			point := &each.process.Points[i]
+			isKernel := point.Name() == vocab.KernelDuration.Name || point.Name() == vocab.GraphKernelDuration.Name
+			if isKernel && point.Sum > 0 && point.Label(vocab.AttrCategory) == category && point.Label(vocab.AttrHWID) == each.device {
+				times[point.Label(vocab.AttrKernelShortName)] += point.Sum
+			}
+		}
+	}
+	if len(times) == 0 {
+		return nil
+	}
+	return largestKey(times)
+}
+
+func hostBound(f *facts) *document.Finding {
+	lanes := where(f.lanes, func(l *lane) bool {
+		return l.judged() && l.starved() >= hostBoundStarved*l.working() && !l.isTransferBound()
+	})
+	if len(lanes) == 0 || f.engineWasIdle() || f.stall() != nil {
+		return nil
+	}
+	working := sum(lanes, (*lane).working)
+	starved, rate := sum(lanes, (*lane).starved)/working, sum(lanes, func(l *lane) float64 { return l.launches })/working*second
+	while := "launches kept coming"
+	if slices.ContainsFunc(lanes, func(l *lane) bool { return l.demand > l.busy+l.shortGaps }) {
+		while = "requests were pending"
+	}
+	suggestion := "The host pauses between steps. Profile its CPU side (scheduling, tokenising, garbage collection), or overlap that with the GPU's work."
+	if rate >= denseLaunches {
+		suggestion = "Launch less often: use CUDA graphs (drop --enforce-eager or the like), fuse kernels, or raise the batch size. Faster kernels will not help."
+	}
+	return &document.Finding{
+		ID: "host_bound", Severity: document.SeverityWarning,
+		Message: fmt.Sprintf("Host-bound. %s sat idle for %s of the time in which %s, at %.0f launches a second.",
+			f.subject(lanes), percent(starved), while, rate),
+		Evidence: evidence{
+			"idle_share": rounded(starved), "busy_share": rounded(sum(lanes, (*lane).busyTime) / working),
+			"launches_per_second": rounded(rate), "working_seconds": rounded(meanWorking(lanes)), "devices": listDevices(lanes),
+			"cpu_throttled_share": rounded(f.quota().share()),
+		},
+		Suggestion: suggestion,
+	}
+}
+
+func (l *lane) transferTime() (time float64) {
+	for _, kind := range transferKinds {
+		if each := l.transfers[kind]; each != nil {
+			time += each.time
+		}
+	}
+	return time
+}
+
+// span is longer than observed, which begins with the first kernel and so after the weights were loaded.
+func (l *lane) span() float64 { return max(l.observed, float64(l.process.To-l.process.From)) }
+
+func (l *lane) isTransferBound() bool {
+	bound := max(leastTransferTime, transferBoundShare*l.span())
+	return !l.lossy && l.transferTime() >= bound && l.span()-l.busy >= bound
+}
+
+func transferBound(f *facts) *document.Finding {
+	lanes := where(f.lanes, (*lane).isTransferBound)
+	if len(lanes) == 0 {
+		return nil
+	}
+	times, bytes := map[string]float64{}, map[string]float64{}
+	for _, each := range lanes {
+		for kind, moved := range each.transfers {
+			if slices.Contains(transferKinds, kind) {
+				times[kind] += moved.time
+				bytes[kind] += moved.bytes
+			}
+		}
+	}
+	kind, span := largestKey(times), sum(lanes, (*lane).span)
+	share, busy := min(1, sum(lanes, (*lane).transferTime)/span), sum(lanes, (*lane).busyTime)/span
+	return &document.Finding{
+		ID: "transfer_bound", Severity: document.SeverityWarning,
+		Message: fmt.Sprintf("Bound by transfers. %s spent %s of the time copying, mostly %s at %.1f GB/s, and %s in kernels.",
+			f.subject(lanes), percent(share), kind, bytes[kind]/times[kind], percent(busy)),
+		Evidence: evidence{
+			"transfer_share": rounded(share), "busy_share": rounded(busy), "kind": kind, "bytes": rounded(bytes[kind]),
+			"gigabytes_per_second": rounded(bytes[kind] / times[kind]), "devices": listDevices(lanes),
+		},
+		Suggestion: "Keep data on the GPU, or copy from pinned memory on a stream of its own. If this is the loading of the model, ask for a later window.",
+	}
+}

@@ -1,0 +1,197 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/timeline"
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+const (
+	// lingering is how long an idle SGLang may go on showing its last batch as running.
+	lingering = 30 * time.Second
+	// Requests must be pending for this share of a tail, whose ends lie between readings.
+	stallPendingShare = 0.8
+
+	fullCache = 0.9
+	// preemptedShare is of finished requests.
+	preemptedShare = 0.01
+	// A queue counts if it stood for this share of the window, and this long.
+	queueStandingShare, leastQueueStanding = 0.5, 3 * second
+	// Or if requests spent this share of their time in it, and this long on average.
+	queueLatencyShare, leastQueueSeconds = 0.25, 0.5
+)
+
+var progressMetrics = []*vocab.Metric{
+	vocab.EnginePromptTokens, vocab.EngineOutputTokens, vocab.EngineRequestsFinished, vocab.EngineInterTokenDuration, vocab.DeviceBusyTime,
+}
+
+func pointsOf(readings []store.Reading, metrics ...*vocab.Metric) (points []*store.Point) {
+	for i := range readings {
+		for j := range readings[i].Points {
+			point := &readings[i].Points[j]
+			if slices.ContainsFunc(metrics, func(metric *vocab.Metric) bool { return point.Name() == metric.Name }) {
+				points = append(points, point)
+			}
+		}
+	}
+	return points
+}
+
+func valueOf(point *store.Point) float64 { return point.Value }
+
+// heldTime is the longest for which one series of these engine gauges stayed above zero.
+func heldTime(readings []store.Reading, metrics ...*vocab.Metric) (longest float64) {
+	scraped := where(readings, func(r store.Reading) bool { return r.Resource[vocab.ResKind] == "" })
+	for _, reading := range scraped {
+		for _, point := range pointsOf([]store.Reading{{Points: reading.Points}, {Points: reading.Lapsed}}, metrics...) {
+			longest = max(longest, point.Held)
+		}
+	}
+	return longest
+}
+
+func pendingTime(readings []store.Reading) float64 {
+	return heldTime(readings, vocab.EngineRequestsRunning, vocab.EngineRequestsWaiting)
+}
+
+func (f *facts) gaugesLinger() bool {
+	return f.summary.Engine != nil && f.summary.Engine.Name == "sglang"
+}
+
+// engineWasIdle tells whether an engine said that it had nothing to do, so that any kernels were its warm-up.
+func (f *facts) engineWasIdle() bool {
+	engine := f.summary.Engine
+	return engine != nil && orNaN(engine.RunningMean) == 0 && orNaN(engine.OutputTokens) == 0 && !(orNaN(engine.PromptTokens) > 0)
+}
+
+// stall returns the longest tail throughout which requests were pending and nothing moved.
+func (f *facts) stall() *store.Tail {
+	for i, tail := range slices.Backward(f.view.Tails) {
+		pendingNow := sum(pointsOf(tail.Readings, vocab.EngineRequestsRunning, vocab.EngineRequestsWaiting), valueOf)
+		pending := pendingNow > 0 && pendingTime(tail.Readings) >= stallPendingShare*float64(tail.Length)
+		// Some engines count tokens only as a request ends, so silence needs a finer witness.
+		witnessed := len(pointsOf(tail.Readings, vocab.DeviceBusyTime, vocab.EngineInterTokenDuration)) > 0
+		trusted := tail.Length > lingering || !f.gaugesLinger()
+		if pending && witnessed && trusted && sum(pointsOf(tail.Readings, progressMetrics...), valueOf) == 0 {
+			return &f.view.Tails[i]
+		}
+	}
+	return nil
+}
+
+func stalled(f *facts) *document.Finding {
+	tail := f.stall()
+	if tail == nil {
+		return nil
+	}
+	running := sum(pointsOf(tail.Readings, vocab.EngineRequestsRunning), valueOf)
+	waiting := sum(pointsOf(tail.Readings, vocab.EngineRequestsWaiting), valueOf)
+	return &document.Finding{
+		ID: "stalled", Severity: document.SeverityCritical,
+		Message: fmt.Sprintf("Stalled. With %.0f running and %.0f waiting, no request has made progress for at least %.0f s.",
+			running, waiting, tail.Length.Seconds()),
+		Evidence: evidence{"running": rounded(running), "waiting": rounded(waiting), "at_least_seconds": tail.Length.Seconds(), "ranks": f.lastWork()},
+		Suggestion: "Dump every rank's stack (py-spy dump --native). A kernel that hangs is never reported, so suspect the one after each rank's last; " +
+			"a rank that exited or stopped first is the likely cause.",
+	}
+}
+
+// lastWork lists the ranks in the order in which they stopped.
+func (f *facts) lastWork() []evidence {
+	type stopped struct {
+		lane *lane
+		timeline.LastWork
+	}
+	var ranks []stopped
+	for _, each := range f.lanes {
+		rank := stopped{lane: each}
+		for _, work := range f.view.LastWork[each.process.Resource[vocab.ResID]] {
+			if work.Device == each.device && work.End > rank.End {
+				rank.LastWork = work
+			}
+		}
+		ranks = append(ranks, rank)
+	}
+	slices.SortStableFunc(ranks, func(a, b stopped) int { return cmp.Compare(cmp.Or(a.End, math.MaxInt64), cmp.Or(b.End, math.MaxInt64)) })
+	return listed(ranks, func(rank stopped) evidence {
+		entry := rank.lane.identify()
+		entry["exited"], entry["last_kernels"], entry["last_work_ns"] = rank.lane.process.Ended, rank.Kernels, nil
+		if rank.End != 0 {
+			entry["last_work_ns"] = rank.End
+		}
+		return entry
+	})
+}
+
+func (f *facts) queueStood() (share float64, stood bool) {
+	held, span := heldTime(f.view.Readings, vocab.EngineRequestsWaiting), float64(f.view.To-f.view.From)
+	if up := orNaN(f.summary.Engine.UptimeNanoseconds); up > 0 {
+		span = min(span, up)
+	}
+	return min(1, held/span), held >= max(leastQueueStanding, queueStandingShare*span)
+}
+
+func kvCachePressure(f *facts) *document.Finding {
+	engine := f.summary.Engine
+	if engine == nil {
+		return nil
+	}
+	preemptions, finished, usage := orNaN(engine.Preemptions), orNaN(engine.FinishedRequests), orNaN(engine.KVCacheUsageMean)
+	var message string
+	switch _, queued := f.queueStood(); {
+	case preemptions > 0 && !(preemptions < preemptedShare*finished):
+		message = fmt.Sprintf("The KV cache ran out: %s put running requests back in the queue.", counted(int(preemptions), "preemption"))
+	case usage >= fullCache && queued:
+		message = fmt.Sprintf("The KV cache was %s full on average while requests waited.", percent(usage))
+	default:
+		return nil
+	}
+	return &document.Finding{
+		ID: "kv_cache_pressure", Severity: document.SeverityWarning, Message: message,
+		Evidence: evidence{
+			"kv_cache_usage_mean": rounded(usage), "preemptions": rounded(preemptions), "finished_requests": rounded(finished),
+			"waiting_mean": rounded(orNaN(engine.WaitingMean)),
+		},
+		Suggestion: "Give the cache more GPU memory, store it in FP8, or lower the longest context or the number of sequences at once.",
+	}
+}
+
+func meanSeconds(latency *document.Latency) float64 {
+	if latency == nil {
+		return math.NaN()
+	}
+	return orNaN(latency.MeanSeconds)
+}
+
+func queueing(f *facts) *document.Finding {
+	engine := f.summary.Engine
+	if engine == nil || f.stall() != nil {
+		return nil
+	}
+	queue, whole, waiting := meanSeconds(engine.Queue), meanSeconds(engine.E2E), orNaN(engine.WaitingMean)
+	share, stood := f.queueStood()
+	var message string
+	switch {
+	case queue >= leastQueueSeconds && queue >= queueLatencyShare*whole:
+		message = fmt.Sprintf("Requests queued for %.2f s on average, of %.2f s in all.", queue, whole)
+	case stood && !(queue < leastQueueSeconds):
+		message = fmt.Sprintf("Requests were queueing for %s of the time, %.1f of them on average.", percent(share), waiting)
+	default:
+		return nil
+	}
+	return &document.Finding{
+		ID: "queueing", Severity: document.SeverityWarning, Message: message,
+		Evidence: evidence{
+			"queue_mean_seconds": rounded(queue), "e2e_mean_seconds": rounded(whole), "queued_share": rounded(share),
+			"waiting_mean": rounded(waiting), "running_mean": rounded(orNaN(engine.RunningMean)),
+		},
+		Suggestion: "If the KV cache has room, let the engine run more sequences at once. Otherwise add replicas or send less.",
+	}
+}

@@ -1,0 +1,97 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/summary"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+// causeWithin is how long before a fatal error an earlier one may have been its cause.
+const causeWithin = int64(time.Minute)
+
+const classExit = "exit"
+
+var (
+	// A process does not recover from these. It may from the grave ones.
+	fatalClasses = []string{classExit, "crash", "cuda_error", "nccl"}
+	graveClasses = []string{"gpu_oom", "host_oom", "engine", vocab.ClassXID}
+)
+
+var classAdvice = map[string]string{
+	"gpu_oom":      "Lower the batch size, the longest context or the engine's share of GPU memory, and see what else holds memory on the GPU.",
+	"host_oom":     "Raise the memory limit, or load fewer shards at once.",
+	"cuda_error":   "Run again with CUDA_LAUNCH_BLOCKING=1, or under compute-sanitizer, to find the kernel at fault.",
+	"nccl":         "A collective fails on every rank when one stops. Find the rank that stopped first, and run with NCCL_DEBUG=INFO.",
+	vocab.ClassXID: "XIDs 13, 31 and 43 are most often the program's fault. For the rest, read the kernel log and check the GPU.",
+	classExit:      "No error came before the exit. Read the workload's own logs, and after SIGKILL the kernel log for the out-of-memory killer.",
+}
+
+const readErrorAdvice = "Read the first error's traceback in errors; those after it are most often its consequences."
+
+func (f *facts) errorsOf(classes ...string) []document.Error {
+	return where(f.view.Errors, func(e document.Error) bool { return e.Level != "warning" && slices.Contains(classes, e.Class) })
+}
+
+func (f *facts) lostDevices() []string {
+	lost := where(f.summary.Devices, func(d document.Device) bool { return d.Lost != nil && *d.Lost })
+	return listed(lost, func(d document.Device) string { return d.UUID })
+}
+
+func (f *facts) failure(first document.Error) evidence {
+	return evidence{
+		"first_error": summary.OneLine(first.Message), "class": first.Class, "first_ns": first.FirstNS,
+		"xids": listed(f.errorsOf(vocab.ClassXID), func(e document.Error) evidence {
+			return evidence{"message": summary.OneLine(e.Message), "device": e.Tags["device.uuid"], "count": e.Count}
+		}),
+	}
+}
+
+func crash(f *facts) *document.Finding {
+	fatal, lost, xids := f.errorsOf(fatalClasses...), f.lostDevices(), f.errorsOf(vocab.ClassXID)
+	if len(fatal) == 0 && len(lost) == 0 {
+		return nil
+	}
+	first := document.Error{Message: "the driver has lost a GPU", Class: vocab.ClassXID, FirstNS: f.view.To}
+	if len(fatal) > 0 {
+		first = fatal[0]
+	}
+	// Errors are in the order in which they began.
+	if at := slices.IndexFunc(f.view.Errors, func(e document.Error) bool {
+		return e.Level != "warning" && e.Message != document.Other && e.FirstNS <= first.FirstNS && e.LogNS >= first.FirstNS-causeWithin
+	}); at >= 0 {
+		first = f.view.Errors[at]
+	}
+	message := "The workload failed."
+	if len(xids) > 0 && first.Class != vocab.ClassXID {
+		message += " The driver reported " + sentence(xids[0].Message)
+	}
+	facts := f.failure(first)
+	facts["lost_devices"], facts["exit"] = lost, nil
+	if exits := f.errorsOf(classExit); len(exits) > 0 {
+		facts["exit"] = summary.OneLine(exits[0].Message)
+	}
+	return &document.Finding{
+		ID: "crash", Severity: document.SeverityCritical, Message: message + " First error: " + sentence(first.Message),
+		Evidence: facts, Suggestion: cmp.Or(classAdvice[first.Class], readErrorAdvice),
+	}
+}
+
+func errorsSurvived(f *facts) *document.Finding {
+	grave := f.errorsOf(graveClasses...)
+	if len(grave) == 0 || crash(f) != nil {
+		return nil
+	}
+	count := int(sum(grave, func(e document.Error) float64 { return float64(e.Count) }))
+	facts := f.failure(grave[0])
+	facts["count"] = count
+	return &document.Finding{
+		ID: "errors", Severity: document.SeverityWarning,
+		Message:  fmt.Sprintf("%s of memory, the engine or the driver. The first: %s", counted(count, "error"), sentence(grave[0].Message)),
+		Evidence: facts, Suggestion: cmp.Or(classAdvice[grave[0].Class], readErrorAdvice),
+	}
+}

@@ -1,0 +1,111 @@
+// Package findings diagnoses a view of a run. Each rule is small, gives its evidence and names a next step.
+// docs/findings.md lists the thresholds.
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/summary"
+)
+
+const (
+	second = float64(time.Second)
+	// maxListed bounds every list in a finding's evidence.
+	maxListed = 16
+)
+
+// facts are what the rules read.
+type facts struct {
+	view    *store.View
+	summary *document.Summary
+	lanes   []*lane
+}
+
+type evidence = map[string]any
+
+// rules are in the order in which to act, which findings of one severity keep.
+var rules = []func(*facts) *document.Finding{
+	crash, stalled, errorsSurvived,
+	thermalThrottling, powerThrottling, cpuThrottling, cpuContention,
+	straggler, communicationBound, transferBound, hostBound,
+	kvCachePressure, queueing, gpuBound, incompleteData,
+}
+
+var severities = []string{document.SeverityCritical, document.SeverityWarning, document.SeverityInfo}
+
+// Find returns the findings of a view, worst first. It reads none of the summary's lists that `top` cuts.
+func Find(view *store.View, summed *document.Summary) []document.Finding {
+	known := &facts{view: view, summary: summed, lanes: lanesOf(view)}
+	known.addDemand()
+	found := []document.Finding{}
+	for _, rule := range rules {
+		if finding := rule(known); finding != nil {
+			finding.Message = summary.OneLine(finding.Message)
+			found = append(found, *finding)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b document.Finding) int {
+		return cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity))
+	})
+	return found
+}
+
+func where[Entry any](entries []Entry, holds func(Entry) bool) (kept []Entry) {
+	for _, entry := range entries {
+		if holds(entry) {
+			kept = append(kept, entry)
+		}
+	}
+	return kept
+}
+
+func sum[Entry any](entries []Entry, of func(Entry) float64) (total float64) {
+	for _, entry := range entries {
+		total += of(entry)
+	}
+	return total
+}
+
+// listed describes the first entries.
+func listed[Entry, Described any](entries []Entry, describe func(Entry) Described) []Described {
+	list := make([]Described, min(len(entries), maxListed))
+	for i := range list {
+		list[i] = describe(entries[i])
+	}
+	return list
+}
+
+// rounded keeps three decimals, and turns what is not known into null.
+func rounded(value float64) any {
+	if math.IsNaN(value) || math.Abs(value) > 1e300 {
+		return nil
+	}
+	return math.Round(value*1e3) / 1e3
+}
+
+func percent(ratio float64) string { return fmt.Sprintf("%.0f%%", 100*ratio) }
+
+// orNaN makes a figure that was not measured fail every comparison.
+func orNaN[Number int64 | float64](value *Number) float64 {
+	if value == nil {
+		return math.NaN()
+	}
+	return float64(*value)
+}
+
+func counted(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}
+
+// sentence ends text from elsewhere with one full stop.
+func sentence(text string) string { return strings.TrimRight(text, ". ") + "." }

@@ -1,0 +1,94 @@
+package findings
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/summary"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+// unattributedShare is of kernel time.
+const unattributedShare = 0.1
+
+// tracers are the sources without which there are no kernels. Other sources may well not apply to a host.
+var tracers = []string{"cuda", "rocm"}
+
+// gaps are the ways in which a view falls short. Faults are losses, and notes are limits of what it can tell.
+type gaps struct{ faults, notes []string }
+
+func incompleteData(f *facts) *document.Finding {
+	var found gaps
+	traced := where(f.view.Readings, func(r store.Reading) bool { return isTraced(&r) })
+	var dropped, invalid, seen float64
+	for i := range traced {
+		dropped += total(&traced[i], vocab.RecordsDropped)
+		invalid += total(&traced[i], vocab.RecordsInvalid)
+		seen += total(&traced[i], vocab.RecordsSeen)
+	}
+	if dropped > 0 || invalid > tolerableLoss*seen {
+		found.faults = append(found.faults, fmt.Sprintf("%.0f activity records were dropped and %.0f invalid, so totals are too low", dropped, invalid))
+	}
+	sources := found.addSources(f.view, seen > 0)
+	ranks, expected := ranksOf(traced)
+	if ranks < expected && slices.ContainsFunc(f.lanes, (*lane).judged) {
+		found.faults = append(found.faults, fmt.Sprintf("only %d of this host's %d ranks were traced", ranks, expected))
+	}
+	unattributed := sum(f.lanes, func(l *lane) float64 { return l.categories[vocab.CategoryUnattributed] }) / sum(f.lanes, (*lane).busyTime)
+	if unattributed >= unattributedShare {
+		found.notes = append(found.notes, percent(min(1, unattributed))+" of kernel time is in graphs whose kernels were not timed")
+	}
+	finding := &document.Finding{
+		ID: "incomplete_data", Severity: document.SeverityWarning,
+		Message: "The data is incomplete: " + sentence(strings.Join(slices.Concat(found.faults, found.notes), "; ")),
+		Evidence: evidence{
+			"dropped_records": rounded(dropped), "invalid_records": rounded(invalid), "records": rounded(seen),
+			"unattributed_share": rounded(min(1, unattributed)), "sources": listed(sources, summary.OneLine),
+		},
+		Suggestion: "Read the reasons in sources and run `gpuprof doctor`. Until they are mended, take totals as lower bounds.",
+	}
+	switch {
+	case len(found.faults) > 0:
+	case len(found.notes) == 0:
+		return nil
+	case len(sources) == 0:
+		finding.Severity, finding.Suggestion = document.SeverityInfo, categoryAdvice[vocab.CategoryUnattributed]
+	default:
+		finding.Severity = document.SeverityInfo
+	}
+	return finding
+}
+
+func (g *gaps) addSources(view *store.View, hasRecords bool) (names []string) {
+	for _, source := range view.Sources {
+		isTracer := slices.Contains(tracers, source.Name)
+		text := source.Name + " is " + source.State
+		switch {
+		// A tracer stays degraded for a loss in the past, which does not spoil a later window.
+		case source.State == vocab.StateDegraded && isTracer && hasRecords && source.Since <= view.From:
+			g.notes = append(g.notes, text+" since before this window")
+		case source.State == vocab.StateDegraded, source.State == vocab.StateUnavailable && isTracer && !hasRecords:
+			g.faults = append(g.faults, text)
+		default:
+			continue
+		}
+		names = append(names, source.Name)
+	}
+	return names
+}
+
+// ranksOf counts the ranks that were traced, and those that their launcher says are on this host.
+func ranksOf(traced []store.Reading) (seen, expected int) {
+	ranks := map[string]bool{}
+	for _, process := range traced {
+		size, err := strconv.Atoi(process.Resource["process.local_world_size"])
+		if rank := process.Resource[vocab.ResRank]; err == nil && rank != "" {
+			ranks[rank], expected = true, max(expected, size)
+		}
+	}
+	return len(ranks), expected
+}

@@ -1,0 +1,239 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+const (
+	// longestShortGap, about 8 ms, parts the gaps between launches from the pauses between requests.
+	longestShortGap = 1 << 23
+	// A lane is judged if it had work for this long, and for this share of the time that it was traced.
+	leastWorking, leastWorkingShare = 0.5 * second, 0.1
+	// tolerableLoss is the share of records that can be lost before the holes pass for idle time.
+	tolerableLoss = 0.01
+	// leastDemand is how long requests must have been pending for readings a second apart to tell.
+	leastDemand = 5 * second
+
+	categoryCommunication = "communication"
+)
+
+// lane is one process's work on one GPU. Times are nanoseconds.
+type lane struct {
+	process *store.Reading
+	device  string
+
+	observed, busy, launches float64
+	// shortGaps is the idle time between launches that kept coming, and demand the time with requests pending.
+	shortGaps, demand float64
+	// elsewhere is the time in which the GPU was copying, setting memory or serving another process.
+	elsewhere   float64
+	transfers   map[string]*transfer
+	categories  map[string]float64
+	collectives float64
+	estimated   bool
+	lossy       bool
+}
+
+type transfer struct{ time, bytes float64 }
+
+// working is the time in which the lane had work to do.
+func (l *lane) working() float64 { return max(l.busy+l.shortGaps, l.demand) }
+
+// starved is the part of working in which the GPU waited for the host.
+func (l *lane) starved() float64 { return max(0, l.working()-l.busy-l.elsewhere) }
+
+func (l *lane) busyTime() float64 { return l.busy }
+
+func (l *lane) communication() float64 { return l.categories[categoryCommunication] }
+
+func (l *lane) judged() bool {
+	return !l.lossy && l.busy > 0 && l.working() >= max(leastWorking, leastWorkingShare*l.observed)
+}
+
+func lanesOf(view *store.View) (lanes []*lane) {
+	for i := range view.Readings {
+		if process := &view.Readings[i]; isTraced(process) && process.Resource[vocab.ResProcessName] != vocab.NameOther {
+			lanes = append(lanes, lanesOfProcess(process)...)
+		}
+	}
+	for _, each := range lanes {
+		for _, other := range lanes {
+			together := other.process.From < each.process.To && each.process.From < other.process.To
+			if other != each && other.device == each.device && together {
+				each.elsewhere += other.busy
+			}
+		}
+	}
+	return lanes
+}
+
+func isTraced(reading *store.Reading) bool { return reading.Resource[vocab.ResBackend] != "" }
+
+func lanesOfProcess(process *store.Reading) (lanes []*lane) {
+	byDevice := map[string]*lane{}
+	for i := range process.Points {
+		point := &process.Points[i]
+		if point.Name() == vocab.KernelDuration.Name && point.Value == 0 {
+			continue
+		}
+		device := point.Label(vocab.AttrHWID)
+		if device == "" {
+			continue
+		}
+		if byDevice[device] == nil {
+			byDevice[device] = &lane{process: process, device: device, transfers: map[string]*transfer{}, categories: map[string]float64{}}
+		}
+		byDevice[device].add(point)
+	}
+	lost, seen := lostRecords(process)
+	for _, device := range slices.Sorted(maps.Keys(byDevice)) {
+		byDevice[device].lossy = lost+total(process, vocab.RecordsLate) > tolerableLoss*seen
+		lanes = append(lanes, byDevice[device])
+	}
+	return lanes
+}
+
+func (l *lane) add(point *store.Point) {
+	switch point.Name() {
+	case vocab.KernelDuration.Name, vocab.GraphDuration.Name:
+		l.launches += point.Value
+	case vocab.DeviceObservedTime.Name:
+		l.observed += point.Value
+	case vocab.DeviceBusyTime.Name:
+		l.busy += point.Value
+	case vocab.DeviceIdleGap.Name:
+		l.shortGaps += shortGapTime(point)
+	case vocab.CategoryTime.Name:
+		l.categories[point.Label(vocab.AttrCategory)] += point.Value
+	case vocab.CategoryOverlap.Name:
+		l.categories[point.Label(vocab.AttrCategory)] -= point.Value
+	case vocab.CategoryEstimatedTime.Name:
+		l.estimated = l.estimated || point.Value > 0
+	case vocab.CategoryCalls.Name:
+		if point.Label(vocab.AttrCategory) == categoryCommunication {
+			l.collectives += point.Value
+		}
+	case vocab.MemsetDuration.Name:
+		l.elsewhere += timeOf(point)
+	case vocab.CopyDuration.Name:
+		l.elsewhere += timeOf(point)
+		l.transfer(point).time += timeOf(point)
+	case vocab.CopySize.Name:
+		l.transfer(point).bytes += point.Value
+	}
+}
+
+func (l *lane) transfer(point *store.Point) *transfer {
+	kind := point.Label(vocab.AttrKind)
+	if l.transfers[kind] == nil {
+		l.transfers[kind] = &transfer{}
+	}
+	return l.transfers[kind]
+}
+
+func timeOf(point *store.Point) float64 {
+	if math.IsNaN(point.Sum) {
+		return 0
+	}
+	return point.Sum
+}
+
+// shortGapTime is exact if there were no long gaps. Otherwise each short one is taken as the middle of its bucket.
+func shortGapTime(gaps *store.Point) float64 {
+	var short, longAtLeast, longAtMost float64
+	for _, bucket := range gaps.Buckets {
+		if count := float64(bucket.Count); bucket.Upper <= longestShortGap {
+			short += count * (max(0, bucket.Lower) + bucket.Upper) / 2
+		} else {
+			longAtLeast += count * bucket.Lower
+			longAtMost += count * bucket.Upper
+		}
+	}
+	if short == 0 {
+		return 0
+	}
+	return max(0, min(max(short, timeOf(gaps)-longAtMost), timeOf(gaps)-longAtLeast))
+}
+
+// addDemand gives the time with requests pending to the busiest lane, since the others may have had no part in them.
+func (f *facts) addDemand() {
+	if len(f.lanes) == 0 || f.gaugesLinger() {
+		return
+	}
+	busiest := slices.MaxFunc(f.lanes, func(a, b *lane) int { return cmp.Compare(a.busy, b.busy) })
+	if demand := min(pendingTime(f.view.Readings), busiest.observed); demand >= leastDemand {
+		busiest.demand = demand
+	}
+}
+
+func total(reading *store.Reading, metric *vocab.Metric) (sum float64) {
+	for i := range reading.Points {
+		if point := &reading.Points[i]; point.Name() == metric.Name {
+			sum += point.Value
+		}
+	}
+	return sum
+}
+
+func lostRecords(process *store.Reading) (lost, seen float64) {
+	return total(process, vocab.RecordsDropped) + total(process, vocab.RecordsInvalid), total(process, vocab.RecordsSeen)
+}
+
+func wholeAttribute(reading *store.Reading, key string) any {
+	if value, err := strconv.ParseInt(reading.Resource[key], 10, 64); err == nil {
+		return value
+	}
+	return nil
+}
+
+func identify(process *store.Reading) evidence {
+	return evidence{"pid": wholeAttribute(process, vocab.ResPID), "rank": wholeAttribute(process, vocab.ResRank)}
+}
+
+func (l *lane) identify() evidence {
+	identity := identify(l.process)
+	identity["device"] = l.device
+	return identity
+}
+
+func (l *lane) name() string {
+	if rank := wholeAttribute(l.process, vocab.ResRank); rank != nil {
+		return fmt.Sprint("Rank ", rank)
+	}
+	return strings.TrimSpace("Process "+l.process.Resource[vocab.ResPID]) + " on " + l.device
+}
+
+func devicesOf(lanes []*lane) []string {
+	devices := make([]string, len(lanes))
+	for i, each := range lanes {
+		devices[i] = each.device
+	}
+	slices.Sort(devices)
+	return slices.Compact(devices)
+}
+
+// subject begins a sentence about some lanes, and says which they are if there are others.
+func (f *facts) subject(lanes []*lane) string {
+	some, all := len(devicesOf(lanes)), len(devicesOf(where(f.lanes, func(l *lane) bool { return l.busy > 0 })))
+	switch {
+	case some < all:
+		return fmt.Sprintf("%d of %d GPUs", some, all)
+	case some == 1:
+		return "The GPU"
+	}
+	return fmt.Sprintf("All %d GPUs", some)
+}
+
+func listDevices(lanes []*lane) []string {
+	devices := devicesOf(lanes)
+	return devices[:min(len(devices), maxListed)]
+}

@@ -1,0 +1,88 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gpuprof/gpuprof/internal/document"
+)
+
+const (
+	// communicationBoundShare is of busy time.
+	communicationBoundShare = 0.4
+	// A straggler's peers are in collectives this many times as long as it is, and for this share of their work longer.
+	stragglerFactor, stragglerCost = 2, 0.1
+	// Ranks are peers if they ran this many collectives, and as many as each other to within this share.
+	leastCollectives, collectivesTolerance = 10, 0.1
+)
+
+func byCommunication(a, b *lane) int { return cmp.Compare(a.communication(), b.communication()) }
+
+// communicationBound needs every rank to agree, since the time beyond that of the quickest is spent waiting for it.
+func communicationBound(f *facts) *document.Finding {
+	lanes := where(f.lanes, func(l *lane) bool { return l.judged() && l.collectives >= leastCollectives })
+	share := func(l *lane) float64 { return l.communication() / l.busy }
+	if len(lanes) == 0 {
+		return nil
+	}
+	least := min(1, share(slices.MinFunc(lanes, func(a, b *lane) int { return cmp.Compare(share(a), share(b)) })))
+	if least < communicationBoundShare {
+		return nil
+	}
+	return &document.Finding{
+		ID: "communication_bound", Severity: document.SeverityWarning,
+		Message: fmt.Sprintf("Bound by communication. %s spent at least %s of kernel time in collectives.", f.subject(lanes), percent(least)),
+		Evidence: evidence{
+			"least_share": rounded(least), "mean_share": rounded(min(1, sum(lanes, (*lane).communication)/sum(lanes, (*lane).busyTime))),
+			"top_kernel": topKernel(lanes, categoryCommunication), "devices": listDevices(lanes),
+		},
+		Suggestion: "Split the model over fewer GPUs, check that they talk over NVLink or RDMA (NCCL_DEBUG=INFO), and look on other hosts for a slow rank.",
+	}
+}
+
+// peers returns the lanes that ran about the usual number of collectives, from the least time in them to the most.
+func (f *facts) peers() []*lane {
+	lanes := where(f.lanes, func(l *lane) bool { return !l.lossy && l.collectives >= leastCollectives && l.communication() > 0 })
+	if len(lanes) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(lanes, func(a, b *lane) int { return cmp.Compare(a.collectives, b.collectives) })
+	usual := lanes[len(lanes)/2].collectives
+	lanes = where(lanes, func(l *lane) bool { return math.Abs(l.collectives-usual) <= collectivesTolerance*usual })
+	slices.SortStableFunc(lanes, byCommunication)
+	return lanes
+}
+
+// straggler is the rank that waits least in collectives, for the others are waiting for it.
+func straggler(f *facts) *document.Finding {
+	peers := f.peers()
+	if len(peers) < 2 {
+		return nil
+	}
+	slow, usual := peers[0], peers[1+(len(peers)-1)/2]
+	lost := (usual.communication() - slow.communication()) / usual.working()
+	if !usual.judged() || usual.communication() < stragglerFactor*slow.communication() || lost < stragglerCost {
+		return nil
+	}
+	compute := func(l *lane) float64 { return max(0, l.busy-l.communication()) }
+	cause, suggestion := "host", "Its GPU is idle while the others wait, so look at its process: CPU limits and affinity, garbage collection, or work that only this rank does."
+	if compute(slow)-compute(usual) >= (usual.communication()-slow.communication())/2 {
+		cause, suggestion = "gpu", "Its kernels take longer than the others', so compare its GPU's clocks and throttling, and its share of the work."
+	}
+	facts := slow.identify()
+	facts["cause"], facts["peers_waiting_share"] = cause, rounded(min(1, lost))
+	facts["ranks"] = listed(peers, func(l *lane) evidence {
+		entry := identify(l.process)
+		entry["collective_seconds"], entry["compute_seconds"] = rounded(l.communication()/second), rounded(compute(l)/second)
+		entry["idle_seconds"] = rounded(max(0, l.observed-l.busy) / second)
+		return entry
+	})
+	return &document.Finding{
+		ID: "straggler", Severity: document.SeverityWarning,
+		Message: fmt.Sprintf("%s is a straggler. It spent %.2f s in collectives and its peers %.2f s, so they wait for it %s of the time.",
+			slow.name(), slow.communication()/second, usual.communication()/second, percent(min(1, lost))),
+		Evidence: facts, Suggestion: suggestion,
+	}
+}

@@ -1,0 +1,193 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+const (
+	// A GPU's reasons are sampled once a reading, so it takes a few.
+	throttledShare, leastThrottled = 0.1, 3 * second
+	// A GPU at full load meets its power cap by design. That is a fault only below this share of its highest clock.
+	cappedClockShare = 0.65
+	reasonPowerCap   = "sw_power_cap"
+
+	cpuThrottledShare, leastThrottledPeriods = 0.1, 10
+	// runQueueShare is of the window, and of the process's CPU time.
+	runQueueShare, leastRunQueue = 0.25, 2 * second
+)
+
+// throttled is one reason that held a GPU's clocks down.
+type throttled struct {
+	device *store.Reading
+	reason string
+	share  float64
+}
+
+// throttledBy returns the worst first. GPUs that the workload is known not to use are left out.
+func (f *facts) throttledBy(reasons ...string) (found []throttled) {
+	var used []string
+	for _, process := range f.summary.Processes {
+		used = append(used, process.Devices...)
+	}
+	for i := range f.view.Readings {
+		device := &f.view.Readings[i]
+		if device.Resource[vocab.ResKind] != vocab.KindDevice || (len(used) > 0 && !slices.Contains(used, device.Resource[vocab.AttrHWID])) {
+			continue
+		}
+		observed, worst := total(device, vocab.GPUThrottleObservedTime), throttled{device: device}
+		for _, point := range pointsOf(f.view.Readings[i:i+1], vocab.GPUThrottleTime) {
+			reason, share := point.Label(vocab.AttrThrottleReason), min(1, point.Value/observed)
+			if slices.Contains(reasons, reason) && point.Value >= leastThrottled && share >= throttledShare && share > worst.share {
+				worst.reason, worst.share = reason, share
+			}
+		}
+		if worst.reason != "" {
+			found = append(found, worst)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b throttled) int { return cmp.Compare(b.share, a.share) })
+	return found
+}
+
+// average is the mean of a gauge's series of that kind or sensor, or NaN.
+func average(reading *store.Reading, metric *vocab.Metric, which string) float64 {
+	for i := range reading.Points {
+		point := &reading.Points[i]
+		if point.Name() == metric.Name && cmp.Or(point.Label(vocab.AttrKind), point.Label(vocab.AttrHWSensorLocation)) == which {
+			return point.Average
+		}
+	}
+	return math.NaN()
+}
+
+func (t throttled) clockShare() float64 {
+	return average(t.device, vocab.GPUClockFrequency, "sm") / average(t.device, vocab.GPUClockMaxFrequency, "sm")
+}
+
+func throttlingFinding(id, cause, suggestion string, found []throttled) *document.Finding {
+	if len(found) == 0 {
+		return nil
+	}
+	worst := found[0]
+	return &document.Finding{
+		ID: id, Severity: document.SeverityWarning,
+		Message: fmt.Sprintf("%s lowered the clocks of %s for up to %s of the time (%s).", cause, counted(len(found), "GPU"), percent(worst.share), worst.reason),
+		Evidence: evidence{
+			"reason": worst.reason, "throttled_share": rounded(worst.share), "clock_share": rounded(worst.clockShare()),
+			"temperature_celsius": rounded(average(worst.device, vocab.HWTemperature, "gpu")),
+			"power_watts":         rounded(average(worst.device, vocab.HWPower, "")),
+			"power_limit_watts":   rounded(average(worst.device, vocab.GPUPowerLimit, "")),
+			"devices":             listed(found, func(t throttled) string { return t.device.Resource[vocab.AttrHWID] }),
+		},
+		Suggestion: suggestion,
+	}
+}
+
+func thermalThrottling(f *facts) *document.Finding {
+	return throttlingFinding("thermal_throttling", "Heat", "Check the fans, the airflow and the inlet temperature. Timings taken now understate the GPU.",
+		f.throttledBy("sw_thermal_slowdown", "hw_thermal_slowdown"))
+}
+
+func powerThrottling(f *facts) *document.Finding {
+	const id = "power_throttling"
+	reasons := []string{"hw_power_brake_slowdown"}
+	if len(f.throttledBy("hw_thermal_slowdown")) == 0 {
+		reasons = append(reasons, "hw_slowdown") // Heat sets this one too.
+	}
+	if braked := f.throttledBy(reasons...); len(braked) > 0 {
+		return throttlingFinding(id, "A hardware slowdown", "Check the server's power supplies and cables, and its management log.", braked)
+	}
+	const cause, suggestion = "The power limit", "Compare the limit with the GPU's default (nvidia-smi -q -d POWER). A fully loaded GPU meets even that, and its timings then vary."
+	capped := f.throttledBy(reasonPowerCap)
+	// Even if the clock had been zero at all other times, it was no higher than this while capped.
+	if slowed := where(capped, func(t throttled) bool { return t.clockShare()/t.share < cappedClockShare }); len(slowed) > 0 {
+		return throttlingFinding(id, cause, suggestion, slowed)
+	}
+	finding := throttlingFinding(id, cause, suggestion, capped)
+	if finding != nil {
+		finding.Severity = document.SeverityInfo
+	}
+	return finding
+}
+
+// quota is how the workload's cgroup fared under its CPU limit.
+type quota struct{ cpus, periods, throttledPeriods, throttledTime float64 }
+
+func (q quota) share() float64 { return min(1, q.throttledPeriods/q.periods) }
+
+func (f *facts) quota() (worst quota) {
+	for i := range f.view.Readings {
+		if reading := &f.view.Readings[i]; !isTraced(reading) && total(reading, vocab.CgroupCPUPeriods) > 0 {
+			found := quota{
+				average(reading, vocab.CgroupCPUQuota, ""), total(reading, vocab.CgroupCPUPeriods),
+				total(reading, vocab.CgroupCPUThrottledPeriods), total(reading, vocab.CgroupCPUThrottledTime),
+			}
+			if found.throttledPeriods >= worst.throttledPeriods {
+				worst = found
+			}
+		}
+	}
+	return worst
+}
+
+// hostSeverity is mild if every GPU was kept busy regardless.
+func (f *facts) hostSeverity() string {
+	if judged := where(f.lanes, (*lane).judged); len(judged) > 0 && len(where(judged, (*lane).isGPUBound)) == len(judged) {
+		return document.SeverityInfo
+	}
+	return document.SeverityWarning
+}
+
+func cpuThrottling(f *facts) *document.Finding {
+	limit := f.quota()
+	if limit.throttledPeriods < leastThrottledPeriods || limit.share() < cpuThrottledShare {
+		return nil
+	}
+	return &document.Finding{
+		ID: "cpu_throttling", Severity: f.hostSeverity(),
+		Message: fmt.Sprintf("The workload's CPU limit held it back in %s of scheduler periods, for %.1f s over all CPUs.",
+			percent(limit.share()), limit.throttledTime/second),
+		Evidence: evidence{
+			"throttled_share": rounded(limit.share()), "throttled_seconds": rounded(limit.throttledTime / second), "quota_cpus": rounded(limit.cpus),
+		},
+		Suggestion: "Raise or remove the container's CPU limit, or size its thread pools (OMP_NUM_THREADS) to it.",
+	}
+}
+
+// cpuContention looks only at the processes that drive a GPU. Time held back by a quota counts as waiting too, and is cpuThrottling's.
+func cpuContention(f *facts) *document.Finding {
+	var worst *store.Reading
+	var waited float64
+	for i := range f.view.Readings {
+		process := &f.view.Readings[i]
+		drivesGPU := process.Resource[vocab.ResUsesGPU] == "true" ||
+			slices.ContainsFunc(f.lanes, func(l *lane) bool { return l.process.Resource[vocab.ResPID] == process.Resource[vocab.ResPID] })
+		if !drivesGPU || isTraced(process) {
+			continue
+		}
+		wait, ran := total(process, vocab.ProcessRunQueueTime), total(process, vocab.ProcessCPUTime)*second
+		if wait > waited && wait >= max(leastRunQueue, runQueueShare*max(ran, float64(process.To-process.From))) {
+			worst, waited = process, wait
+		}
+	}
+	if worst == nil || cpuThrottling(f) != nil {
+		return nil
+	}
+	facts := identify(worst)
+	facts["run_queue_seconds"], facts["cpu_seconds"] = rounded(waited/second), rounded(total(worst, vocab.ProcessCPUTime))
+	facts["cpus_allowed"] = rounded(average(worst, vocab.ProcessCPUAllowed, ""))
+	return &document.Finding{
+		ID: "cpu_contention", Severity: f.hostSeverity(),
+		Message: fmt.Sprintf("The threads of process %s waited %.1f s for a CPU, in %.1f s.",
+			worst.Resource[vocab.ResPID], waited/second, float64(worst.To-worst.From)/second),
+		Evidence:   facts,
+		Suggestion: "Give each GPU's process cores of its own, widen its CPU affinity, or move other work off the host.",
+	}
+}
