@@ -77,9 +77,14 @@ void GraphLedger::add_replay(GraphLaunch launch, Span span) {
 }
 
 void GraphLedger::add_node(GraphLaunch launch, NameId name, Span span) {
-  if (graphs_.count(launch.graph) != 0) original_traced_ = true;
+  const bool original = graphs_.count(launch.graph) != 0;
+  if (original) original_nodes_++;
   const auto found = samples_.find(launch.call);
-  if (found == samples_.end()) return;  // Its replay is counted by other means.
+  if (found == samples_.end()) {
+    // A twin's replay is counted by other means. That of an original was not announced, and is lost.
+    if (original) counters_.records.dropped++;
+    return;
+  }
   OpenSample& sample = found->second;
   GraphPlan& plan = *sample.launch.plan;
   plan.bind(launch.device);

@@ -35,8 +35,8 @@ class GraphLedger {
   // Settles the launches that no more records are expected for; all of them if `last`.
   void settle(uint64_t now, bool last);
 
-  // Whether a node came from one of the workload's own graphs, and not from a twin.
-  bool original_traced() const { return original_traced_; }
+  // How many nodes came from the workload's own graphs, and not from twins.
+  uint64_t original_nodes() const { return original_nodes_; }
 
  private:
   struct Version {
@@ -79,7 +79,7 @@ class GraphLedger {
   std::deque<uint32_t> destroyed_;                    // Oldest first.
   std::unordered_map<uint32_t, OpenSample> samples_;  // By call.
   std::vector<Switched> untimed_;                     // Samples that lacked nodes.
-  bool original_traced_ = false;
+  uint64_t original_nodes_ = 0;
   std::array<std::shared_ptr<GraphPlan>, GPUPROF_MAX_DEVICES> unknown_;
 };
 

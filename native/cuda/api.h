@@ -39,6 +39,7 @@ constexpr uint32_t kCaptureRelaxed = 2;
 constexpr uint32_t kEventWithoutTiming = 2;
 constexpr uint32_t kStreamNonBlocking = 1;
 constexpr uintptr_t kPerThreadStream = 2;
+constexpr uint32_t kDeviceUpdatable = 13;
 
 struct Record {
   Activity kind;
@@ -166,6 +167,12 @@ struct NodeParams {
   KernelNodeParams kernel;
 };
 
+struct NodeAttribute {
+  int32_t device_updatable;
+  uint32_t unused0;
+  uint64_t unused1[7];
+};
+
 struct Uuid {
   uint8_t bytes[16];
 };
@@ -202,6 +209,7 @@ using BufferComplete = void (*)(Handle context, uint32_t stream, uint8_t* buffer
   X(cuGraphGetNodes, (Handle, Handle*, size_t*))                        \
   X(cuGraphNodeGetType, (Handle, NodeType*))                            \
   X(cuGraphKernelNodeGetParams_v2, (Handle, KernelNodeParams*))         \
+  X(cuGraphKernelNodeGetAttribute, (Handle, uint32_t, NodeAttribute*))  \
   X(cuGraphChildGraphNodeGetGraph, (Handle, Handle*))                   \
   X(cuFuncGetName, (const char**, Handle))                              \
   X(cuKernelGetName, (const char**, Handle))                            \
@@ -242,6 +250,7 @@ enum class Call : uint8_t {
   kSetArguments,
   kUpload,
   kDestroy,
+  kEndStream,
   kEndContext,
 };
 
@@ -314,6 +323,8 @@ enum class Call : uint8_t {
   X(cuGraphUpload, 580, kUpload)                                          \
   X(cuGraphUpload_ptsz, 581, kUpload)                                     \
   X(cuGraphExecDestroy, 516, kDestroy)                                    \
+  X(cuStreamDestroy, 127, kEndStream)                                     \
+  X(cuStreamDestroy_v2, 326, kEndStream)                                  \
   X(cuCtxDestroy, 11, kEndContext)                                        \
   X(cuCtxDestroy_v2, 322, kEndContext)                                    \
   X(cuCtxDetach, 13, kEndContext)                                         \

@@ -16,6 +16,8 @@ bool instantiates(Call meaning) {
          meaning == Call::kInstantiateWithParams;
 }
 
+bool builds(Call meaning) { return instantiates(meaning) || meaning == Call::kUpdate; }
+
 const InstantiateParams& instantiate_params(const CallbackData& call) {
   return *static_cast<const InstantiateParams*>(call.params);
 }
@@ -36,6 +38,8 @@ void GraphWatch::on_call(Call meaning, const CallbackData& call) {
   const bool launches = meaning == Call::kGraphLaunch || meaning == Call::kGraphLaunchPerThread;
   if (meaning == Call::kEndContext) {
     if (call.site == kApiEnter) drop_twins();
+  } else if (meaning == Call::kEndStream) {
+    if (call.site == kApiEnter) streams_.destroyed(*static_cast<const Handle*>(call.params));
   } else if (call.site == kApiEnter) {
     open = new InProgress;
     launches ? begin_launch(call, meaning == Call::kGraphLaunchPerThread, *open) : begin_build(meaning, call, *open);
@@ -55,35 +59,42 @@ void GraphWatch::tell(GraphEvent event) {
 }
 
 void GraphWatch::begin_build(Call meaning, const CallbackData& call, InProgress& build) {
-  if (meaning == Call::kDestroy) {
-    destroyed(call);  // At entry, because afterwards another thread's new graph may get the same handle.
-  } else if (!instantiates(meaning) && meaning != Call::kUpload) {
-    drop_copies(call);
-  }
-  if ((instantiates(meaning) || meaning == Call::kUpdate) && vendor_.has_graph_functions) {
+  if (builds(meaning) && vendor_.has_graph_functions) {
     const OwnCalls own(vendor_);
     Handle source = meaning == Call::kUpdate ? exec_params(call).target : instantiate_params(call).graph;
     build.contents = std::make_shared<const GraphContents>(read_graph(vendor_, source));
   }
   // Building a graph with conditional nodes takes the driver's lock and then CUPTI's. Another
   // thread's graph call can take them the other way round, and both then hang, in any mode of tracing.
+  // That goes for our own calls too, so copies are made and destroyed inside the gate.
   build.pass = build.contents && build.contents->conditional ? gate_.enter_alone() : gate_.enter();
   if (tracing_.whole && instantiates(meaning)) kind_.turn_on_unless_held();
+  // A build that has outwaited a sample keeps the kind off to its end, rather than meet both states.
+  build.holds_kind_off = builds(meaning) && kind_.hold_if_off();
   build.switches = kind_.switches();
+  if (meaning == Call::kDestroy) {
+    destroyed(call);  // At entry, because afterwards another thread's new graph may get the same handle.
+  } else if (!instantiates(meaning) && meaning != Call::kUpload) {
+    drop_copies(exec_params(call).exec);
+  }
 }
 
 void GraphWatch::end_build(Call meaning, const CallbackData& call, InProgress& build) {
-  const bool met_kind_off = build.switches % 2 != 0 || build.switches != kind_.switches();
-  gate_.leave(build.pass);
-  if (*call.result != kSuccess || !tracing_.whole) return;
-  if (instantiates(meaning) || (meaning == Call::kUpdate && met_kind_off)) {
-    Handle exec = instantiates(meaning) ? *instantiate_params(call).exec : exec_params(call).exec;
-    const std::lock_guard<std::mutex> lock(mutex_);
-    built_off_.erase(exec);
-    if (met_kind_off) built_off_.insert(exec);
+  {
+    const GraphGate::Stay stay(gate_, build.pass);
+    const bool met_kind_off = build.switches % 2 != 0 || build.switches != kind_.switches();
+    if (build.holds_kind_off) kind_.release();
+    if (*call.result != kSuccess || !tracing_.whole) return;
+    if (instantiates(meaning) || (meaning == Call::kUpdate && met_kind_off)) {
+      Handle exec = instantiates(meaning) ? *instantiate_params(call).exec : exec_params(call).exec;
+      const std::lock_guard<std::mutex> lock(mutex_);
+      built_off_.erase(exec);
+      if (met_kind_off) built_off_.insert(exec);
+    }
+    const OwnCalls own(vendor_);
+    after_build(meaning, call, build.contents);
   }
-  const OwnCalls own(vendor_);
-  after_build(meaning, call, build.contents);
+  if (meaning == Call::kUpdate) build_twin_if_due(exec_params(call).exec, call.context);
 }
 
 void GraphWatch::after_build(Call meaning, const CallbackData& call,
@@ -157,13 +168,8 @@ void GraphWatch::updated(const CallbackData& call, const std::shared_ptr<const G
     graph->cloned_at = now;
   }
   Shared blueprint = twins_.clone(exec_params(call).target, contents->shape.nodes);
-  {
-    const std::lock_guard<std::mutex> lock(mutex_);
-    Graph* graph = find(exec_params(call).exec);
-    if (graph == nullptr) return;
-    graph->blueprint.swap(blueprint);
-  }
-  build_twin_if_due(exec_params(call).exec, call.context);
+  const std::lock_guard<std::mutex> lock(mutex_);
+  if (Graph* graph = find(exec_params(call).exec)) graph->blueprint.swap(blueprint);
 }
 
 // Frameworks set a node's arguments before most launches. Only another kernel changes the shape.
@@ -202,11 +208,11 @@ void GraphWatch::reshape(Graph& graph, std::shared_ptr<const GraphShape> shape, 
 }
 
 // Whatever the change is, the copies do not have it.
-void GraphWatch::drop_copies(const CallbackData& call) {
+void GraphWatch::drop_copies(Handle exec) {
   Shared blueprint;
   Shared twin;
   const std::lock_guard<std::mutex> lock(mutex_);
-  if (Graph* graph = find(exec_params(call).exec)) {
+  if (Graph* graph = find(exec)) {
     blueprint.swap(graph->blueprint);
     twin.swap(graph->twin);
   }
@@ -214,12 +220,13 @@ void GraphWatch::drop_copies(const CallbackData& call) {
 
 // A context may be about to end, and what lives in it could not be destroyed afterwards.
 void GraphWatch::drop_twins() {
+  const GraphGate::Stay stay(gate_, gate_.enter());
   std::vector<Shared> dropped;
   const std::lock_guard<std::mutex> lock(mutex_);
   for (auto& [exec, graph] : graphs_) {
-    for (Shared* object : {&graph.twin, &graph.twin_done}) {
-      if (*object) dropped.push_back(std::move(*object));
-    }
+    if (graph.twin) dropped.push_back(std::move(graph.twin));
+    // Most such calls only drop a reference, and the graph's next launch may have to follow this event.
+    if (graph.twin_done) graph.twin_done->abandon();
   }
   twinned_.clear();
 }

@@ -25,12 +25,17 @@ bool GraphGate::wait(std::unique_lock<std::mutex>& lock, uint64_t limit_ns, Done
 
 // A call that is blocked while it is alone holds the others up once, not at each of their calls.
 void GraphGate::wait_until_open(std::unique_lock<std::mutex>& lock) {
-  if (closed_ && !wait(lock, kPatience, [&] { return !closed_ || outwaited_; })) outwaited_ = true;
+  while (closed_ && !outwaited_) {
+    // Calls that are alone in turn are not blocked, so each gets the whole limit.
+    const uint64_t closing = closings_;
+    if (!wait(lock, kPatience, [&] { return !closed_ || outwaited_ || closings_ != closing; })) outwaited_ = true;
+  }
 }
 
 bool GraphGate::close(std::unique_lock<std::mutex>& lock, uint64_t limit_ns) {
   if (closed_) return false;
   closed_ = true;
+  closings_++;
   if (wait(lock, limit_ns, [&] { return sharing_ == 0; })) return true;
   closed_ = outwaited_ = false;
   changed_.notify_all();

@@ -22,6 +22,21 @@ class GraphGate {
   Pass try_enter_alone();
   void leave(Pass pass);
 
+  // Leaves at the end of its scope.
+  class Stay {
+   public:
+    Stay(GraphGate& gate, Pass pass) : gate_(gate), pass_(pass) {}
+    ~Stay() { gate_.leave(pass_); }
+    Stay(const Stay&) = delete;
+    Stay& operator=(const Stay&) = delete;
+
+    bool alone() const { return pass_ == Pass::kAlone; }
+
+   private:
+    GraphGate& gate_;
+    Pass pass_;
+  };
+
  private:
   template <class Done>
   bool wait(std::unique_lock<std::mutex>& lock, uint64_t limit_ns, Done done);
@@ -31,6 +46,7 @@ class GraphGate {
   std::mutex mutex_;
   std::condition_variable changed_;
   int sharing_ = 0;
+  uint64_t closings_ = 0;
   bool closed_ = false;
   bool outwaited_ = false;
 };
@@ -53,6 +69,7 @@ class GraphKind {
 
   // A build is safe to launch with the kind on only if this is even, and the same before and after it.
   uint64_t switches() const;
+  bool is_off() const { return switches() % 2 != 0; }
 
  private:
   const Vendor& vendor_;

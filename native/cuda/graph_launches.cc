@@ -9,67 +9,87 @@ void GraphWatch::begin_launch(const CallbackData& call, bool per_thread_stream, 
   if (must_enable_ && must_enable_.exchange(false)) kind_.turn_on_unless_held();
   ExecParams& params = exec_params(call);
   launch.exec = params.exec;
-  launch.stream.handle = params.target;
-  Handle own_stream = reinterpret_cast<Handle>(kPerThreadStream);  // NOLINT(performance-no-int-to-ptr)
-  if (params.target == own_stream || (params.target == nullptr && per_thread_stream)) {
-    launch.stream = {own_stream, pthread_self()};
-  }
+  launch.stream = streams_.identify(params.target, per_thread_stream);
 
   // A sample's records are known by their call's id, which CUPTI can get stuck on.
   thread_local uint32_t last_call = 0;
   const bool may_sample = std::exchange(last_call, call.call) != call.call && !paused_;
   const uint64_t now = now_ns();
-  uint32_t id = 0;
   bool built_off = false;
-  Shared follows;
   {
     const std::lock_guard<std::mutex> lock(mutex_);
     built_off = built_off_.count(launch.exec) != 0;
     if (Graph* graph = find(launch.exec)) {
-      id = graph->id;
-      // The driver runs a graph's launches in order, whatever their streams. For a twin, that is left to us.
-      if (!(graph->last_stream == launch.stream)) {
-        follows = graph->twin_done;
-      } else if (may_sample && graph->context == call.context && graph->schedule.due(now)) {
-        launch.twin = graph->twin;
-      }
+      if (graph->launching++ != 0) graph->contended = true;
+      launch.due = may_sample && twin_may_follow(*graph, launch.stream) && graph->context == call.context &&
+                   graph->schedule.due(now);
     }
+  }
+  if (launch.due && !is_capturing(launch.stream.handle)) launch.pass = gate_.try_enter_alone();
+  const bool alone = launch.pass == GraphGate::Pass::kAlone;
+  if (!alone) launch.pass = built_off ? gate_.enter_alone() : gate_.enter();
+  const uint32_t id = keep_order(launch, alone);
+
+  launch.holds_kind_off = (launch.twin || built_off) && kind_.hold_off();
+  // A launch that has outwaited a sample holds nothing, or overlapping ones could keep the kind off for ever.
+  if (kind_.is_off()) tell({GraphEvent::kSampled, id, call.call, now, nullptr});
+  // The driver reads its arguments from here after the callback. The ledger notices one that does not.
+  if (launch.twin && launch.holds_kind_off) params.exec = launch.twin->handle();
+}
+
+// The driver runs a graph's launches in order, whatever their streams. For a twin, that is left to us.
+bool GraphWatch::twin_may_follow(const Graph& graph, const Stream& stream) {
+  return graph.twin && !graph.contended && graph.last_stream == stream;
+}
+
+// Inside the gate, since another thread may have launched the graph during the wait. Returns the graph's id.
+uint32_t GraphWatch::keep_order(InProgress& launch, bool wants_twin) {
+  uint32_t id = 0;
+  Shared follows;
+  {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    const Graph* graph = find(launch.exec);
+    if (graph == nullptr) return 0;
+    id = graph->id;
+    if (wants_twin && twin_may_follow(*graph, launch.stream)) launch.twin = graph->twin;
+    if (!(graph->last_stream == launch.stream)) follows = graph->twin_done;
   }
   if (follows && !is_capturing(launch.stream.handle)) {
     const OwnCalls own(vendor_);
     vendor_.cuStreamWaitEvent(launch.stream.handle, follows->handle(), 0);
   }
-
-  if (launch.twin && !is_capturing(launch.stream.handle)) launch.pass = gate_.try_enter_alone();
-  const bool alone = launch.pass == GraphGate::Pass::kAlone;
-  if (!alone) launch.pass = built_off ? gate_.enter_alone() : gate_.enter();
-  launch.holds_kind_off = alone || built_off ? kind_.hold_off() : kind_.hold_if_off();
-  if (launch.holds_kind_off) tell({GraphEvent::kSampled, id, call.call, now, nullptr});
-  // The driver reads its arguments from here after the callback. The ledger notices one that does not.
-  if (alone && launch.holds_kind_off) params.exec = launch.twin->handle();
+  return id;
 }
 
 void GraphWatch::end_launch(const CallbackData& call, InProgress& launch) {
-  const bool sampled = exec_params(call).exec != launch.exec;
-  exec_params(call).exec = launch.exec;
-  if (launch.holds_kind_off) kind_.release();
-  gate_.leave(launch.pass);
-  if (*call.result != kSuccess || tracing_.sampled_share <= 0) return;
-
-  Shared twin_done = sampled ? twins_.mark(launch.stream.handle) : nullptr;
-  const uint64_t now = now_ns();
+  const bool sampled = std::exchange(exec_params(call).exec, launch.exec) != launch.exec;
+  const bool succeeded = *call.result == kSuccess;
   {
-    const std::lock_guard<std::mutex> lock(mutex_);
-    Graph* graph = find(launch.exec);
-    if (graph == nullptr) return;
-    graph->last_stream = launch.stream;
-    graph->twin_done.swap(twin_done);
-    graph->schedule.launched(sampled, now);
-    if (sampled) graph->twin_used_at = now;
-    if (launch.twin && !sampled) graph->schedule.postpone(now);
+    const GraphGate::Stay stay(gate_, launch.pass);
+    if (launch.holds_kind_off) kind_.release();
+    launch.twin.reset();
+    // Otherwise the sample stays due, and a twin that cannot run would fail every later launch.
+    if (sampled && !succeeded) drop_copies(launch.exec);
+    note_launch(launch, succeeded, sampled);
   }
   // Here rather than before a launch, so that the GPU has work meanwhile.
-  build_twin_if_due(launch.exec, call.context);
+  if (succeeded && tracing_.sampled_share > 0) build_twin_if_due(launch.exec, call.context);
+}
+
+void GraphWatch::note_launch(const InProgress& launch, bool succeeded, bool sampled) {
+  Shared twin_done = succeeded && sampled ? twins_.mark(launch.stream.handle) : nullptr;
+  const uint64_t now = now_ns();
+  const std::lock_guard<std::mutex> lock(mutex_);
+  Graph* graph = find(launch.exec);
+  if (graph == nullptr) return;
+  graph->launching--;
+  if (!succeeded) return;
+  graph->last_stream = launch.stream;
+  graph->twin_done.swap(twin_done);
+  if (twin_done) twin_done->reclaim();
+  graph->schedule.launched(sampled, now);
+  if (sampled) graph->twin_used_at = now;
+  if (launch.due && !sampled) graph->schedule.postpone(now);
 }
 
 bool GraphWatch::is_capturing(Handle stream) const {
@@ -85,18 +105,17 @@ void GraphWatch::build_twin_if_due(Handle exec, Handle context) {
   {
     const std::lock_guard<std::mutex> lock(mutex_);
     const Graph* graph = find(exec);
-    if (graph == nullptr || !graph->blueprint || graph->twin || graph->context != context || !graph->schedule.due(now))
-      return;
+    if (graph == nullptr || !graph->blueprint || graph->twin || graph->contended) return;
+    if (graph->context != context || !graph->schedule.due(now)) return;
     blueprint = graph->blueprint;
     flags = graph->flags;
   }
   Shared twin;
   if (!paused_ && twins_.can_afford(now)) {
-    while (twins_.lacks_room_for(*blueprint) && take_stalest_twin()) {
-    }
-    if (const GraphGate::Pass pass = gate_.try_enter_alone(); pass == GraphGate::Pass::kAlone) {
+    if (const GraphGate::Stay stay(gate_, gate_.try_enter_alone()); stay.alone()) {
+      while (twins_.lacks_room_for(*blueprint) && take_stalest_twin()) {
+      }
       twin = twins_.build(*blueprint, flags);
-      gate_.leave(pass);
     }
   }
   const std::lock_guard<std::mutex> lock(mutex_);

@@ -94,6 +94,12 @@ class Walk {
   void visit_kernel(Handle node) {
     KernelNodeParams params{};
     if (!ok(vendor_.cuGraphKernelNodeGetParams_v2(node, &params) == kSuccess)) return;
+    // A kernel can change or disable such a node, unseen by us and by a twin.
+    NodeAttribute attribute{};
+    if (vendor_.cuGraphKernelNodeGetAttribute(node, kDeviceUpdatable, &attribute) == kSuccess &&
+        attribute.device_updatable != 0) {
+      shape().fixed = false;
+    }
     Handle code = params.function != nullptr ? params.function : params.kernel;
     auto known = by_code_.find(code);
     if (known == by_code_.end()) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <pthread.h>
-
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -13,6 +11,7 @@
 #include "cuda/graph_gate.h"
 #include "cuda/graph_walk.h"
 #include "cuda/sample_schedule.h"
+#include "cuda/streams.h"
 #include "cuda/twins.h"
 
 namespace gpuprof::cuda {
@@ -31,7 +30,8 @@ class GraphWatch {
   void set_tracing(Tracing tracing);
   // While paused, nothing is sampled.
   void pause(bool paused) { paused_ = paused; }
-  void trace_whole_from_next_launch() { must_enable_ = true; }
+  // Where every node is traced, graphs were built with whole-graph tracing off, and it must stay so.
+  void trace_whole_from_next_launch() { must_enable_ = tracing_.whole; }
 
   void on_call(Call meaning, const CallbackData& call);
 
@@ -39,11 +39,6 @@ class GraphWatch {
   uint64_t take_lost() { return lost_.exchange(0); }
 
  private:
-  struct Stream {
-    Handle handle;
-    pthread_t thread;  // Only of a thread's own default stream.
-    bool operator==(const Stream& other) const { return handle == other.handle && thread == other.thread; }
-  };
   struct Graph {
     uint32_t id = 0;
     Handle context = nullptr;
@@ -57,12 +52,17 @@ class GraphWatch {
     uint64_t twin_used_at = 0;
     Stream last_stream{};
     Shared twin_done;  // Set if the last launch was of the twin.
+    int launching = 0;
+    bool contended = false;  // Two threads have launched it at once, so we cannot tell which launch is the last.
   };
   // What a call keeps between its two callbacks.
   struct InProgress;
 
   void begin_launch(const CallbackData& call, bool per_thread_stream, InProgress& launch);
+  static bool twin_may_follow(const Graph& graph, const Stream& stream);
+  uint32_t keep_order(InProgress& launch, bool wants_twin);
   void end_launch(const CallbackData& call, InProgress& launch);
+  void note_launch(const InProgress& launch, bool succeeded, bool sampled);
   bool is_capturing(Handle stream) const;
   void build_twin_if_due(Handle exec, Handle context);
   Shared take_stalest_twin();
@@ -74,7 +74,7 @@ class GraphWatch {
   void updated(const CallbackData& call, const std::shared_ptr<const GraphContents>& contents);
   void kernel_set(const CallbackData& call, Handle function, Handle kernel);
   void loosened(const CallbackData& call);
-  void drop_copies(const CallbackData& call);
+  void drop_copies(Handle exec);
   void drop_twins();
   void destroyed(const CallbackData& call);
   void reshape(Graph& graph, std::shared_ptr<const GraphShape> shape, uint32_t call);
@@ -83,6 +83,7 @@ class GraphWatch {
 
   const Vendor& vendor_;
   GraphEvents& events_;
+  Streams streams_;
   GraphGate gate_;
   GraphKind kind_{vendor_};
   Twins twins_{vendor_, kind_};
@@ -101,11 +102,12 @@ class GraphWatch {
 
 struct GraphWatch::InProgress {
   GraphGate::Pass pass = GraphGate::Pass::kNone;
+  bool holds_kind_off = false;
 
   // Of a launch.
   Handle exec = nullptr;
   Stream stream{};
-  bool holds_kind_off = false;
+  bool due = false;
   Shared twin;
 
   // Of a build.

@@ -46,7 +46,7 @@ class Owned {
   }
   ~Owned() {
     if (total_ != nullptr) *total_ -= weight_;
-    if (handle_ == nullptr) return;
+    if (abandoned_) return;
     const OwnCalls own(vendor_);
     destroy_(handle_);
   }
@@ -55,8 +55,9 @@ class Owned {
 
   Handle handle() const { return handle_; }
   size_t weight() const { return weight_; }
-  // For an object that has gone with its context.
-  void abandon() { handle_ = nullptr; }
+  // An object that may have gone with its context is not destroyed, unless the context proves to live on.
+  void abandon() { abandoned_ = true; }
+  void reclaim() { abandoned_ = false; }
 
  private:
   const Vendor& vendor_;
@@ -64,6 +65,7 @@ class Owned {
   Destroy destroy_;
   std::atomic<size_t>* total_;
   size_t weight_;
+  std::atomic<bool> abandoned_{false};
 };
 
 using Shared = std::shared_ptr<Owned>;

@@ -147,13 +147,15 @@ void Tracer::tick(bool last) {
   const ClockReading reading = read_clocks();
   {
     Profile::Batch batch(session_.profile());
-    original_traced_ = batch.graphs().original_traced();
+    // Another profiler may have turned whole-graph tracing off, and CUPTI leaks until it is on again.
+    const uint64_t original_nodes = batch.graphs().original_nodes();
+    if (original_nodes_.exchange(original_nodes) != original_nodes) graph_watch_.trace_whole_from_next_launch();
     clock_.synchronise(reading);
     clock_unsteady_ = clock_.unsteady();
   }
   if (per_thread_buffers_) check_for_takeover(reading.after, last);
   if (last) return;
-  graph_watch_.pause(taken_over_at_ != 0 || original_traced_);
+  graph_watch_.pause(taken_over_at_ != 0 || original_nodes_ != 0);
   session_.publish_soon();
 }
 
@@ -199,8 +201,8 @@ void Tracer::check_for_takeover(uint64_t now, bool last) {
 void Tracer::resume() {
   was_taken_over_ = true;
   buffers_.write_off();
-  enable_records(false);
   graph_watch_.trace_whole_from_next_launch();
+  enable_records(false);
   no_buffers_.reset();
   no_kernels_.reset();
   taken_over_at_ = 0;
@@ -225,7 +227,7 @@ std::string Tracer::impairment(uint64_t now) const {
   if (was_taken_over_) {
     return "another profiler held CUPTI's records for a while, so totals lack that time; use --trace off beside it";
   }
-  if (original_traced_) {
+  if (original_nodes_ != 0) {
     return "a graph was traced node by node when only its copy should have been, so sampling inside graphs has "
            "stopped and some kernel times may be too long; use --cuda-graph-trace graph or node";
   }

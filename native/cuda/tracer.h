@@ -72,7 +72,7 @@ class Tracer {
   std::atomic<uint64_t> taken_over_at_{0};
   std::atomic<bool> was_taken_over_{false};
   std::atomic<bool> clock_unsteady_{false};
-  std::atomic<bool> original_traced_{false};
+  std::atomic<uint64_t> original_nodes_{0};
 
   // The flusher's own.
   bool devices_identified_ = false;

@@ -5,6 +5,7 @@ namespace gpuprof::test {
 namespace {
 
 constexpr uint32_t kGraph = 7;
+constexpr uint32_t kTwin = 8;
 
 // Plays one graph of random kernels into a profile, as a back end would.
 class Player {
@@ -20,9 +21,12 @@ class Player {
   }
 
   void reshape() { tell(GraphEvent::kShaped, std::make_shared<GraphShape>(shape)); }
-  void untimed() {
-    tell(GraphEvent::kUntimed);
-    now += length;
+  // So that a sample can lose one and still have a record.
+  void add_a_node() {
+    shape.kernels[0].count++;
+    shape.identity++;
+    length += node_ns[0];
+    reshape();
   }
   void whole(uint64_t ns) {
     Profile::Batch(profile).graphs().add_replay({kGraph, next_call(), 0}, {now, now + ns});
@@ -36,10 +40,12 @@ class Player {
       const NameId name = batch.name(shape.kernels[i].name.c_str());
       for (uint32_t node = 0; node < shape.kernels[i].count; node++, now += node_ns[i]) {
         if (lose_one && i == 0 && node == 0) continue;
-        batch.graphs().add_node({kGraph, call_, 0}, name, {now, now + node_ns[i]});
+        batch.graphs().add_node({kTwin, call_, 0}, name, {now, now + node_ns[i]});
       }
     }
   }
+
+  void sampled_without_records() { tell(GraphEvent::kSampled); }
 
   Profile profile{10 * kMillisecond};
   GraphShape shape;
@@ -105,10 +111,7 @@ PROPERTY(graph_time_is_shared_as_the_sample_showed, 100) {
 
 PROPERTY(graph_time_is_unattributed_without_a_whole_sample, 100) {
   Player player(random);
-  player.shape.kernels[0].count++;
-  player.shape.identity++;
-  player.length += player.node_ns[0];
-  player.reshape();
+  player.add_a_node();
   const uint64_t replays = random.between(1, 40);
   player.whole(player.length);
   for (uint64_t i = 1; i < replays; i++) random.one_in(4) ? player.sampled(true) : player.whole(player.length);
@@ -132,14 +135,15 @@ PROPERTY(graph_that_is_updated_does_not_inherit_the_old_shares, 30) {
   CHECK_EQ(got.in_graphs(GPUPROF_NAME_UNATTRIBUTED).timing.total_ns, 1234U);
 }
 
-PROPERTY(graph_replay_that_is_untimed_is_marked_and_fills_its_gap, 100) {
+PROPERTY(graph_sample_that_lacks_a_node_is_marked_and_fills_its_gap, 100) {
   Player player(random);
+  player.add_a_node();
   player.sampled();
   const uint64_t replays = random.between(2, 60);
   uint64_t untimed = 0;
   for (uint64_t i = 1; i < replays; i++) {
     const bool skip = random.one_in(5);
-    skip ? player.untimed() : player.whole(player.length);
+    skip ? player.sampled(true) : player.whole(player.length);
     untimed += skip ? 1 : 0;
     if (random.one_in(20)) snapshot_of(player.profile, player.now, false);
   }
@@ -148,6 +152,15 @@ PROPERTY(graph_replay_that_is_untimed_is_marked_and_fills_its_gap, 100) {
   CHECK_EQ(got.all_graphs().untimed_replays, untimed);
   CHECK_EQ(got.in_graphs().timing.total_ns, replays * player.length);
   CHECK_EQ(got.devices.at(0).busy_ns, replays * player.length);
+}
+
+PROPERTY(graph_sample_without_records_counts_as_dropped, 1) {
+  Player player(random);
+  player.whole(player.length);
+  player.sampled_without_records();
+  const Tables got = snapshot_of(player.profile, player.now);
+  check_calls(player, got, 1);
+  CHECK_EQ(got.header.records.dropped, 1U);
 }
 
 TEST(graphs_beyond_the_table_share_a_row_and_lose_no_time) {

@@ -5,11 +5,11 @@
 namespace gpuprof::test {
 namespace {
 
-void check_conflict_then_resumption(const Lines& intrusion) {
-  Lines script{"capture g", "kernel node 10us", "end"};
-  script.insert(script.end(), intrusion.begin(), intrusion.end());
-  script.insert(script.end(), {"for 120s", "kernel a 10us", "memset 8 1us", "replay g", "sleep 5ms", "end"});
-  const Load load(script, {"GPUPROF_CUDA_RESUME_SECONDS=1", "GPUPROF_CUDA_GRAPH_TRACE=graph"});
+void check_conflict_then_resumption(const std::string& intrusion) {
+  // One launch may fall between the return of kernel tracing and that of whole-graph tracing.
+  const Load load(script("capture g; kernel node 10us; end;" + intrusion +
+                         "; for 120s; kernel a 10us; memset 8 1us; replay g; sleep 5ms; end"),
+                  {"GPUPROF_CUDA_RESUME_SECONDS=1", "GPUPROF_CUDA_GRAPH_TRACE=graph", "STANDIN_TRACED_ORIGINALS=1"});
   const Tables during = load.await([](const Tables& now) { return now.header.state == GPUPROF_STATE_DEGRADED; });
   CHECK_HAS(during.header.reason, "another profiler");
   const Tables after = load.await([&](const Tables& now) {
@@ -20,10 +20,24 @@ void check_conflict_then_resumption(const Lines& intrusion) {
   CHECK_HAS(after.header.reason, "totals lack that time");
 }
 
-TEST(conflict_over_buffers_is_reported_and_then_resumed) { check_conflict_then_resumption({"takeover"}); }
+TEST(conflict_over_buffers_is_reported_and_then_resumed) { check_conflict_then_resumption("takeover"); }
 
 TEST(conflict_over_kinds_is_reported_and_then_resumed) {
-  check_conflict_then_resumption({"cupti disable 10", "cupti disable 51"});
+  check_conflict_then_resumption("cupti disable 10; cupti disable 51");
+}
+
+TEST(conflict_in_node_mode_is_resumed_without_tracing_graphs_whole) {
+  const Load load(script("capture g; kernel a 10us; end; takeover; for 120s; replay g; sleep 5ms; end"),
+                  {"GPUPROF_CUDA_RESUME_SECONDS=1", "GPUPROF_CUDA_GRAPH_TRACE=node"});
+  load.await([](const Tables& now) { return now.eager("a").timing.calls >= 100; });
+}
+
+TEST(conflict_over_whole_graph_tracing_is_reported_and_ended) {
+  const Load load(script("capture g; kernel a 10us; end; cupti disable 51; for 120s; replay g; sleep 5ms; end"),
+                  {"GPUPROF_CUDA_GRAPH_TRACE=graph", "STANDIN_TRACED_ORIGINALS=100000"});
+  const Tables got = load.await([](const Tables& now) { return now.all_graphs().timing.calls != 0; });
+  CHECK_HAS(got.header.reason, "traced node by node");
+  CHECK_LE(1U, got.header.records.dropped);
 }
 
 TEST(conflict_shortly_before_exit_is_reported) {

@@ -2,6 +2,7 @@
 #include <cupti.h>
 
 #include <cstddef>
+#include <string_view>
 #include <type_traits>
 
 #include "cuda/api.h"
@@ -49,6 +50,7 @@ FIELD(CallbackData, site, CUpti_CallbackData, callbackSite);
 FIELD(CallbackData, function, CUpti_CallbackData, functionName);
 FIELD(CallbackData, params, CUpti_CallbackData, functionParams);
 FIELD(CallbackData, result, CUpti_CallbackData, functionReturnValue);
+FIELD(CallbackData, context, CUpti_CallbackData, context);
 FIELD(CallbackData, scratch, CUpti_CallbackData, correlationData);
 FIELD(CallbackData, call, CUpti_CallbackData, correlationId);
 
@@ -79,7 +81,17 @@ EXEC(cuGraphExecChildGraphNodeSetParams_params, hGraphExec, hNode);
 SET_NODE(cuGraphExecKernelNodeSetParams_params);
 SET_NODE(cuGraphExecKernelNodeSetParams_v2_params);
 SET_NODE(cuGraphExecNodeSetParams_params);
-FIELD(ExecParams, exec, cuGraphExecDestroy_params, hGraphExec);
+#define NAMES_EXEC(function) FIELD(ExecParams, exec, function##_params, hGraphExec)
+NAMES_EXEC(cuGraphExecMemcpyNodeSetParams);
+NAMES_EXEC(cuGraphExecMemsetNodeSetParams);
+NAMES_EXEC(cuGraphExecHostNodeSetParams);
+NAMES_EXEC(cuGraphExecEventRecordNodeSetEvent);
+NAMES_EXEC(cuGraphExecEventWaitNodeSetEvent);
+NAMES_EXEC(cuGraphExecExternalSemaphoresSignalNodeSetParams);
+NAMES_EXEC(cuGraphExecExternalSemaphoresWaitNodeSetParams);
+NAMES_EXEC(cuGraphExecBatchMemOpNodeSetParams);
+NAMES_EXEC(cuGraphExecDestroy);
+static_assert(offsetof(cuStreamDestroy_params, hStream) == 0 && offsetof(cuStreamDestroy_v2_params, hStream) == 0);
 
 FIELD(KernelNodeParams, function, CUDA_KERNEL_NODE_PARAMS_v1, func);
 FIELD(KernelNodeParams, function, CUDA_KERNEL_NODE_PARAMS_v2, func);
@@ -88,8 +100,12 @@ FIELD(KernelNodeParams, function, CUDA_KERNEL_NODE_PARAMS_v3, func);
 FIELD(KernelNodeParams, kernel, CUDA_KERNEL_NODE_PARAMS_v3, kern);
 FIELD(NodeParams, type, CUgraphNodeParams, type);
 FIELD(NodeParams, kernel, CUgraphNodeParams, kernel);
+FIELD(NodeAttribute, device_updatable, CUkernelNodeAttrValue, deviceUpdatableKernelNode.deviceUpdatable);
+FIELD(Record, kind, CUpti_Activity, kind);
 // NOLINTEND(bugprone-sizeof-expression)
 SAME(sizeof(ours::KernelNodeParams), sizeof(CUDA_KERNEL_NODE_PARAMS_v2));
+SAME(sizeof(ours::NodeAttribute), sizeof(CUkernelNodeAttrValue));
+SAME(alignof(ours::NodeAttribute), alignof(CUkernelNodeAttrValue));
 SAME(sizeof(ours::Uuid), sizeof(CUuuid));
 
 SAME(ours::kSuccess, CUPTI_SUCCESS);
@@ -105,16 +121,32 @@ SAME(ours::kForcedFlush, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 SAME(ours::kDriverDomain, CUPTI_CB_DOMAIN_DRIVER_API);
 SAME(ours::kApiEnter, CUPTI_API_ENTER);
 SAME(ours::kInstantiateForDeviceLaunch, CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);
+SAME(ours::kInstantiateUpload, CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD);
+SAME(ours::kCaptureRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
+SAME(ours::kEventWithoutTiming, CU_EVENT_DISABLE_TIMING);
+SAME(ours::kStreamNonBlocking, CU_STREAM_NON_BLOCKING);
+SAME(ours::kDeviceUpdatable, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE);
+SAME(0, CU_STREAM_CAPTURE_STATUS_NONE);
 SAME(ours::kKernelNode, CU_GRAPH_NODE_TYPE_KERNEL);
 SAME(ours::kCopyNode, CU_GRAPH_NODE_TYPE_MEMCPY);
 SAME(ours::kMemsetNode, CU_GRAPH_NODE_TYPE_MEMSET);
+SAME(ours::kHostNode, CU_GRAPH_NODE_TYPE_HOST);
 SAME(ours::kChildGraphNode, CU_GRAPH_NODE_TYPE_GRAPH);
 SAME(ours::kEmptyNode, CU_GRAPH_NODE_TYPE_EMPTY);
+SAME(ours::kEventWaitNode, CU_GRAPH_NODE_TYPE_WAIT_EVENT);
 SAME(ours::kEventRecordNode, CU_GRAPH_NODE_TYPE_EVENT_RECORD);
 SAME(ours::kAllocNode, CU_GRAPH_NODE_TYPE_MEM_ALLOC);
 SAME(ours::kFreeNode, CU_GRAPH_NODE_TYPE_MEM_FREE);
 SAME(ours::kConditionalNode, CU_GRAPH_NODE_TYPE_CONDITIONAL);
 static_assert(CUPTI_API_VERSION >= ours::kCupti12_0 && CUPTI_API_VERSION < ours::kCupti14_0);
+static_assert(CUDA_VERSION != 12090 || CUPTI_API_VERSION == ours::kCupti12_9 + 1);
+static_assert((CUDA_VERSION >= 13000) == (CUPTI_API_VERSION >= ours::kCupti13_0));
+static_assert((CUDA_VERSION >= 13030) == (CUPTI_API_VERSION >= ours::kCupti13_3));
+
+// The macro is a cast to a pointer, which no constant expression may hold, so its text is read.
+#define TEXT(macro) #macro
+#define EXPANDED(macro) TEXT(macro)
+static_assert(std::string_view(EXPANDED(CU_STREAM_PER_THREAD)) == "((CUstream)0x2)" && ours::kPerThreadStream == 2);
 
 // The segment numbers its copy and memory kinds as CUPTI does.
 SAME(GPUPROF_COPY_OTHER, CUPTI_ACTIVITY_MEMCPY_KIND_UNKNOWN);
@@ -170,5 +202,6 @@ GPUPROF_CUPTI_FUNCTIONS(SIGNATURE)
 GPUPROF_CUPTI_GRAPH_FUNCTIONS(SIGNATURE)
 GPUPROF_DRIVER_FUNCTIONS(SIGNATURE)
 GPUPROF_DRIVER_GRAPH_FUNCTIONS(SIGNATURE)
+SIGNATURE(cuDeviceGetUuid, (Uuid*, int))
 static_assert(!Alike<Result(uint32_t*), decltype(::cuptiGetTimestamp)>::value, "the check can fail");
 }  // namespace gpuprof::cuda

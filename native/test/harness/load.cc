@@ -32,6 +32,16 @@ std::string scratch_folder() {
 
 }  // namespace
 
+Lines script(const std::string& text) {
+  Lines commands;
+  for (size_t start = text.find_first_not_of("; "); start != std::string::npos;) {
+    const size_t end = text.find(';', start);
+    commands.push_back(text.substr(start, end - start));
+    start = text.find_first_not_of("; ", end);
+  }
+  return commands;
+}
+
 std::string built(const std::string& path) {
   char self[4096] = {};
   CHECK(readlink("/proc/self/exe", self, sizeof self - 1) > 0);
@@ -56,9 +66,9 @@ Lines matching_paths(const std::string& pattern) {
   return paths;
 }
 
-Load::Load(const Lines& script, const Lines& variables, void (*prepare)()) : folder_(scratch_folder()) {
+Load::Load(const Lines& commands, const Lines& variables, void (*prepare)()) : folder_(scratch_folder()) {
   Lines arguments{built("standin/load")};
-  arguments.insert(arguments.end(), script.begin(), script.end());
+  arguments.insert(arguments.end(), commands.begin(), commands.end());
   Lines environment = variables;
   // The library and the stand-ins are never torn down, by design.
   environment.insert(environment.end(),

@@ -12,6 +12,9 @@ namespace gpuprof::test {
 
 using Lines = std::vector<std::string>;
 
+// The commands in a text, where semicolons part them.
+Lines script(const std::string& text);
+
 // A path in the folder that this program was built into.
 std::string built(const std::string& path);
 std::string read_file(const std::string& path);
@@ -21,7 +24,7 @@ Lines matching_paths(const std::string& pattern);
 class Load {
  public:
   // `variables` are NAME=value, and win over the harness's own. `prepare` runs in the child.
-  explicit Load(const Lines& script, const Lines& variables = {}, void (*prepare)() = nullptr);
+  explicit Load(const Lines& commands, const Lines& variables = {}, void (*prepare)() = nullptr);
   ~Load();
   Load(const Load&) = delete;
   Load& operator=(const Load&) = delete;

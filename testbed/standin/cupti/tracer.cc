@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <csignal>
-#include <cstdio>
 #include <thread>
 #include <utility>
 
@@ -49,11 +48,6 @@ void start_worker(Buffers& buffers) {
 
 }  // namespace
 
-void crash(const char* rule) {
-  fprintf(stderr, "stand-in CUPTI: %s\n", rule);
-  abort();
-}
-
 Tracer& Tracer::get() {
   static Tracer& tracer = *new Tracer;
   return tracer;
@@ -64,7 +58,7 @@ uint32_t Tracer::version() {
   return version;
 }
 
-Tracer::Tracer() : slowdown_percent_(setting("STANDIN_TRACED_SLOWDOWN", 0)) {
+Tracer::Tracer() : traced_originals_allowed_(setting("STANDIN_TRACED_ORIGINALS", 0)) {
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
   const auto attach = driver != nullptr ? reinterpret_cast<AttachTool>(dlsym(driver, kAttachToolSymbol)) : nullptr;
   if (attach == nullptr) crash("the stand-in driver is not loaded");
@@ -81,7 +75,7 @@ bool Tracer::subscribe(cuda::Callback callback, void* user) {
 
 bool Tracer::watch(cuda::CallbackId id, bool on) {
   if (id >= watched_.size()) return false;
-  watched_[id] = on;
+  if (watched_[id].exchange(on) && !on) crash("a callback was switched off");
   return true;
 }
 
@@ -112,29 +106,38 @@ void Tracer::end_instantiation() {
   instantiating_--;
 }
 
+void Tracer::begin_graph_call(bool builds_conditional) {
+  const std::lock_guard<std::mutex> lock(switching_);
+  if (graph_calls_++ != 0 && (builds_conditional || building_conditional_)) {
+    crash("a graph with a conditional node was built during another thread's graph call");
+  }
+  building_conditional_ = builds_conditional;
+}
+
+void Tracer::end_graph_call() {
+  const std::lock_guard<std::mutex> lock(switching_);
+  graph_calls_--;
+}
+
 void Tracer::on_work(const Work& work, Origin origin, Span span) { record_work(kinds_, work, origin, span); }
 
-uint64_t Tracer::on_replay(Exec& exec, Origin origin, Span span, const std::vector<Placed>& nodes) {
+void Tracer::on_replay(const Exec& exec, Origin origin, Span span, const std::vector<Placed>& nodes) {
   const uint64_t kinds = kinds_;
   const bool whole = has(kinds, cuda::kWholeGraphs);
   if (whole && !exec.traceable_whole) {
     crash("a graph that was instantiated with whole-graph tracing off was replayed with it on");
   }
-  if (!whole) exec.instrumented = has(kinds, cuda::kKernels);
-  const uint64_t percent = 100 + (exec.instrumented ? slowdown_percent_ : 0);
-  const auto slowed = [&](uint64_t time) { return span.start + (time - span.start) * percent / 100; };
-
   if (whole) {
     AnyRecord record{};
     record.replay.kind = cuda::kWholeGraphs;
-    emit(record, origin, {span.start, slowed(span.end)});
-  } else {
-    for (const Placed& node : nodes) {
-      record_work(kinds, *node.work, {origin.device, node.conditional ? 0 : origin.call, origin.graph},
-                  {slowed(node.span.start), slowed(node.span.end)});
-    }
+    return emit(record, origin, span);
   }
-  return slowed(span.end);
+  if (exec.traceable_whole && has(kinds, cuda::kKernels) && ++traced_originals_ > traced_originals_allowed_) {
+    crash("a graph that was instantiated with whole-graph tracing on was replayed with it off");
+  }
+  for (const Placed& node : nodes) {
+    record_work(kinds, *node.work, {origin.device, node.conditional ? 0 : origin.call, origin.graph}, node.span);
+  }
 }
 
 void Tracer::record_work(uint64_t kinds, const Work& work, Origin origin, Span span) {

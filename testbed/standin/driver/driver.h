@@ -2,6 +2,8 @@
 // subscriber under the id and with the parameters of the real one.
 #pragma once
 
+#include <functional>
+
 #include "standin/driver/tool.h"
 
 #pragma GCC visibility push(default)
@@ -17,6 +19,25 @@ struct Stream {
 struct Totals {
   uint64_t kernels;
   uint64_t replays;
+  uint64_t twin_replays;
+};
+
+struct Objects {
+  uint64_t living;
+  uint64_t most_cloned_nodes;
+  uint64_t most_twin_nodes;
+};
+
+// What goes wrong for the profiler.
+enum class Fault : uint8_t {
+  kNone,
+  kRefusesClones,
+  kRefusesBuilds,
+  kRefusesUploads,
+  kRefusesTwins,
+  kIgnoresTwins,
+  kLacksMemory,
+  kRepeatsIds
 };
 
 // Starts the driver once. Returns false in a child that was forked after that, where no other call may be made.
@@ -25,6 +46,8 @@ uint32_t device_count();
 // Null unless CUPTI is attached.
 Tool* tool();
 Totals totals();
+Objects objects();
+void set_fault(Fault fault);
 
 void submit(Stream& stream, const Work& work);
 void synchronize_device(uint32_t device);
@@ -32,14 +55,25 @@ void synchronize_stream(const Stream& stream);
 // An event is the time at which it fires.
 void synchronize_event(uint64_t event);
 void wait_for_event(Stream& stream, uint64_t event);
+// The next stream gets the same handle.
+void destroy(Stream& stream);
 // Waits for every GPU, unseen by CUPTI.
 void drain();
 
-Exec* instantiate(Graph graph);
-void launch(Exec& exec, Stream& stream);
+// Drops a reference that is not the last.
+void release_context();
+// Ends every instantiated graph and event.
+void reset_context();
+
+// The action runs in the middle of this thread's next instantiation or launch of a graph.
+void set_interlude(const std::function<void()>* action);
+Exec* instantiate(const Graph& graph);
+// Returns false if the launch fails.
+bool launch(Exec& exec, Stream& stream);
 void update(Exec& exec, Graph graph);
-void set_kernel(Exec& exec, size_t node, const Work& kernel);
-void disable(Exec& exec, size_t node);
+// With `generic`, through the one call that serves every type of node.
+void set_node(Exec& exec, size_t node, const Node& to, bool generic);
+void set_enabled(Exec& exec, size_t node, bool enabled);
 void destroy(Exec* exec);
 
 }  // namespace standin::driver

@@ -1,4 +1,5 @@
-// Building, launching and reading graphs.
+// Building, changing and launching graphs.
+#include <algorithm>
 #include <utility>
 
 #include "standin/driver/internal.h"
@@ -7,10 +8,41 @@
 namespace standin::driver {
 namespace {
 
-// Long enough for a switch on another thread to fall inside it.
-constexpr uint64_t kInstantiationTime = 50 * kMicrosecond;
+// Long enough for another thread's call to fall inside it.
+constexpr uint64_t kBuildTime = 50 * kMicrosecond;
 
 std::atomic<uint32_t> graph_ids{0};
+thread_local const std::function<void()>* interlude = nullptr;
+
+template <class Test>
+bool any_work(const Graph& graph, Test test) {
+  return std::any_of(graph.begin(), graph.end(),
+                     [&](const Node& node) { return test(node.work) || any_work(node.body, test); });
+}
+
+bool has_node(const Graph& graph, cuda::NodeType type) {
+  return any_work(graph, [type](const Work& work) { return work.type == type; });
+}
+
+// The part of a graph call that lies between its two callbacks.
+class GraphCall {
+ public:
+  explicit GraphCall(const Graph& built = {}) {
+    if (cupti_ != nullptr) cupti_->begin_graph_call(has_node(built, cuda::kConditionalNode));
+  }
+  ~GraphCall() {
+    if (cupti_ != nullptr) cupti_->end_graph_call();
+  }
+  GraphCall(const GraphCall&) = delete;
+  GraphCall& operator=(const GraphCall&) = delete;
+
+ private:
+  Tool* const cupti_ = tool();
+};
+
+void play_interlude() {
+  if (const auto* action = std::exchange(interlude, nullptr)) (*action)();
+}
 
 // Lays the nodes end to end from `time`, and returns when the last one ends.
 uint64_t place(const Graph& graph, uint64_t time, bool conditional, std::vector<Placed>& placed) {
@@ -29,124 +61,150 @@ uint64_t place(const Graph& graph, uint64_t time, bool conditional, std::vector<
   return time;
 }
 
-cuda::KernelNodeParams params_of(const Work& kernel) {
-  cuda::KernelNodeParams params{};
-  params.function = const_cast<char*>(kernel.name);
-  return params;
-}
-
-}  // namespace
-
-Exec* instantiate(Graph graph) {
-  auto* exec = new Exec{++graph_ids, graph, std::move(graph)};
+Exec* build(const Graph& graph, Kind kind) {
+  auto* exec = new Exec{++graph_ids, graph, graph};
+  born(exec, kind, graph.size());
   cuda::Handle handle = nullptr;
   cuda::InstantiateParams params{&handle, &exec->source, {0}};
   const ApiCall call(id_cuGraphInstantiateWithFlags, &params);
+  const GraphCall inside(graph);
   Tool* cupti = tool();
   if (cupti != nullptr) cupti->begin_instantiation(*exec);
-  sleep_until(now() + kInstantiationTime);
+  play_interlude();
+  sleep_until(now() + kBuildTime);
   if (cupti != nullptr) cupti->end_instantiation();
   handle = exec;
   return exec;
 }
 
-void launch(Exec& original, Stream& stream) {
+void require_same_effect(const Exec& original, const Exec& twin) {
+  require_alive(&twin);
+  if (any_work(original.nodes, [](const Work& work) { return work.updatable; })) {
+    crash("a twin was launched for a graph that the device can change");
+  }
+  if (twin.nodes != original.nodes) crash("a twin was launched that differs from its graph");
+}
+
+// The driver orders the launches of one instance. The workload counts on that, whichever instance runs.
+Span take_turn(Exec& original, Exec& launched, uint64_t earliest, std::vector<Placed>& placed) {
+  const std::lock_guard<std::mutex> lock(original.launching);
+  const uint64_t start = std::max(earliest, launched.free_at);
+  if (start < original.replays_end) crash("two replays of a graph overlap, since one is of its twin");
+  original.replays_end = launched.free_at = place(launched.nodes, start, false, placed);
+  return {start, launched.free_at};
+}
+
+// A call that changes `exec`, or ends it.
+template <class Change>
+void change(cuda::CallbackId id, cuda::ExecParams params, Change apply, const Graph& built = {}) {
+  require_alive(params.exec);
+  const ApiCall call(id, &params);
+  const GraphCall inside(built);
+  apply();
+}
+
+cuda::CallbackId call_that_sets(cuda::NodeType type) {
+  if (type == cuda::kKernelNode) return id_cuGraphExecKernelNodeSetParams_v2;
+  if (type == cuda::kCopyNode) return id_cuGraphExecMemcpyNodeSetParams;
+  if (type == cuda::kMemsetNode) return id_cuGraphExecMemsetNodeSetParams;
+  return type == cuda::kHostNode ? id_cuGraphExecHostNodeSetParams : id_cuGraphExecChildGraphNodeSetParams;
+}
+
+}  // namespace
+
+void set_interlude(const std::function<void()>* action) { interlude = action; }
+
+Exec* instantiate(const Graph& graph) { return build(graph, Kind::kExec); }
+
+bool launch(Exec& original, Stream& stream) {
+  require_alive(&original);
   cuda::ExecParams params{&original, &stream, nullptr};
-  const ApiCall call(id_cuGraphLaunch, &params);
-  Exec& exec = *static_cast<Exec*>(params.exec);
+  ApiCall call(id_cuGraphLaunch, &params);
+  const GraphCall inside;
+  play_interlude();
+  Exec& exec = fault() == Fault::kIgnoresTwins ? original : *static_cast<Exec*>(params.exec);
+  const bool twin = &exec != &original;
+  if (twin) require_same_effect(original, exec);
+  if (twin && fault() == Fault::kRefusesTwins) {
+    call.fail(kOutOfMemory);
+    return false;
+  }
   std::vector<Placed> placed;
-  Span span{next_start(stream, 0), 0};
-  span.end = place(exec.nodes, span.start, false, placed);
-  if (Tool* cupti = tool()) span.end = cupti->on_replay(exec, {stream.device, call.number(), exec.id}, span, placed);
+  const Span span = take_turn(original, exec, next_start(stream, 0), placed);
+  if (Tool* cupti = tool()) cupti->on_replay(exec, {stream.device, call.number(), exec.id}, span, placed);
   occupy(stream, span.end);
 
-  Totals ran{0, 1};
+  Totals ran{0, 1, twin ? 1U : 0U};
   for (const Placed& node : placed) ran.kernels += node.work->type == cuda::kKernelNode ? 1 : 0;
   count(ran);
+  return true;
 }
 
 void update(Exec& exec, Graph graph) {
-  cuda::ExecParams params{&exec, &graph, nullptr};
-  const ApiCall call(id_cuGraphExecUpdate_v2, &params);
-  Graph updated = graph;
-  for (size_t i = 0; i < updated.size() && i < exec.nodes.size(); i++) updated[i].enabled = exec.nodes[i].enabled;
-  exec.nodes = std::move(updated);
+  const auto apply = [&] {
+    Graph updated = graph;
+    for (size_t i = 0; i < updated.size() && i < exec.nodes.size(); i++) updated[i].enabled = exec.nodes[i].enabled;
+    exec.nodes = std::move(updated);
+    sleep_until(now() + kBuildTime);
+  };
+  change(id_cuGraphExecUpdate_v2, {&exec, &graph, nullptr}, apply, graph);
 }
 
-void set_kernel(Exec& exec, size_t node, const Work& kernel) {
-  const cuda::KernelNodeParams details = params_of(kernel);
-  cuda::ExecParams params{&exec, &exec.source[node], &details};
-  const ApiCall call(id_cuGraphExecKernelNodeSetParams_v2, &params);
-  exec.nodes[node].work = kernel;
+void set_node(Exec& exec, size_t node, const Node& to, bool generic) {
+  const cuda::NodeParams details{to.work.type, {}, params_of(to.work)};
+  const cuda::ExecParams params{&exec, &exec.source[node],
+                                generic ? &details : static_cast<const void*>(&details.kernel)};
+  change(generic ? id_cuGraphExecNodeSetParams : call_that_sets(to.work.type), params, [&] {
+    exec.nodes[node].work = to.work;
+    exec.nodes[node].body = to.body;
+  });
 }
 
-void disable(Exec& exec, size_t node) {
-  cuda::ExecParams params{&exec, &exec.source[node], nullptr};
-  const ApiCall call(id_cuGraphNodeSetEnabled, &params);
-  exec.nodes[node].enabled = false;
+void set_enabled(Exec& exec, size_t node, bool enabled) {
+  change(id_cuGraphNodeSetEnabled, {&exec, &exec.source[node], nullptr}, [&] { exec.nodes[node].enabled = enabled; });
 }
 
 void destroy(Exec* exec) {
-  cuda::ExecParams params{exec, nullptr, nullptr};
-  const ApiCall call(id_cuGraphExecDestroy, &params);
-  delete exec;
+  change(id_cuGraphExecDestroy, {exec, nullptr, nullptr}, [&] {
+    died(exec);
+    delete exec;
+  });
 }
 
 STANDIN_EXPORT cuda::Result cuGraphClone(Graph** copy, const Graph* graph) {
+  const GraphCall inside;
+  if (has_node(*graph, cuda::kConditionalNode) || has_node(*graph, cuda::kAllocNode)) {
+    crash("a graph with a conditional or allocating node was cloned");
+  }
+  if (fault() == Fault::kRefusesClones) return kOutOfMemory;
   *copy = new Graph(*graph);
+  born(*copy, Kind::kClone, graph->size());
   return cuda::kSuccess;
 }
 
 STANDIN_EXPORT cuda::Result cuGraphDestroy(Graph* graph) {
+  const GraphCall inside;
+  died(graph);
   delete graph;
   return cuda::kSuccess;
 }
 
+// The workload does not call this, so what it builds is a twin.
 STANDIN_EXPORT cuda::Result cuGraphInstantiateWithFlags(Exec** exec, const Graph* graph, uint64_t /*flags*/) {
-  *exec = instantiate(*graph);
+  require_alive(graph);
+  if (fault() == Fault::kRefusesBuilds) return kOutOfMemory;
+  *exec = build(*graph, Kind::kTwin);
   return cuda::kSuccess;
 }
 
 STANDIN_EXPORT cuda::Result cuGraphUpload(Exec* exec, Stream* stream) {
-  cuda::ExecParams params{exec, stream, nullptr};
-  const ApiCall call(id_cuGraphUpload, &params);
-  return cuda::kSuccess;
+  change(id_cuGraphUpload, {exec, stream, nullptr}, [&] { require_alive(stream); });
+  return fault() == Fault::kRefusesUploads ? kOutOfMemory : cuda::kSuccess;
 }
 
 STANDIN_EXPORT cuda::Result cuGraphExecDestroy(Exec* exec) {
   destroy(exec);
   return cuda::kSuccess;
 }
-
-STANDIN_EXPORT cuda::Result cuGraphGetNodes(Graph* graph, Node** nodes, size_t* count) {
-  if (nodes == nullptr || *count > graph->size()) *count = graph->size();
-  for (size_t i = 0; nodes != nullptr && i < *count; i++) nodes[i] = &(*graph)[i];
-  return cuda::kSuccess;
-}
-
-STANDIN_EXPORT cuda::Result cuGraphNodeGetType(const Node* node, cuda::NodeType* type) {
-  *type = node->work.type;
-  return cuda::kSuccess;
-}
-
-STANDIN_EXPORT cuda::Result cuGraphKernelNodeGetParams_v2(const Node* node, cuda::KernelNodeParams* params) {
-  if (node->work.type != cuda::kKernelNode) return kInvalidValue;
-  *params = params_of(node->work);
-  return cuda::kSuccess;
-}
-
-STANDIN_EXPORT cuda::Result cuGraphChildGraphNodeGetGraph(Node* node, Graph** graph) {
-  if (node->work.type != cuda::kChildGraphNode) return kInvalidValue;
-  *graph = &node->body;
-  return cuda::kSuccess;
-}
-
-STANDIN_EXPORT cuda::Result cuFuncGetName(const char** name, const char* function) {
-  *name = function;
-  return cuda::kSuccess;
-}
-
-// Every handle here is a function's.
-STANDIN_EXPORT cuda::Result cuKernelGetName(const char** /*name*/, cuda::Handle /*kernel*/) { return kInvalidValue; }
 
 }  // namespace standin::driver

@@ -12,6 +12,7 @@ enum : cuda::CallbackId {
 };
 
 constexpr cuda::Result kInvalidValue = 1;
+constexpr cuda::Result kOutOfMemory = 2;
 constexpr cuda::Result kNotInitialized = 3;
 
 // One driver call: the subscriber hears of it on construction and on destruction.
@@ -23,6 +24,7 @@ class ApiCall {
   ApiCall& operator=(const ApiCall&) = delete;
 
   uint32_t number() const { return data_.call; }
+  void fail(cuda::Result result) { result_ = result; }
 
  private:
   cuda::CallbackId id_;
@@ -35,5 +37,12 @@ class ApiCall {
 uint64_t next_start(const Stream& stream, uint64_t gap);
 void occupy(Stream& stream, uint64_t until);
 void count(Totals ran);
+Fault fault();
+cuda::KernelNodeParams params_of(const Work& kernel);
+
+enum class Kind : uint8_t { kExec, kTwin, kClone, kStream, kEvent };
+void born(const void* handle, Kind kind, uint64_t nodes = 0);
+void require_alive(const void* handle);
+void died(const void* handle);
 
 }  // namespace standin::driver

@@ -18,6 +18,8 @@ std::atomic<Tool*> attached{nullptr};
 std::atomic<uint32_t> calls{0};
 std::atomic<uint64_t> kernels_run{0};
 std::atomic<uint64_t> replays_run{0};
+std::atomic<uint64_t> twin_replays_run{0};
+std::atomic<Fault> current_fault{Fault::kNone};
 std::array<std::atomic<uint64_t>, kMaxGpus> device_free_at;
 
 cuda::CallbackId call_for(const Work& work) {
@@ -37,7 +39,7 @@ ApiCall::ApiCall(cuda::CallbackId id, void* params) : id_(id) {
   data_.context = &calls;
   data_.params = params;
   data_.scratch = &scratch_;
-  data_.call = ++calls;
+  data_.call = fault() == Fault::kRepeatsIds ? calls.load() : ++calls;
   if (Tool* cupti = tool()) cupti->on_call(id_, data_);
 }
 
@@ -50,9 +52,13 @@ ApiCall::~ApiCall() {
 void count(Totals ran) {
   kernels_run += ran.kernels;
   replays_run += ran.replays;
+  twin_replays_run += ran.twin_replays;
 }
 
-Totals totals() { return {kernels_run, replays_run}; }
+Totals totals() { return {kernels_run, replays_run, twin_replays_run}; }
+
+void set_fault(Fault fault) { current_fault = fault; }
+Fault fault() { return current_fault; }
 
 uint64_t next_start(const Stream& stream, uint64_t gap) {
   if (stream.free_at > kQueueLength) sleep_until(stream.free_at - kQueueLength);
@@ -74,7 +80,7 @@ void submit(Stream& stream, const Work& work) {
   }
   const uint64_t start = next_start(stream, work.gap);
   occupy(stream, start + work.ns);
-  if (work.type == cuda::kKernelNode) count({1, 0});
+  if (work.type == cuda::kKernelNode) count({1, 0, 0});
   if (Tool* cupti = tool()) cupti->on_work(work, {stream.device, call.number(), 0}, {start, stream.free_at});
   if (work.blocks) sleep_until(stream.free_at);
 }
@@ -99,6 +105,12 @@ void wait_for_event(Stream& stream, uint64_t event) {
   occupy(stream, std::max(stream.free_at, event));
 }
 
+void destroy(Stream& stream) {
+  cuda::Handle handle = &stream;
+  const ApiCall call(id_cuStreamDestroy_v2, &handle);
+  stream.free_at = 0;
+}
+
 void drain() {
   for (const std::atomic<uint64_t>& free_at : device_free_at) sleep_until(free_at);
 }
@@ -111,36 +123,43 @@ STANDIN_EXPORT cuda::Result cuThreadExchangeStreamCaptureMode(uint32_t* mode) {
 
 STANDIN_EXPORT cuda::Result cuMemGetInfo_v2(size_t* free, size_t* total) {
   *total = size_t{144} << 30;
-  *free = size_t{111} << 30;
+  *free = fault() == Fault::kLacksMemory ? size_t{100} << 20 : size_t{111} << 30;
   return cuda::kSuccess;
 }
 
 STANDIN_EXPORT cuda::Result cuStreamCreate(Stream** stream, uint32_t /*flags*/) {
   *stream = new Stream;
+  born(*stream, Kind::kStream);
   return cuda::kSuccess;
 }
 
 STANDIN_EXPORT cuda::Result cuStreamDestroy_v2(Stream* stream) {
+  destroy(*stream);
+  died(stream);
   delete stream;
   return cuda::kSuccess;
 }
 
 STANDIN_EXPORT cuda::Result cuEventCreate(uint64_t** event, uint32_t /*flags*/) {
   *event = new uint64_t(0);
+  born(*event, Kind::kEvent);
   return cuda::kSuccess;
 }
 
 STANDIN_EXPORT cuda::Result cuEventRecord(uint64_t* event, const Stream* stream) {
+  require_alive(event);
   *event = stream->free_at;
   return cuda::kSuccess;
 }
 
 STANDIN_EXPORT cuda::Result cuEventDestroy_v2(const uint64_t* event) {
+  died(event);
   delete event;
   return cuda::kSuccess;
 }
 
 STANDIN_EXPORT cuda::Result cuStreamWaitEvent(Stream* stream, const uint64_t* event, uint32_t /*flags*/) {
+  require_alive(event);
   wait_for_event(*stream, *event);
   return cuda::kSuccess;
 }

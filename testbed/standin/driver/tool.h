@@ -26,14 +26,16 @@ class Tool {
   virtual void on_work(const Work& work, Origin origin, Span span) = 0;
   virtual void begin_instantiation(Exec& exec) = 0;
   virtual void end_instantiation() = 0;
-  // Returns when the replay ends, which tracing can delay.
-  virtual uint64_t on_replay(Exec& exec, Origin origin, Span span, const std::vector<Placed>& nodes) = 0;
+  virtual void begin_graph_call(bool builds_conditional) = 0;
+  virtual void end_graph_call() = 0;
+  virtual void on_replay(const Exec& exec, Origin origin, Span span, const std::vector<Placed>& nodes) = 0;
 
   // For the workload's script.
   virtual void spoil_next(Spoil how) = 0;
   virtual void drop_next(uint64_t records) = 0;
   virtual void stall(uint64_t ns) = 0;
   virtual uint64_t switches() const = 0;
+  virtual uint64_t traced_originals() const = 0;
 
  protected:
   ~Tool() = default;

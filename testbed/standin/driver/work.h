@@ -4,6 +4,10 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <tuple>
 #include <vector>
 
 #include "core/clock.h"
@@ -22,9 +26,12 @@ struct Work {
   uint64_t ns = 0;
   const char* name = nullptr;  // Of a kernel. It lives for ever, and serves as the function's handle.
   uint64_t bytes = 0;
-  uint8_t kind = 0;     // Of a copy, or of a memset's memory.
-  bool blocks = false;  // The call returns only when the work is done.
-  uint64_t gap = 0;     // The least idle time before it.
+  uint8_t kind = 0;        // Of a copy, or of a memset's memory.
+  bool blocks = false;     // The call returns only when the work is done.
+  uint64_t gap = 0;        // The least idle time before it.
+  bool updatable = false;  // Of a kernel node: the device may change it.
+
+  auto fields() const { return std::tie(type, ns, name, bytes, kind, blocks, gap, updatable); }
 };
 
 struct Node {
@@ -32,6 +39,11 @@ struct Node {
   std::vector<Node> body;  // Of a child graph or a conditional node.
   uint64_t rounds = 1;     // How often the body runs.
   bool enabled = true;
+
+  bool operator==(const Node& other) const {
+    return work.fields() == other.work.fields() && body == other.body && rounds == other.rounds &&
+           enabled == other.enabled;
+  }
 };
 using Graph = std::vector<Node>;
 
@@ -41,10 +53,18 @@ struct Exec {
   Graph source;  // Later calls name a node by its address in here.
   Graph nodes;   // As it runs now.
 
-  // CUPTI's state.
-  bool traceable_whole = false;
-  std::atomic<bool> instrumented{false};
+  bool traceable_whole = false;  // CUPTI's state.
+
+  std::mutex launching{};
+  uint64_t free_at = 0;
+  uint64_t replays_end = 0;  // Those of its twins too.
 };
+
+// Stands for a crash, a hang or a wrong result on a real GPU.
+[[noreturn]] inline void crash(const char* rule) {
+  fprintf(stderr, "stand-in CUDA: %s\n", rule);
+  abort();
+}
 
 // CUPTI's timestamps are on the wall clock.
 inline uint64_t now() { return gpuprof::read_clock(CLOCK_REALTIME); }

@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <map>
 #include <thread>
 
 #include "standin/load/script.h"
@@ -46,7 +47,7 @@ Action until_switches(Words& words, const Block& block) {
   };
 }
 
-void run_thread(const Action& body, Thread thread) {
+void run_thread(const Action& body, Thread& thread) {
   try {
     body(thread);
   } catch (const Mistake& mistake) {
@@ -55,13 +56,42 @@ void run_thread(const Action& body, Thread thread) {
   }
 }
 
+std::thread spawn(const Action& body, const Thread& parent) {
+  Thread own{parent.device, parent.stream_number, {}, {}, parent.graphs};
+  return std::thread([&body, own]() mutable { run_thread(body, own); });
+}
+
 Action threads(Words& words, const Block& block) {
   return [count = words.number(), body = block()](Thread& parent) {
     std::vector<std::thread> running(count);
-    for (std::thread& thread : running) {
-      thread = std::thread([&] { run_thread(body, {parent.device, parent.stream_number, {}, {}, parent.graphs}); });
-    }
+    for (std::thread& thread : running) thread = spawn(body, parent);
     for (std::thread& thread : running) thread.join();
+  };
+}
+
+// It takes two blocks.
+Action both(Words&, const Block& block) {
+  const Action first = block();
+  return [first, second = block()](Thread& thread) {
+    std::thread other = spawn(second, thread);
+    run_thread(first, thread);
+    other.join();
+  };
+}
+
+// Flags are made while the script is compiled, on one thread.
+std::atomic<bool>* flag_named(const std::string& name) {
+  static auto& flags = *new std::map<std::string, std::atomic<bool>>;
+  return &flags[name];
+}
+
+Action post(Words& words, const Block&) {
+  return [flag = flag_named(words.word())](Thread&) { *flag = true; };
+}
+
+Action await_post(Words& words, const Block&) {
+  return [flag = flag_named(words.word())](Thread&) {
+    while (!*flag) sleep_until(now() + kMillisecond);
   };
 }
 
@@ -125,8 +155,20 @@ Action raise_signal(Words& words, const Block&) {
 Action stats(Words&, const Block&) {
   return [](Thread&) {
     const driver::Totals ran = driver::totals();
-    print(stdout, "kernels=" + std::to_string(ran.kernels) + " replays=" + std::to_string(ran.replays) +
-                      " switches=" + std::to_string(switches()));
+    const driver::Objects objects = driver::objects();
+    const std::pair<const char*, uint64_t> figures[] = {
+        {"kernels=", ran.kernels},
+        {" replays=", ran.replays},
+        {" switches=", switches()},
+        {" twins=", ran.twin_replays},
+        {" traced_originals=", driver::tool() != nullptr ? driver::tool()->traced_originals() : 0},
+        {" objects=", objects.living},
+        {" cloned_nodes=", objects.most_cloned_nodes},
+        {" twin_nodes=", objects.most_twin_nodes},
+    };
+    std::string line;
+    for (const auto& [label, value] : figures) line += label + std::to_string(value);
+    print(stdout, line);
   };
 }
 
@@ -143,6 +185,9 @@ Commands control_commands() {
           {"for", repeat_for},
           {"until-switches", until_switches},
           {"threads", threads},
+          {"both", both},
+          {"post", post},
+          {"await", await_post},
           {"fork", fork_child},
           {"wait", wait_children},
           {"sleep", sleep_for},

@@ -1,4 +1,5 @@
 // Commands that build, change and launch graphs.
+#include <cstdio>
 #include <utility>
 
 #include "standin/load/script.h"
@@ -39,7 +40,8 @@ Action conditional(Words& words, const Block& block) { return nested(cuda::kCond
 Action replay(Words& words, const Block&) {
   return on_gpu([name = words.word()](Thread& thread) {
     if (thread.stream().capture != nullptr) throw Mistake("a replay cannot be captured; use `child`");
-    driver::launch(graph_named(thread, name), thread.stream());
+    if (!driver::launch(graph_named(thread, name), thread.stream()))
+      fprintf(stderr, "replay %s failed\n", name.c_str());
   });
 }
 
@@ -49,19 +51,41 @@ Action update(Words& words, const Block& block) {
   });
 }
 
-Action set_kernel(Words& words, const Block&) {
+Action set_node(Words& words, const Block& block) {
   const std::string name = words.word();
   const size_t node = words.number();
-  const std::string kernel_name = words.word();
-  return on_gpu([name, node, work = kernel(kernel_name, words.duration())](Thread& thread) {
-    driver::set_kernel(graph_with_node(thread, name, node), node, work);
+  const bool generic = words.flag("generic");
+  return on_gpu([name, node, generic, body = block()](Thread& thread) {
+    const Graph one = capture(thread, body);
+    if (one.size() != 1) throw Mistake("`set-node` takes one node");
+    driver::set_node(graph_with_node(thread, name, node), node, one[0], generic);
   });
 }
 
-Action disable(Words& words, const Block&) {
+template <bool Enabled>
+Action set_enabled(Words& words, const Block&) {
   const std::string name = words.word();
-  return on_gpu(
-      [name, node = words.number()](Thread& thread) { driver::disable(graph_with_node(thread, name, node), node); });
+  return on_gpu([name, node = words.number()](Thread& thread) {
+    driver::set_enabled(graph_with_node(thread, name, node), node, Enabled);
+  });
+}
+
+Action inside(Words&, const Block& block) {
+  return [body = block()](Thread& thread) {
+    thread.interlude = [&thread, body] { body(thread); };
+    driver::set_interlude(&thread.interlude);
+  };
+}
+
+Action release_context(Words&, const Block&) {
+  return on_gpu([](Thread&) { driver::release_context(); });
+}
+
+Action reset_context(Words&, const Block&) {
+  return on_gpu([](Thread& thread) {
+    driver::reset_context();
+    thread.graphs.clear();
+  });
 }
 
 Action destroy(Words& words, const Block&) {
@@ -83,8 +107,18 @@ Graph capture(Thread& thread, const Action& body) {
 }
 
 Commands graph_commands() {
-  return {{"capture", capture_graph}, {"child", child},           {"conditional", conditional}, {"replay", replay},
-          {"update", update},         {"set-kernel", set_kernel}, {"disable", disable},         {"destroy", destroy}};
+  return {{"capture", capture_graph},
+          {"child", child},
+          {"conditional", conditional},
+          {"replay", replay},
+          {"update", update},
+          {"set-node", set_node},
+          {"enable", set_enabled<true>},
+          {"disable", set_enabled<false>},
+          {"inside", inside},
+          {"release-context", release_context},
+          {"reset-context", reset_context},
+          {"destroy", destroy}};
 }
 
 }  // namespace standin::load

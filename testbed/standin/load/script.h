@@ -19,6 +19,7 @@ struct Thread {
   std::map<uint64_t, driver::Stream> streams;
   std::map<std::string, uint64_t> events;
   std::map<std::string, Exec*> graphs;
+  std::function<void()> interlude{};
 
   driver::Stream& stream();
 };

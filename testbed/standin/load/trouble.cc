@@ -42,6 +42,14 @@ Action stall(Words& words, const Block&) {
   return on_tool([ns = words.duration()](Tool& tool) { tool.stall(ns); });
 }
 
+// The choices are in the order of driver::Fault.
+Action fault(Words& words, const Block&) {
+  const auto how =
+      static_cast<driver::Fault>(words.choice({"none", "refuses-clones", "refuses-builds", "refuses-uploads",
+                                               "refuses-twins", "ignores-twins", "lacks-memory", "repeats-ids"}));
+  return [how](Thread&) { driver::set_fault(how); };
+}
+
 Action subscribe(Words&, const Block&) {
   return [](Thread&) {
     cuda::Handle subscriber = nullptr;
@@ -80,8 +88,8 @@ Action cupti(Words& words, const Block&) {
 }  // namespace
 
 Commands trouble_commands() {
-  return {{"spoil", spoil},         {"drop", drop},         {"stall", stall},
-          {"subscribe", subscribe}, {"takeover", takeover}, {"cupti", cupti}};
+  return {{"spoil", spoil},       {"drop", drop},   {"stall", stall}, {"subscribe", subscribe},
+          {"takeover", takeover}, {"cupti", cupti}, {"fault", fault}};
 }
 
 }  // namespace standin::load

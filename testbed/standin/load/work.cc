@@ -16,7 +16,9 @@ Action submit(std::vector<Work> works) {
 
 Action one_kernel(Words& words, const Block&) {
   const std::string name = words.word();
-  return submit({kernel(name, words.duration())});
+  Work work = kernel(name, words.duration());
+  work.updatable = words.flag("updatable");
+  return submit({work});
 }
 
 Action many_kernels(Words& words, const Block&) {
@@ -50,12 +52,18 @@ Action memset(Words& words, const Block&) {
 
 Action idle(Words& words, const Block&) { return submit({{cuda::kHostNode, words.duration()}}); }
 
+Action alloc(Words&, const Block&) { return submit({{cuda::kAllocNode}}); }
+
 Action choose_device(Words& words, const Block&) {
   return [device = static_cast<uint32_t>(words.number())](Thread& thread) { thread.device = device; };
 }
 
 Action choose_stream(Words& words, const Block&) {
   return [stream = static_cast<uint32_t>(words.number())](Thread& thread) { thread.stream_number = stream; };
+}
+
+Action destroy_stream(Words&, const Block&) {
+  return on_gpu([](Thread& thread) { driver::destroy(thread.stream()); });
 }
 
 Action sync_device(Words&, const Block&) {
@@ -110,6 +118,8 @@ Commands work_commands() {
           {"copy", copy},
           {"memset", memset},
           {"idle", idle},
+          {"alloc", alloc},
+          {"destroy-stream", destroy_stream},
           {"device", choose_device},
           {"stream", choose_stream},
           {"sync", sync_device},

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "cuda/api.h"
+
+namespace gpuprof::cuda {
+
+// Work on equal streams runs in order. Handles alone do not show that, since they are used again.
+struct Stream {
+  Handle handle = nullptr;
+  uint64_t life = 0;
+  bool operator==(const Stream& other) const { return handle == other.handle && life == other.life; }
+};
+
+class Streams {
+ public:
+  // `per_thread` is whether the call takes null for the thread's own default stream.
+  Stream identify(Handle handle, bool per_thread) {
+    Handle own = reinterpret_cast<Handle>(kPerThreadStream);  // NOLINT(performance-no-int-to-ptr)
+    if (handle != own && (handle != nullptr || !per_thread)) return {handle, endings(handle)};
+    thread_local const uint64_t thread = ++threads_;
+    return {own, thread};
+  }
+
+  void destroyed(Handle handle) { endings(handle)++; }
+
+ private:
+  // Streams that share a count can only seem to differ, which puts off a sample.
+  std::atomic<uint64_t>& endings(Handle handle) {
+    return endings_[reinterpret_cast<uintptr_t>(handle) * 0x9e3779b97f4a7c15 >> 56];
+  }
+
+  std::array<std::atomic<uint64_t>, 256> endings_{};
+  std::atomic<uint64_t> threads_{0};
+};
+
+}  // namespace gpuprof::cuda

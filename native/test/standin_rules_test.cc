@@ -1,0 +1,29 @@
+// The stand-ins' rules can fail: without that, the tests that rely on them would prove nothing.
+#include <sys/wait.h>
+
+#include "test/harness/check.h"
+#include "test/harness/load.h"
+
+namespace gpuprof::test {
+namespace {
+
+TEST(standin_aborts_where_cupti_would_crash_or_hang) {
+  const std::pair<const char*, const char*> scripts_and_rules[] = {
+      {"cupti enable 10; capture g; kernel a 1us; end; cupti enable 51; replay g", "off was replayed with it on"},
+      {"cupti enable 10; cupti enable 51; capture g; kernel a 1us; end; cupti disable 51; replay g",
+       "on was replayed with it off"},
+      {"cupti enable 10; inside; cupti enable 51; end; capture g; kernel a 1us; end", "was being instantiated"},
+      {"cupti enable 10; capture g; kernel a 1us; end; both; inside; post in; await never; end; replay g; end;"
+       "await in; capture loop; conditional 1; kernel a 1us; end; end; end",
+       "during another thread's graph call"},
+      {"capture g; kernel a 1us; end; threads 1; destroy g; end; replay g", "used after it was destroyed"},
+      {"cupti finalize", "cuptiFinalize"}};
+  for (const auto& [text, rule] : scripts_and_rules) {
+    Load load(script(text), {"CUDA_INJECTION64_PATH="});
+    CHECK(WIFSIGNALED(load.wait()));
+    CHECK_HAS(load.output(), rule);
+  }
+}
+
+}  // namespace
+}  // namespace gpuprof::test

@@ -1,0 +1,51 @@
+// Reading the nodes of a graph.
+#include "standin/driver/internal.h"
+#include "standin/gpus.h"
+
+namespace standin::driver {
+
+cuda::KernelNodeParams params_of(const Work& kernel) {
+  cuda::KernelNodeParams params{};
+  params.function = const_cast<char*>(kernel.name);
+  return params;
+}
+
+STANDIN_EXPORT cuda::Result cuGraphGetNodes(Graph* graph, Node** nodes, size_t* count) {
+  if (nodes == nullptr || *count > graph->size()) *count = graph->size();
+  for (size_t i = 0; nodes != nullptr && i < *count; i++) nodes[i] = &(*graph)[i];
+  return cuda::kSuccess;
+}
+
+STANDIN_EXPORT cuda::Result cuGraphNodeGetType(const Node* node, cuda::NodeType* type) {
+  *type = node->work.type;
+  return cuda::kSuccess;
+}
+
+STANDIN_EXPORT cuda::Result cuGraphKernelNodeGetParams_v2(const Node* node, cuda::KernelNodeParams* params) {
+  if (node->work.type != cuda::kKernelNode) return kInvalidValue;
+  *params = params_of(node->work);
+  return cuda::kSuccess;
+}
+
+STANDIN_EXPORT cuda::Result cuGraphKernelNodeGetAttribute(const Node* node, uint32_t id, cuda::NodeAttribute* value) {
+  if (node->work.type != cuda::kKernelNode || id != cuda::kDeviceUpdatable) return kInvalidValue;
+  *value = {};
+  value->device_updatable = node->work.updatable ? 1 : 0;
+  return cuda::kSuccess;
+}
+
+STANDIN_EXPORT cuda::Result cuGraphChildGraphNodeGetGraph(Node* node, Graph** graph) {
+  if (node->work.type != cuda::kChildGraphNode) return kInvalidValue;
+  *graph = &node->body;
+  return cuda::kSuccess;
+}
+
+STANDIN_EXPORT cuda::Result cuFuncGetName(const char** name, const char* function) {
+  *name = function;
+  return cuda::kSuccess;
+}
+
+// Every handle here is a function's.
+STANDIN_EXPORT cuda::Result cuKernelGetName(const char** /*name*/, cuda::Handle /*kernel*/) { return kInvalidValue; }
+
+}  // namespace standin::driver
