@@ -47,6 +47,7 @@ lint-go:
 	$(GO) vet ./...
 	golangci-lint run ./...
 
+# With CUDA_INCLUDE, the folder of cupti.h and cuda.h, it also covers the sources that need them.
 lint-native:
 	@$(SUBMAKE) native tidy
 

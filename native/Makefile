@@ -48,6 +48,14 @@ $(BUILD)/tidy/%.passed: $(ROOT)/% $(HEADERS) $(ROOT)/.clang-tidy
 	clang-tidy --quiet $< -- $(LANGUAGE) $(CUDA_INCLUDE:%=-isystem %) -Wall -Wextra -fno-caret-diagnostics
 	@mkdir -p $(@D) && touch $@
 
+# A call that changes an instantiated graph unseen would leave its twin stale. These only read one.
+READ_ONLY_CALLS := cuGraphExecGetFlags cuGraphExecGetId cuGraphNodeGetEnabled
+GRAPH_CALLS = $(shell sed -n 's/.*CUDAAPI \(cu[A-Za-z0-9_]*\).*CUgraphExec.*/\1/p' $(CUDA_INCLUDE)/cuda.h)
+WATCHED_CALLS = $(shell sed -n 's/^ *X.\(cu[A-Za-z0-9_]*\), [0-9].*/\1/p' cuda/api.h)
+UNWATCHED_CALLS = $(filter-out $(READ_ONLY_CALLS) $(WATCHED_CALLS),$(GRAPH_CALLS))
+
 check-headers:
 	$(if $(CUDA_INCLUDE),,$(error set CUDA_INCLUDE to the folder that holds cupti.h and cuda.h))
+	$(if $(filter cuGraphLaunch,$(GRAPH_CALLS)),,$(error no graph calls were found in $(CUDA_INCLUDE)/cuda.h))
+	$(if $(UNWATCHED_CALLS),$(error cuda/api.h does not watch $(UNWATCHED_CALLS)))
 	$(CXX) $(LANGUAGE) -Wall -Wextra -Werror -isystem $(CUDA_INCLUDE) -fsyntax-only $(ROOT)/testbed/headers/cuda_check.cc
