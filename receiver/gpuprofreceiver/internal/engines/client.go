@@ -91,6 +91,15 @@ func (c *client) version(ctx context.Context) string {
 	return ""
 }
 
+// withUnixText undoes what an editor does to a page that is a file, since the scraper takes neither a BOM nor CRLF.
+func withUnixText(page []byte) []byte {
+	page = bytes.TrimPrefix(page, []byte("\ufeff"))
+	if bytes.IndexByte(page, '\r') < 0 {
+		return page
+	}
+	return bytes.ReplaceAll(page, []byte("\r\n"), []byte("\n"))
+}
+
 var sampleLine = regexp.MustCompile(`^(#.*|([A-Za-z_:][\w:]*\s*\{.*\}\s*|\{.*\}\s*|[A-Za-z_:][\w:]*\s+)(?i:[-+]?(nan|inf(inity)?|[\d.]+(e[-+]?\d+)?))(\s+-?\d+)?)?$`)
 
 // firstBadLine returns 0 for a page in Prometheus's text format. The scraper would tell only its log.

@@ -156,13 +156,21 @@ func (l *locator) ports(t *target) (ports []int) {
 	if l.config.MetricsPort != 0 {
 		return ports
 	}
+	ports = slices.Concat(ports, l.announcedBy(t.name()), t.server.DefaultPorts)
+	// A port that was asked for gives way only to the engine's own words.
+	if t.server.Port == 0 {
+		ports = append(ports, l.announcedBy("")...)
+	}
+	return ports
+}
+
+func (l *locator) announcedBy(engineName string) (ports []int) {
 	for _, each := range l.announced {
-		// A port that was asked for gives way only to the engine's own words.
-		if each.Engine == t.name() || (each.Engine == "" && t.server.Port == 0) {
+		if each.Engine == engineName {
 			ports = append(ports, each.Port)
 		}
 	}
-	return append(ports, t.server.DefaultPorts...)
+	return ports
 }
 
 // announcedAt returns when a port was first announced, or the zero time.

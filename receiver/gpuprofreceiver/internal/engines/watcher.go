@@ -16,6 +16,8 @@ const (
 	// After so many refusals in a row the page is asked for less often, since each puts a line in the engine's log.
 	patientRefusals = 5
 	refusedInterval = 10 * time.Second
+	// recheckInterval is how long a page that was well formed is trusted to stay so. The check costs more than the scrape.
+	recheckInterval = 5 * time.Second
 )
 
 // page is one scrape. Its text is nil if there was none.
@@ -52,10 +54,10 @@ type session struct {
 	*client
 	link          string
 	countersStart time.Time
-	// answered is set once it has served, and checked once its page has been found well formed.
-	answered, checked, askedVersion bool
-	refusals                        int
-	nextTry                         time.Time
+	// answered is set once it has served.
+	answered, askedVersion bool
+	refusals               int
+	nextTry, nextCheck     time.Time
 }
 
 func (w *watcher) update(change func(*status)) {
@@ -98,6 +100,7 @@ func (w *watcher) look(ctx context.Context) page {
 		w.noteSilence(found)
 		return page{}
 	}
+	text = withUnixText(text)
 	health := current.judge(found, code, text, err)
 	w.noteAnswer(found, health)
 	if health.State == vocab.StateUnavailable {
@@ -140,12 +143,13 @@ func (s *session) judge(found *target, code int, text []byte, err error) source.
 		problem = where + " wants a key; set GPUPROF_METRICS_TOKEN"
 	case code != http.StatusOK:
 		problem = withRemedy(fmt.Sprintf("%s answers %d", where, code), found.server)
-	case !s.checked:
+	case s.refusals > 0 || time.Now().After(s.nextCheck):
+		s.nextCheck = time.Now().Add(recheckInterval)
 		if line := firstBadLine(text); line != 0 {
 			problem = fmt.Sprintf("line %d of %s is not in Prometheus's text format", line, where)
 		}
 	}
-	if s.checked = problem == ""; !s.checked {
+	if problem != "" {
 		if s.refusals++; s.refusals >= patientRefusals {
 			s.nextTry = time.Now().Add(refusedInterval)
 		}
