@@ -59,6 +59,7 @@ void GraphWatch::tell(GraphEvent event) {
 }
 
 void GraphWatch::begin_build(Call meaning, const CallbackData& call, InProgress& build) {
+  if (builds(meaning)) builds_.fetch_add(1, std::memory_order_relaxed);
   if (builds(meaning) && vendor_.has_graph_functions) {
     const OwnCalls own(vendor_);
     Handle source = meaning == Call::kUpdate ? exec_params(call).target : instantiate_params(call).graph;

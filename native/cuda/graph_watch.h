@@ -36,6 +36,7 @@ class GraphWatch {
   void on_call(Call meaning, const CallbackData& call);
 
   uint64_t launches_seen() const { return launches_.load(std::memory_order_relaxed); }
+  uint64_t builds_seen() const { return builds_.load(std::memory_order_relaxed); }
   uint64_t take_lost() { return lost_.exchange(0); }
 
  private:
@@ -91,6 +92,7 @@ class GraphWatch {
   std::atomic<bool> paused_{false};
   std::atomic<bool> must_enable_{false};
   std::atomic<uint64_t> launches_{0};
+  std::atomic<uint64_t> builds_{0};
   std::atomic<uint64_t> lost_{0};
 
   std::mutex mutex_;  // Never held across a call into CUPTI or the driver.

@@ -147,9 +147,12 @@ void Tracer::tick(bool last) {
   const ClockReading reading = read_clocks();
   {
     Profile::Batch batch(session_.profile());
-    // Another profiler may have turned whole-graph tracing off, and CUPTI leaks until it is on again.
-    const uint64_t original_nodes = batch.graphs().original_nodes();
-    if (original_nodes_.exchange(original_nodes) != original_nodes) graph_watch_.trace_whole_from_next_launch();
+    if (const uint64_t nodes = batch.graphs().original_nodes(); nodes != original_nodes_) {
+      graph_watch_.pause(true);
+      original_nodes_ = nodes;
+      // Another profiler may have turned whole-graph tracing off, and CUPTI leaks until it is on again.
+      graph_watch_.trace_whole_from_next_launch();
+    }
     clock_.synchronise(reading);
     clock_unsteady_ = clock_.unsteady();
   }
@@ -180,7 +183,8 @@ void Tracer::count_losses() {
 void Tracer::check_for_takeover(uint64_t now, bool last) {
   const uint64_t eager = eager_launches_.load(std::memory_order_relaxed);
   no_buffers_.observe(eager + graph_watch_.launches_seen(), buffers_.traffic());
-  no_kernels_.observe(eager, buffers_with_kernels_);
+  // A build shows that launches were captured. Some engines launch kernels in no other way.
+  no_kernels_.observe(eager, buffers_with_kernels_ + graph_watch_.builds_seen());
   const uint64_t unrecorded = std::max(no_buffers_.unrecorded_ticks(), no_kernels_.unrecorded_ticks());
   if (last) {
     if (unrecorded >= kTicksToSuspectTakeoverAtExit) was_taken_over_ = true;

@@ -54,6 +54,13 @@ TEST(conflict_is_not_seen_in_a_long_capture_once_it_ends) {
   CHECK_EQ(got.all_graphs().timing.calls, 1U);
 }
 
+TEST(conflict_is_not_seen_in_a_graph_that_is_captured_before_every_replay) {
+  Load load(script("capture g; kernel a 1us; end; for 3s; update g; kernel a 1us; end; replay g; sleep 5ms; end"),
+            {"GPUPROF_CUDA_GRAPH_TRACE=graph"});
+  const Tables got = load.finish();
+  CHECK_EQ(got.header.state, GPUPROF_STATE_OK);
+}
+
 TEST(subscriber_that_came_first_is_left_alone) {
   Load load({"subscribe", "kernel a 1ms", "stats"});
   const Tables got = load.finish();

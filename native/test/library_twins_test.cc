@@ -91,7 +91,6 @@ TEST(twin_goes_with_its_graph_or_its_context) {
   CHECK_EQ(reset.stat("twins"), 40U);
 }
 
-// Each of `count` graphs of `nodes` nodes is replayed three times.
 std::string many_graphs(int count, int nodes, const char* replays) {
   std::string text;
   for (int i = 0; i < count; i++) {
