@@ -90,7 +90,10 @@ def new_tracer(endpoint: str, service: str, force_insecure: bool) -> Any:  # noq
 
 
 def serve(
-    address: tuple[str, int] | str, announcement: str, routes: dict[str, Callable[[], bytes]], finish: Callable[[Request], None]
+    address: tuple[str, int] | str,
+    announcement: str,
+    routes: dict[str, Callable[[], bytes]],
+    finish: Callable[[Request], None],
 ) -> None:
     """Serves until stdin closes. A stray connection or route is printed, so that a test can rule it out."""
 
@@ -121,7 +124,9 @@ def serve(
         server = socketserver.ThreadingUnixStreamServer(address, Handler)
     else:
         server = socketserver.ThreadingTCPServer(address, Handler)
-        print(f"{announcement} on http://{address[0]}:{server.socket.getsockname()[1]} (Press CTRL+C to quit)", flush=True)
+        print(
+            f"{announcement} on http://{address[0]}:{server.socket.getsockname()[1]} (Press CTRL+C to quit)", flush=True
+        )
     threading.Thread(target=server.serve_forever, daemon=True).start()
     sys.stdin.read()
 

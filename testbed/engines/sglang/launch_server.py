@@ -4,8 +4,9 @@ import json
 import sys
 from typing import Any
 
-from sglang.srt.server_args import parse
 from standin_server import Metrics, Request, new_tracer, page, serve
+
+from sglang.srt.server_args import parse
 
 
 def trace(tracer: Any, request: Request) -> None:  # noqa: ANN401

@@ -1,8 +1,8 @@
 """A stand-in for TensorRT-LLM's server."""
 
 from prometheus_client import Gauge
-
 from standin_server import Metrics, Request, new_tracer, page, serve
+
 from tensorrt_llm.llmapi.llm_args import LlmArgs
 
 

@@ -17,7 +17,9 @@ def parse(words: list[str]) -> argparse.Namespace:
     parser.add_argument("--disable-log-stats", action="store_true")
     words = [word.replace("_", "-") if word.startswith("--") else word for word in words]
     if config := parser.parse_args(words).config:
-        parser.set_defaults(**{key.replace("-", "_"): value for key, value in yaml.safe_load(Path(config).read_text()).items()})
+        parser.set_defaults(
+            **{key.replace("-", "_"): value for key, value in yaml.safe_load(Path(config).read_text()).items()}
+        )
     args = parser.parse_args(words)
     if args.disable_log_stats and args.otlp_traces_endpoint:
         sys.exit("spans need the statistics of requests")

@@ -3,6 +3,7 @@
 import sys
 
 from standin_server import Metrics, Request, new_tracer, page, serve
+
 from vllm.engine.arg_utils import parse
 
 
@@ -24,7 +25,12 @@ def main(words: list[str]) -> None:
             span.end(request.at(request.e2e))
 
     routes = {"/metrics": page, "/version": lambda: b'{"version": "0.30.0"}'}
-    serve(args.uds or ("127.0.0.1", args.port), "INFO 08-01 12:00:00 [api_server.py:1] Starting vLLM server", routes, finish)
+    serve(
+        args.uds or ("127.0.0.1", args.port),
+        "INFO 08-01 12:00:00 [api_server.py:1] Starting vLLM server",
+        routes,
+        finish,
+    )
 
 
 if __name__ == "__main__":
