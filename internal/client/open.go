@@ -20,6 +20,8 @@ const Stdin = "-"
 
 const maxDocumentBytes = 256 << 20
 
+var errTooLarge = fmt.Errorf("a document may have at most %d MiB", maxDocumentBytes>>20)
+
 var hostAndPort = regexp.MustCompile(`^([\w.-]+|\[[\da-fA-F:]+\]):\d+($|[/?])`)
 
 // Load reads what a command line names: a file, Stdin or a URL. It also returns a name that is fit to show.
@@ -53,6 +55,9 @@ func Open(path string) (*document.Document, error) {
 		return nil, unreadable(name, err)
 	}
 	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > maxDocumentBytes {
+		return nil, unreadable(name, errTooLarge)
+	}
 	return read(file, name)
 }
 
@@ -78,7 +83,7 @@ func unreadable(name string, err error) error {
 func readBounded(from io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(from, maxDocumentBytes+1))
 	if len(data) > maxDocumentBytes {
-		return nil, fmt.Errorf("a document may have at most %d MiB", maxDocumentBytes>>20)
+		return nil, errTooLarge
 	}
 	return data, err
 }

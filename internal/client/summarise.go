@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -185,7 +186,7 @@ func (e engineSeries) latency(metric *vocab.Metric) *document.Latency {
 			sum = usage{sum.calls + stats.Count, sum.time + *stats.Sum}
 		}
 	}
-	if sum.calls == 0 {
+	if sum.calls == 0 || math.IsInf(sum.time, 0) {
 		return nil
 	}
 	return &document.Latency{Count: sum.calls, MeanSeconds: new(sum.time / float64(sum.calls))}

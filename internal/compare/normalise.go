@@ -26,6 +26,8 @@ const (
 	agreement = 0.1
 	// largestStartUp is the most of the longer run's GPU time that is put down to start-up.
 	largestStartUp = 0.1
+	// Readings are a second apart, so two sources' windows differ by at most largestSkew. Load is uneven, hence the allowance.
+	largestSkew, skewAllowance = 2e9, 1.5
 )
 
 // Normalisation says what the figures are divided by.
@@ -75,16 +77,12 @@ func (p *pair) byTokens(kind tokenKind) bool {
 		count, rate := kind.of(&r.engine)
 		r.scale = 1 / number(count)
 		counted := number(count) / number(rate) * 1e9
-		switch {
-		case !isKnown(counted):
-		case !isKnown(r.pace.pauses):
+		if isKnown(counted) && !isKnown(r.pace.pauses) {
 			r.pace.elapsed = counted
-			fallthrough
-		default:
-			// The engine and the GPU are read at different moments, so a window is not quite the same for both.
-			if !r.whole && r.worked() {
-				p.workDoubt += orZero(apart(counted, r.traced()))
-			}
+		}
+		// The engine and the GPU are read at different moments, so a window is not quite the same for both.
+		if !r.whole && r.worked() {
+			p.workDoubt += orZero(skewAllowance * min(math.Abs(counted-r.traced()), largestSkew) / counted)
 		}
 	}
 	p.basis = Normalisation{
@@ -206,7 +204,7 @@ func (p *pair) findStartUp() {
 	found, time := map[string]bool{}, 0.0
 	for key, a := range p.a.kernels {
 		if b := p.b.kernels[key]; a.calls > 0 && a.calls == b.calls && isKnown(a.time+b.time) && key != document.Other {
-			found[key], time = true, time+math.Max(a.time, b.time)
+			found[key], time = true, time+max(a.time, b.time)
 		}
 	}
 	if time <= largestStartUp*max(p.a.kernelTime, p.b.kernelTime) {
@@ -229,7 +227,7 @@ func (p *pair) startUpCorrection(category string) (time, calls float64) {
 			time, calls = time+kernel.time, calls+kernel.calls
 		}
 	}
-	if len(p.startUp) == 0 {
+	if calls == 0 {
 		return 0, 0
 	}
 	return time * (p.a.scale - p.b.scale), calls * (p.a.scale - p.b.scale)

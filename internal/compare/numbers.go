@@ -36,10 +36,18 @@ func published(value float64) *float64 {
 
 // percentChange keeps two decimals. It is unknown for a change from zero.
 func percentChange(a, b float64) float64 {
-	if a == b {
+	if change := math.Round((b/a-1)*1e4) / 1e2; a != b && change != 0 {
+		return change
+	}
+	return 0
+}
+
+// difference is zero for figures that are published alike, and not the dust that scaling leaves.
+func difference(a, b float64) float64 {
+	if math.Abs(b-a) < 1e-6*a {
 		return 0
 	}
-	return math.Round((b/a-1)*1e4)/1e2 + 0 // Adding zero turns -0 into 0.
+	return b - a
 }
 
 // apart is how much the larger exceeds the smaller, as a fraction, so it is the same either way round.

@@ -72,7 +72,7 @@ func newRow(a, b entry) Row {
 	row := Row{
 		Name: cmp.Or(b.name, a.name), ShortName: cmp.Or(b.shortName, a.shortName), Category: cmp.Or(b.category, a.category),
 		Status: inBoth, A: a.usage(), B: b.usage(),
-		ChangeNanoseconds: published(b.time - a.time), ChangePercent: published(percentChange(a.time, b.time)),
+		ChangeNanoseconds: published(difference(a.time, b.time)), ChangePercent: published(percentChange(a.time, b.time)),
 	}
 	switch {
 	case a.name == "" && a.time == 0:

@@ -71,18 +71,16 @@ func (p *pair) totals() []Total {
 	if p.basis.WorkRatio == nil {
 		doubt = unknown
 	}
-	times := func(name, label string, of func(*run) float64) Total {
-		return newTotal(name, label, unitTime, of(a)*a.scale, of(b)*b.scale)
-	}
 	var all []Total
+	correction, _ := p.startUpCorrection("")
 	if p.basis.WorkRatio != nil {
-		elapsed := times("elapsed_time", "elapsed time", func(r *run) float64 { return r.pace.elapsed })
+		_, devices := b.busyRatios()
+		elapsed := newTotal("elapsed_time", "elapsed time", unitTime, a.pace.elapsed*a.scale, b.pace.elapsed*b.scale+correction/max(devices, 1))
 		all = append(all, elapsed.estimatedIf(p.paused()).judged(doubt+max(a.pace.doubt, b.pace.doubt)))
 	}
-	correction, _ := p.startUpCorrection("")
 	all = append(all,
 		newTotal("gpu_time", "GPU time", unitTime, a.gpuTime*a.scale, b.gpuTime*b.scale+correction).judged(doubt),
-		times("host_wait", "host wait", (*run).hostWait),
+		newTotal("host_wait", "host wait", unitTime, a.hostWait()*a.scale, b.hostWait()*b.scale),
 		newTotal("gpu_busy", "GPU busy", unitRatio, a.meanBusy(), b.meanBusy()).estimatedIf(a.sharesGPU() || b.sharesGPU()),
 		newTotal("output_throughput", "output tokens/s", unitRate, number(a.engine.OutputTokensPerSecond), number(b.engine.OutputTokensPerSecond)),
 		newTotal("prompt_throughput", "prompt tokens/s", unitRate, number(a.engine.PromptTokensPerSecond), number(b.engine.PromptTokensPerSecond)),

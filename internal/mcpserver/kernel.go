@@ -1,0 +1,123 @@
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gpuprof/gpuprof/internal/client"
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+const (
+	usualKernels, mostKernels = 5, 20
+	symbolBytes               = 1000
+	processesOfKernel         = 16
+)
+
+type kernelInput struct {
+	origin
+	Name  string `json:"name" jsonschema:"a part of a kernel's short name or symbol, in any case, or a category such as matmul"`
+	Limit int    `json:"limit,omitempty" jsonschema:"how many kernels, largest first, up to 20; the default is 5"`
+}
+
+type kernelReply struct {
+	Window  document.Window `json:"window"`
+	Kernels []kernelDetail  `json:"kernels"`
+	Omitted map[string]int  `json:"omitted"`
+}
+
+type kernelDetail struct {
+	document.Kernel
+	// Position is 1 for the kernel with the most time.
+	Position           int          `json:"position"`
+	NanosecondsPerCall *float64     `json:"nanoseconds_per_call"`
+	Processes          []processUse `json:"processes"`
+}
+
+// processUse is one process's part of a kernel.
+type processUse struct {
+	PID           string   `json:"pid"`
+	Rank          string   `json:"rank,omitempty"`
+	Nanoseconds   *float64 `json:"nanoseconds"`
+	Calls         uint64   `json:"calls"`
+	CallsInGraphs uint64   `json:"calls_in_graphs"`
+}
+
+func (t *tools) kernel(ctx context.Context, in kernelInput) (string, error) {
+	limit, err := within("limit", in.Limit, usualKernels, mostKernels)
+	if err != nil {
+		return "", err
+	}
+	wanted := strings.ToLower(strings.TrimSpace(in.Name))
+	if wanted == "" {
+		return "", errors.New("name is empty; want a part of a kernel's name, or a category")
+	}
+	doc, err := t.read(ctx, in.origin, "top", "all")
+	if err != nil {
+		return "", err
+	}
+	found := matching(doc.Summary.Kernels, wanted)
+	if len(found) == 0 {
+		return "", fmt.Errorf("%.80q matches none of the %d kernels of that span; get_summary lists the largest", in.Name, len(doc.Summary.Kernels))
+	}
+	return fitted(limit, func(entries int) (string, error) {
+		reply := kernelReply{Window: doc.Window, Omitted: map[string]int{}}
+		reply.Kernels = firstOf(found, entries, reply.Omitted, "kernels")
+		for i := range reply.Kernels {
+			each := &reply.Kernels[i]
+			each.Processes = firstOf(usesOf(doc, each.Name), processesOfKernel, reply.Omitted, "processes")
+			each.Name = shorten(each.Name, symbolBytes)
+		}
+		return encode(reply)
+	})
+}
+
+// matching puts kernels with just that name before those that only hold it.
+func matching(kernels []document.Kernel, wanted string) []kernelDetail {
+	var exact, partial []kernelDetail
+	for i, kernel := range kernels {
+		detail := kernelDetail{Kernel: kernel, Position: i + 1}
+		// The time of a kernel in a graph that was timed whole does not cover all its calls.
+		if covered := kernel.Estimated || *cmp.Or(kernel.Coverage, new(1.0)) == 1; covered && kernel.Nanoseconds != nil && kernel.Calls > 0 {
+			detail.NanosecondsPerCall = new(math.Round(float64(*kernel.Nanoseconds) / float64(kernel.Calls)))
+		}
+		switch name, shortName := strings.ToLower(kernel.Name), strings.ToLower(kernel.ShortName); {
+		case name == wanted, shortName == wanted:
+			exact = append(exact, detail)
+		case strings.Contains(name, wanted), strings.Contains(shortName, wanted), strings.EqualFold(kernel.Category, wanted):
+			partial = append(partial, detail)
+		}
+	}
+	return append(exact, partial...)
+}
+
+// usesOf returns the processes that ran a kernel, the one with the most time first.
+func usesOf(doc *document.Document, symbol string) []processUse {
+	uses := map[string]processUse{}
+	for profile, inGraphs := range map[string]bool{"kernels_nanoseconds": false, "graph_kernels_nanoseconds": true} {
+		for _, series := range client.BackendSeries(doc, profile) {
+			for _, frame := range cmp.Or(series.Stats.Profile, &document.Profile{}).Frames {
+				if frame.Name != symbol {
+					continue
+				}
+				pid := series.Tags[vocab.ResPID]
+				use := uses[pid]
+				use.PID, use.Rank = pid, series.Tags[vocab.ResRank]
+				use.Nanoseconds, use.Calls = plus(use.Nanoseconds, frame.Value), use.Calls+frame.Samples
+				if inGraphs {
+					use.CallsInGraphs += frame.Samples
+				}
+				uses[pid] = use
+			}
+		}
+	}
+	time := func(use processUse) float64 { return *cmp.Or(use.Nanoseconds, new(0.0)) }
+	return slices.SortedFunc(maps.Values(uses), func(a, b processUse) int { return cmp.Or(cmp.Compare(time(b), time(a)), cmp.Compare(a.PID, b.PID)) })
+}
