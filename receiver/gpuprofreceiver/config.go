@@ -21,6 +21,8 @@ type Config struct {
 	SegmentDir string `mapstructure:"segment_dir"`
 	// Journal is the file in which `gpuprof run` tells of its workload.
 	Journal string `mapstructure:"journal"`
+	// SysfsPath is where RDMA ports are read, for a container that has the host's sysfs mounted elsewhere.
+	SysfsPath string `mapstructure:"sysfs_path"`
 	// InstanceID names the run. The default is random.
 	InstanceID string `mapstructure:"instance_id"`
 	// StartTime is when the run began, in RFC 3339. The default is when the receiver starts.
@@ -39,6 +41,9 @@ func (c *Config) Validate() error {
 	var problems []error
 	if c.CollectionInterval < minCollectionInterval {
 		problems = append(problems, fmt.Errorf("collection_interval is %v, and must be at least %v", c.CollectionInterval, minCollectionInterval))
+	}
+	if c.SysfsPath == "" {
+		problems = append(problems, errors.New("sysfs_path is empty"))
 	}
 	if _, err := c.startTime(); err != nil {
 		problems = append(problems, fmt.Errorf("start_time is not an RFC 3339 time: %w", err))

@@ -23,7 +23,8 @@ func TestGoodConfigs(t *testing.T) {
 }
 
 func TestEveryBadSettingIsNamed(t *testing.T) {
-	err := validate(t, map[string]any{"collection_interval": "9ms", "start_time": "yesterday"})
+	err := validate(t, map[string]any{"collection_interval": "9ms", "start_time": "yesterday", "sysfs_path": ""})
+	require.ErrorContains(t, err, "sysfs_path is empty")
 	require.ErrorContains(t, err, "collection_interval is 9ms, and must be at least 10ms")
 	require.ErrorContains(t, err, "start_time is not an RFC 3339 time")
 }

@@ -1,15 +1,23 @@
 package gpuprofreceiver
 
 import (
+	"github.com/prometheus/procfs"
+
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/engines"
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/host"
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/nvml"
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/processes"
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/rdma"
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/runlog"
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/segments"
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/source"
 )
 
 func sourcesFor(config *Config) []source.Source {
-	sources := []source.Source{segments.New(config.SegmentDir), nvml.New()}
+	sources := []source.Source{
+		segments.New(config.SegmentDir), nvml.New(), processes.New(config.Journal != "", config.SegmentDir),
+		host.New(procfs.DefaultMountPoint), rdma.New(config.SysfsPath),
+	}
 	if config.Journal != "" {
 		sources = append(sources, runlog.New(config.Journal))
 	}
