@@ -5,18 +5,20 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 
 	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/document/documenttest"
 	"github.com/gpuprof/gpuprof/internal/runner/sidecar"
 )
 
 var client = &http.Client{Timeout: Patience}
 
-// Get requests a path with its query, waiting for the server to be up.
+// Get requests a path with its query, waiting for the server to be up. Documents and timelines are held to the schema.
 func (r *Run) Get(path string) (status int, body []byte) {
 	r.tb.Helper()
 	r.Until("an answer to "+path, func() bool {
@@ -34,6 +36,9 @@ func (r *Run) Get(path string) (status int, body []byte) {
 		body, err = io.ReadAll(response.Body)
 		return err == nil
 	})
+	if route, _, _ := strings.Cut(path, "?"); status == http.StatusOK && (route == "/signals" || route == "/timeline") {
+		require.NoError(r.tb, documenttest.Check(body), path)
+	}
 	return status, body
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/document/documenttest"
 )
 
 const (
@@ -185,6 +186,7 @@ func (r *Run) Wait() Result {
 	}
 	if report, err := os.ReadFile(r.file("report")); !errors.Is(err, os.ErrNotExist) {
 		require.NoError(r.tb, json.Unmarshal(report, &result.Report))
+		require.NoError(r.tb, documenttest.Check(report))
 	}
 	return result
 }

@@ -3,70 +3,90 @@ package history
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 )
 
-// A row of values is stored as its differences from a base row. Each entry is
-// a varint whose low two bits are one of these tags.
+// A row is stored as its length and its changes from the row before. Each group of values has a byte
+// with one of these tags for each, and then what they call for. A byte of zero is followed by
+// the number of further groups that have not changed either.
 const (
-	tagSame  = iota // The rest counts values that equal the base's.
-	tagDelta        // The rest is the zigzag difference between two whole numbers.
-	tagFloat        // Eight bytes follow.
-	tagNaN
-	tagBits = 2
+	tagSame  = iota
+	tagRose  // By a varint, from one whole number to another.
+	tagFell  // Likewise.
+	tagFloat // To the eight bytes that follow.
+
+	tagBits   = 2
+	groupSize = 8 / tagBits
 )
 
 const maxExactInteger = 1 << 53
 
 func isWhole(value float64) bool {
-	return math.Abs(value) <= maxExactInteger && value == math.Trunc(value)
+	return math.Abs(value) <= maxExactInteger && math.Float64bits(float64(int64(value))) == math.Float64bits(value)
 }
 
-func encode(values, base []float64) []byte {
+// encode takes the values that before lacks as zero.
+func encode(values, before []float64) []byte {
 	encoded := binary.AppendUvarint(make([]byte, 0, 8+2*len(values)), uint64(len(values)))
-	same := uint64(0)
-	for i, value := range values {
-		before := 0.0
-		if i < len(base) {
-			before = base[i]
+	var changes []byte
+	unchanged := uint64(0)
+	for first := 0; first < len(values); first += groupSize {
+		var tags, tag byte
+		changes = changes[:0]
+		for i := first; i < min(first+groupSize, len(values)); i++ {
+			was := 0.0
+			if i < len(before) {
+				was = before[i]
+			}
+			changes, tag = appendChange(changes, was, values[i])
+			tags |= tag << ((i - first) * tagBits)
 		}
-		if math.Float64bits(value) == math.Float64bits(before) {
-			same++
+		if tags == 0 {
+			unchanged++
 			continue
 		}
-		if same > 0 {
-			encoded = binary.AppendUvarint(encoded, same<<tagBits+tagSame)
-			same = 0
+		if unchanged > 0 {
+			encoded, unchanged = binary.AppendUvarint(append(encoded, 0), unchanged-1), 0
 		}
-		switch {
-		case math.IsNaN(value):
-			encoded = append(encoded, tagNaN)
-		case isWhole(value) && isWhole(before):
-			delta := int64(value) - int64(before)
-			encoded = binary.AppendUvarint(encoded, uint64(delta<<1^delta>>63)<<tagBits|tagDelta)
-		default:
-			encoded = binary.LittleEndian.AppendUint64(append(encoded, tagFloat), math.Float64bits(value))
-		}
+		encoded = append(append(encoded, tags), changes...)
 	}
-	return append([]byte(nil), encoded...) // Spare capacity would be held for hours.
+	return slices.Clone(encoded) // Spare capacity would be held for hours.
 }
 
-func decode(encoded []byte, base []float64) []float64 {
-	length, size := binary.Uvarint(encoded)
-	values := make([]float64, length)
-	copy(values, base)
-	for i, rest := 0, encoded[size:]; len(rest) > 0; i++ {
-		entry, size := binary.Uvarint(rest)
-		rest = rest[size:]
-		switch payload := entry >> tagBits; entry & (1<<tagBits - 1) {
-		case tagSame:
-			i += int(payload) - 1
-		case tagDelta:
-			values[i] = float64(int64(values[i]) + (int64(payload>>1) ^ -int64(payload&1)))
-		case tagFloat:
-			values[i] = math.Float64frombits(binary.LittleEndian.Uint64(rest))
-			rest = rest[8:]
-		case tagNaN:
-			values[i] = math.NaN()
+func appendChange(changes []byte, was, value float64) ([]byte, byte) {
+	switch {
+	case math.Float64bits(value) == math.Float64bits(was):
+		return changes, tagSame
+	case !isWhole(value) || !isWhole(was):
+		return binary.LittleEndian.AppendUint64(changes, math.Float64bits(value)), tagFloat
+	case value > was:
+		return binary.AppendUvarint(changes, uint64(int64(value)-int64(was))), tagRose
+	}
+	return binary.AppendUvarint(changes, uint64(int64(was)-int64(value))), tagFell
+}
+
+// apply turns the row before, in place, into the one encoded.
+func apply(values []float64, encoded []byte) []float64 {
+	next := func() int64 {
+		number, size := binary.Uvarint(encoded)
+		encoded = encoded[size:]
+		return int64(number)
+	}
+	values = append(values, make([]float64, int(next())-len(values))...)
+	for first := 0; len(encoded) > 0; first += groupSize {
+		tags := encoded[0]
+		if encoded = encoded[1:]; tags == 0 {
+			first += groupSize * int(next())
+		}
+		for i := first; tags != 0; i, tags = i+1, tags>>tagBits {
+			switch tags & (1<<tagBits - 1) {
+			case tagRose:
+				values[i] = float64(int64(values[i]) + next())
+			case tagFell:
+				values[i] = float64(int64(values[i]) - next())
+			case tagFloat:
+				values[i], encoded = math.Float64frombits(binary.LittleEndian.Uint64(encoded)), encoded[8:]
+			}
 		}
 	}
 	return values

@@ -5,134 +5,126 @@ package history
 import (
 	"slices"
 	"sort"
-	"time"
 )
-
-// Longest is the most history that can be kept.
-const Longest = 24 * time.Hour
 
 const (
-	second = int64(time.Second)
-	minute = int64(time.Minute)
-	hour   = int64(time.Hour)
+	// chainLength trades the room that whole rows take against the time to reach the end of a chain.
+	chainLength = 48
+	// worthRewriting is how many snapshots a chain that is still ageing must have to drop.
+	worthRewriting = 16
 )
-
-// Each step divides the next, so that thinning keeps what a coarser tier needs.
-var tiers = [...]struct{ age, step int64 }{
-	{10 * minute, second},
-	{hour, 10 * second},
-	{3 * hour, minute},
-	{int64(Longest), 10 * minute},
-}
-
-// keyframeSpan is how long snapshots share a base. Their differences from it stay short.
-const keyframeSpan = minute
 
 // Log is the snapshots of one row, oldest first. The row only grows. The zero value is empty.
 type Log struct {
-	snapshots []snapshot
-	keyframe  *keyframe
-	// keyValues is keyframe, decoded.
-	keyValues []float64
+	chains []chain
+	// latest is the values of the last snapshot.
+	latest []float64
 }
 
-type keyframe struct {
+// chain is a whole row, and then the changes from each snapshot to the next. It is never empty.
+type chain []snapshot
+
+type snapshot struct {
 	at      int64
 	encoded []byte
 }
 
-type snapshot struct {
-	at int64
-	// base is nil for a snapshot that stands alone.
-	base    *keyframe
-	encoded []byte
+func (c chain) values() (values []float64) {
+	for _, each := range c {
+		values = apply(values, each.encoded)
+	}
+	return values
 }
 
 // Record adds the values that were read at a time.
 func (l *Log) Record(at int64, values []float64) {
 	// This also forgets a future that the clock has stepped back from.
-	for len(l.snapshots) > 0 && cell(l.snapshots[len(l.snapshots)-1].at, second) >= cell(at, second) {
-		l.snapshots = l.snapshots[:len(l.snapshots)-1]
+	l.forgetAfter((cell(at, second) - 1) * second)
+	if n := len(l.chains); n == 0 || len(l.chains[n-1]) == chainLength {
+		l.chains, l.latest = append(l.chains, nil), l.latest[:0]
 	}
-	if l.keyframe == nil || at < l.keyframe.at || at-l.keyframe.at >= keyframeSpan {
-		l.keyframe = &keyframe{at, encode(values, nil)}
-		l.keyValues = append(l.keyValues[:0], values...)
+	last := &l.chains[len(l.chains)-1]
+	*last = append(*last, snapshot{at, encode(values, l.latest)})
+	l.latest = append(l.latest[:0], values...)
+}
+
+func (l *Log) forgetAfter(t int64) {
+	i, kept := l.find(t)
+	if i == len(l.chains)-1 && (i < 0 || len(kept) == len(l.chains[i])) {
+		return
 	}
-	l.snapshots = append(l.snapshots, snapshot{at, l.keyframe, encode(values, l.keyValues)})
+	if l.chains, l.latest = slices.Delete(l.chains, i+1, len(l.chains)), kept.values(); i >= 0 {
+		l.chains[i] = slices.Delete(l.chains[i], len(kept), len(l.chains[i]))
+	}
 }
 
 // Time returns when the last snapshot up to t was taken.
 func (l *Log) Time(t int64) (at int64, ok bool) {
-	if i := l.find(t); i >= 0 {
-		return l.snapshots[i].at, true
+	if _, upTo := l.find(t); upTo != nil {
+		return upTo[len(upTo)-1].at, true
 	}
 	return 0, false
 }
 
 // Values returns the last snapshot up to t, or nil.
 func (l *Log) Values(t int64) []float64 {
-	if i := l.find(t); i >= 0 {
-		return l.snapshots[i].values()
+	_, upTo := l.find(t)
+	return upTo.values()
+}
+
+// find returns the last chain that began by t and its snapshots up to then, or -1 and nil.
+func (l *Log) find(t int64) (int, chain) {
+	i := sort.Search(len(l.chains), func(i int) bool { return l.chains[i][0].at > t }) - 1
+	if i < 0 {
+		return i, nil
 	}
-	return nil
+	found := l.chains[i]
+	return i, found[:sort.Search(len(found), func(j int) bool { return found[j].at > t })]
 }
 
-func (l *Log) find(t int64) int {
-	return sort.Search(len(l.snapshots), func(i int) bool { return l.snapshots[i].at > t }) - 1
-}
-
-func (s snapshot) values() []float64 {
-	if s.base == nil {
-		return decode(s.encoded, nil)
-	}
-	return decode(s.encoded, decode(s.base.encoded, nil))
-}
-
-// Thin drops the snapshots that no time from Snap, back to oldest, would find.
+// Thin drops, in time, the snapshots that no time from Snap, back to oldest, would find.
 func (l *Log) Thin(now, oldest int64) {
-	kept := l.snapshots[:0]
-	for i, current := range l.snapshots {
+	if len(l.chains) < 2 {
+		return
+	}
+	var thinned []chain
+	for i, current := range l.chains[:len(l.chains)-1] {
+		needed, count := current.needed(l.chains[i+1][0].at, now, oldest)
+		aged := keptStep(now-current[0].at) == keptStep(now-current[len(current)-1].at)
+		switch last, spare := len(thinned)-1, len(current)-count; {
+		case count == 0:
+		case last >= 0 && len(thinned[last])+count <= chainLength:
+			thinned[last] = thinned[last].extend(current, needed)
+		case spare >= worthRewriting || (spare > 0 && aged):
+			thinned = append(thinned, chain(nil).extend(current, needed))
+		default:
+			thinned = append(thinned, current)
+		}
+	}
+	l.chains = append(thinned, l.chains[len(l.chains)-1])
+}
+
+// needed marks the snapshots that are the last of their step, given when the one after the chain was taken.
+func (c chain) needed(after, now, oldest int64) (needed [chainLength]bool, count int) {
+	for i, current := range slices.Backward(c) {
 		step := keptStep(now - current.at)
-		if i+1 < len(l.snapshots) {
-			next := l.snapshots[i+1].at
-			if next <= oldest || cell(next, step) == cell(current.at, step) {
-				continue
-			}
+		if needed[i] = after > oldest && cell(after, step) != cell(current.at, step); needed[i] {
+			count++
 		}
-		if step >= keyframeSpan && current.base != nil {
-			current = snapshot{at: current.at, encoded: encode(current.values(), nil)}
-		}
-		kept = append(kept, current)
+		after = current.at
 	}
-	clear(l.snapshots[len(kept):])
-	l.snapshots = slices.Clip(kept)
+	return needed, count
 }
 
-// keptStep lags the tiers by a step, so that a time on a tier's edge finds its snapshot.
-func keptStep(age int64) int64 {
-	for i, tier := range tiers[:len(tiers)-1] {
-		if age <= tier.age+2*tiers[i+1].step {
-			return tier.step
+// extend adds some of another chain's snapshots.
+func (c chain) extend(other chain, needed [chainLength]bool) chain {
+	before := c.values()
+	var values []float64
+	for i, each := range other {
+		if values = apply(values, each.encoded); needed[i] {
+			c = append(c, snapshot{each.at, encode(values, before)})
+			before = append(before[:0], values...)
 		}
 	}
-	return tiers[len(tiers)-1].step
-}
-
-// Snap moves t to the nearest time at which every Log has kept what it had.
-func Snap(t, now int64) int64 {
-	if now-t <= tiers[0].age {
-		return t
-	}
-	step := tiers[len(tiers)-1].step
-	for _, tier := range slices.Backward(tiers[1:]) {
-		if now-t <= tier.age {
-			step = tier.step
-		}
-	}
-	return (t + step/2) / step * step
-}
-
-// cell numbers the steps of a grid. A time on a line belongs to the step that ends there.
-func cell(t, step int64) int64 {
-	return (t + step - 1) / step
+	return c
 }

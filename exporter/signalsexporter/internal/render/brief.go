@@ -76,19 +76,19 @@ func concern(source document.Source) int {
 }
 
 func (a abridger) summary(s *document.Summary) {
-	half := (a.level + 1) / 2
-	s.Categories = cut(a, "summary.categories", s.Categories, 2*a.level, foldCategory, func(c *document.Category) { a.names(&c.Name) })
+	few := (a.level + 2) / 3
+	s.Categories = cut(a, "summary.categories", s.Categories, 3*a.level/2, foldCategory, func(c *document.Category) { a.names(&c.Name) })
 	s.Kernels = cut(a, "summary.kernels", s.Kernels, a.level, foldKernel, func(k *document.Kernel) { a.names(&k.Name, &k.ShortName, &k.Category) })
 	s.Graphs = cut(a, "summary.graphs", s.Graphs, a.level/3, foldGraph, func(g *document.Graph) { a.names(&g.ID, &g.Name) })
-	s.Copies = cut(a, "summary.copies", s.Copies, half, foldCopy, func(c *document.Copy) { a.names(&c.Kind) })
-	s.Waits = cut(a, "summary.waits", s.Waits, half, foldWait, func(w *document.Wait) { a.names(&w.Kind) })
+	s.Copies = cut(a, "summary.copies", s.Copies, few, foldCopy, func(c *document.Copy) { a.names(&c.Kind) })
+	s.Waits = cut(a, "summary.waits", s.Waits, few, foldWait, func(w *document.Wait) { a.names(&w.Kind) })
 	devices := s.Devices
-	if len(devices) > half {
+	if len(devices) > few {
 		devices = slices.Clone(devices)
 		slices.SortStableFunc(devices, func(a, b document.Device) int { return int(1e6 * (orZero(b.BusyRatio) - orZero(a.BusyRatio))) })
 	}
-	s.Devices = cut(a, "summary.devices", devices, half, nil, func(d *document.Device) { a.names(&d.UUID, &d.Name) })
-	s.Processes = cut(a, "summary.processes", s.Processes, half, foldProcess, func(p *document.Process) { a.names(&p.Name) })
+	s.Devices = cut(a, "summary.devices", devices, few, nil, func(d *document.Device) { a.names(&d.UUID, &d.Name) })
+	s.Processes = cut(a, "summary.processes", s.Processes, few, foldProcess, func(p *document.Process) { a.names(&p.Name) })
 	if s.Engine != nil {
 		s.Engine = new(*s.Engine)
 		a.names(&s.Engine.Name)

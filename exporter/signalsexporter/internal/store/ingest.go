@@ -130,7 +130,7 @@ func (in *ingest) gauge(point pmetric.NumberDataPoint) {
 
 func (in *ingest) counter(point pmetric.NumberDataPoint) {
 	total := number(point)
-	if math.IsNaN(total) {
+	if math.IsNaN(total) || (total < 0 && !in.delta) {
 		return
 	}
 	target, at := find(in, Counter, point)

@@ -34,6 +34,8 @@ type instance struct {
 	history time.Duration
 	// start is when the run began, first and latest are the times of its readings.
 	start, first, latest int64
+	// setBack is how far the clock has been stepped back. start moves with it, so that the run keeps its length.
+	setBack int64
 	// arrived is when the latest reading came, on our own clock.
 	arrived time.Time
 	// horizon is the earliest time, other than start, at which a window can begin.
@@ -99,9 +101,12 @@ func (run *instance) stream(resource, scope string) *stream {
 // advance moves the run's clock to a reading of one stream.
 func (run *instance) advance(source *stream, at int64, now time.Time) {
 	if start, err := strconv.ParseInt(source.attributes[vocab.ResStartTime], 10, 64); err == nil {
-		run.start = start
+		run.start = start - run.setBack
 	}
 	steppedBack := source.first != 0 && at < source.last
+	if step := run.latest - at; steppedBack && step >= clockStep {
+		run.start, run.setBack = run.start-step, run.setBack+step
+	}
 	if run.first == 0 || at > run.latest || steppedBack {
 		run.latest, run.arrived = at, now
 	}

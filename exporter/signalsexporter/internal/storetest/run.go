@@ -2,7 +2,9 @@
 package storetest
 
 import (
+	"math/rand/v2"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -29,6 +31,8 @@ type Run struct {
 	id      string
 	sources []*Source
 	spans   uint64
+	// clock is Now for the store, which may be read from other goroutines.
+	clock atomic.Int64
 }
 
 // New returns a Run with a store of its own.
@@ -37,7 +41,8 @@ func New() *Run { return NewWithHistory(history.Longest) }
 // NewWithHistory is New with so much history.
 func NewWithHistory(kept time.Duration) *Run {
 	r := &Run{Now: Began, id: "run"}
-	r.Store = store.New(kept, func() time.Time { return r.Now })
+	r.clock.Store(Began.UnixNano())
+	r.Store = store.New(kept, func() time.Time { return time.Unix(0, r.clock.Load()) })
 	r.Host = r.Source(vocab.KindHost, vocab.ResHostName, "node", vocab.ResStartTime, strconv.FormatInt(Began.UnixNano(), 10))
 	return r
 }
@@ -71,6 +76,7 @@ func (r *Run) ReadAfter(elapsed time.Duration) {
 // Reading lets time pass and returns the metrics of every source, without storing them.
 func (r *Run) Reading(elapsed time.Duration) pmetric.Metrics {
 	r.Now = r.Now.Add(elapsed)
+	r.clock.Store(r.Now.UnixNano())
 	metrics := pmetric.NewMetrics()
 	for _, each := range r.sources {
 		if !each.Silent {
@@ -128,6 +134,11 @@ func (r *Run) Request(took time.Duration) {
 		span.Attributes().PutDouble(phase, took.Seconds()/3)
 	}
 	r.Store.AddTraces(traces)
+}
+
+// Below returns a random length of time under limit.
+func Below(random *rand.Rand, limit time.Duration) time.Duration {
+	return time.Duration(random.Int64N(int64(limit)))
 }
 
 func put(into pcommon.Map, pairs []string) {

@@ -42,8 +42,10 @@ func (t *Timeline) Read(start, end int64, shape Shape) *document.Timeline {
 	width := max(1, (int64(shape.Bucket)+t.width-1)/t.width) * t.width
 	first := slices.MinFunc(t.spans, func(a, b *span) int { return cmp.Compare(a.from, b.from) }).from
 	held := interval{max(first/t.width*t.width, t.oldest()), t.End()}
-	start = max(start, held.from) / width * width
-	end = min(cmp.Or(end, math.MaxInt64), held.to)
+	start, end = max(start, held.from), min(cmp.Or(end, math.MaxInt64), held.to)
+	if start < end {
+		start = start / width * width
+	}
 	covered := min(max(start, held.from), held.to)
 	reply.BucketNS, reply.Window = width, document.Window{StartNS: covered, EndNS: covered}
 	devices, processes := t.coverage()
