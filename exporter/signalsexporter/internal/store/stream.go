@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/history"
+	"github.com/gpuprof/gpuprof/internal/vocab"
 )
 
 // A gauge goes away when it has missed this many readings.
@@ -43,6 +44,18 @@ func (s *stream) staleAfter() int64 {
 		interval = int64(assumedInterval)
 	}
 	return staleIntervals * max(interval, int64(time.Second))
+}
+
+// staleAfter lends the host's interval to a source of ours that has been read only once.
+func (run *instance) staleAfter(s *stream) int64 {
+	if s.gaps[0] == 0 && s.attributes[vocab.ResKind] != "" {
+		for _, each := range run.streams {
+			if each.gaps[0] > 0 && each.attributes[vocab.ResKind] == vocab.KindHost {
+				return each.staleAfter()
+			}
+		}
+	}
+	return s.staleAfter()
 }
 
 func (s *stream) markRead(at int64) {

@@ -94,7 +94,7 @@ func (run *instance) view(request Request, now time.Time) *View {
 // read gives every series, or if wanted is set those that it picks.
 func (run *instance) read(start, end, now int64, wanted func(*Identity) bool) (readings []Reading) {
 	for _, each := range run.streams {
-		if reading, ok := each.read(start, end, min(end, now), wanted); ok {
+		if reading, ok := each.read(start, end, min(end, now), run.staleAfter(each), wanted); ok {
 			readings = append(readings, reading)
 		}
 	}
@@ -146,7 +146,7 @@ func (s *stream) rowAt(t int64) ([]float64, int64) {
 	return s.history.Values(t), at
 }
 
-func (s *stream) read(start, end, asOf int64, wanted func(*Identity) bool) (Reading, bool) {
+func (s *stream) read(start, end, asOf, staleAfter int64, wanted func(*Identity) bool) (Reading, bool) {
 	ended := s.ended && s.last <= end
 	if ended && s.last <= start {
 		return Reading{}, false
@@ -180,7 +180,7 @@ func (s *stream) read(start, end, asOf int64, wanted func(*Identity) bool) (Read
 		} else if wanted != nil && !wanted(&each.Identity) {
 			continue
 		}
-		if each.Kind == Gauge && !isFresh(after[each.slot:], asOf, s.staleAfter()) {
+		if each.Kind == Gauge && !isFresh(after[each.slot:], asOf, staleAfter) {
 			if rows.rise(each.slot+slotReadings) > 0 {
 				reading.Lapsed = append(reading.Lapsed, rows.point(each))
 			}
