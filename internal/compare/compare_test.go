@@ -87,12 +87,27 @@ func TestTheHostCanBeTheChange(t *testing.T) {
 	require.Equal(t, better, c.Verdict)
 	require.InDelta(t, -77.2, *total(t, c, "elapsed_time").ChangePercent, 0.1)
 	require.Equal(t, same, *total(t, c, "gpu_time").Verdict)
+	c = compared(t, eager.document(), prefill().slowed("gemm", 1.05).document())
+	require.Equal(t, "B is better: elapsed time -76.5%, although GPU time +3.0%.", c.Headline)
 
 	// Long gaps that come with every step are no pauses, and idle time around the load is.
 	stalling, waiting := prefill(), prefill()
 	stalling.pausesNS, waiting.pausesNS = slices.Repeat([]float64{50e6}, 100), []float64{40e9}
 	requireRegression(t, compared(t, waiting.document(), stalling.document()), "elapsed_time")
 	require.Equal(t, same, compared(t, prefill().document(), waiting.document()).Verdict)
+}
+
+func TestGapsThatAreNotYetCountedAreNoGain(t *testing.T) {
+	eager := prefill()
+	eager.gapNS = 2e6
+	early := eager.lasting(6).document()
+	early.Summary.Processes = []document.Process{{GPUNanoseconds: new(int64(1))}}
+	// The load began with the window, so the gaps of a third of it are missing, and the wait before it is there.
+	gaps := early.Metrics[1].Stats.Histogram
+	gaps.Sum, gaps.Bins, gaps.Counts = new(*gaps.Sum*2/3+40e9), append(gaps.Bins, 1<<36), []uint64{gaps.Counts[0] * 2 / 3, 1}
+	c := compared(t, eager.lasting(6).document(), early)
+	require.NotEqual(t, better, c.Verdict, c.Text())
+	require.InDelta(t, 0, *total(t, c, "elapsed_time").ChangePercent, 12)
 }
 
 func TestTheLargestKernelCannotOutvoteTheRest(t *testing.T) {

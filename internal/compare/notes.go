@@ -40,7 +40,7 @@ func (p *pair) notes() []string {
 	about(func(r *run) bool { return r.whole }, "Start-up is included in %s. Windows of steady load compare more closely.")
 	n.addIf(len(p.startUp) > 0, "Taken for start-up and not scaled by the work: %s with the same number of calls in both runs.", plural(len(p.startUp), "kernel"))
 	if p.basis.WorkRatio != nil {
-		n.addIf(p.paused(), "Elapsed time leaves out pauses between kernels that are long and rare: about %s in A and %s in B.",
+		n.addIf(p.paused(), "Elapsed time leaves out the GPU's long pauses, such as waits for load: about %s in A and %s in B.",
 			duration(p.a.pace.pauses), duration(p.b.pace.pauses))
 		about(func(r *run) bool { return !isKnown(r.pace.doubt) }, "Elapsed time is not judged, since start-up cannot be told from work in %s.")
 	}

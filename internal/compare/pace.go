@@ -13,10 +13,12 @@ import (
 // A pause is a gap between kernels that is long, and rare in both runs: start-up, or a wait for load.
 // Gaps that come with every step are many, and are part of the work.
 const (
-	shortestPause = 10e6
+	shortestPause = 1 << 24
 	mostPauses    = 32
 	// startUpGaps is how many of a whole run's longest remaining gaps may still be start-up.
 	startUpGaps = 256
+	// gapLag is how much later than its kernels a gap of a living process is counted.
+	gapLag = 2.5e9
 )
 
 // pace is how long a run took over its work.
@@ -47,7 +49,7 @@ func (p *pair) measurePace() {
 		return
 	}
 	longestOfWork := max(a.longestOfWork(), b.longestOfWork())
-	p.a.pace, p.b.pace = a.pace(longestOfWork, p.a.whole), b.pace(longestOfWork, p.b.whole)
+	p.a.pace, p.b.pace = a.pace(p.a, longestOfWork), b.pace(p.b, longestOfWork)
 }
 
 // gaps is nil for a document without the histogram.
@@ -91,13 +93,13 @@ func (g *gaps) longestOfWork() float64 {
 	var seen float64
 	for _, bin := range g.bins {
 		if seen += bin.count; seen > mostPauses {
-			return max(bin.bound, 2*shortestPause)
+			return max(bin.bound, shortestPause)
 		}
 	}
-	return 2 * shortestPause
+	return shortestPause
 }
 
-func (g *gaps) pace(longestOfWork float64, whole bool) pace {
+func (g *gaps) pace(r *run, longestOfWork float64) pace {
 	// These are upper bounds, and half of each is a lower one.
 	var short, long, startUp float64
 	left := float64(startUpGaps)
@@ -112,11 +114,21 @@ func (g *gaps) pace(longestOfWork float64, whole bool) pace {
 	}
 	// The sum of all gaps is exact, so each kind narrows down the other.
 	least, most := max(short/2, g.idle-long), min(short, g.idle-long/2)
-	idle := min(max((least+most)/2, 0), g.idle)
-	measured := pace{elapsed: g.busy + idle, pauses: g.idle - idle}
-	measured.doubt = math.Abs(most-least) / 2 / measured.elapsed
-	if startUp = min(startUp, idle); whole {
+	room := max(0, r.traced()-g.busy)
+	idle := min(max((least+most)/2, 0), g.idle, room)
+	var uncounted float64
+	if r.countsGapsLate() {
+		uncounted = min(room-idle, gapLag*idle/(g.busy+idle))
+	}
+	measured := pace{elapsed: g.busy + idle + uncounted, pauses: room - idle - uncounted}
+	measured.doubt = (math.Abs(most-least)/2 + uncounted) / measured.elapsed
+	if startUp = min(startUp, idle); r.whole {
 		measured.doubt = min(1, measured.doubt+startUp/(measured.elapsed-startUp))
 	}
 	return measured
+}
+
+func (r *run) countsGapsLate() bool {
+	return r.doc.Profiler.Name != client.Graphsignal &&
+		slices.ContainsFunc(r.doc.Summary.Processes, func(p document.Process) bool { return !p.Exited && number(p.GPUNanoseconds) > 0 })
 }

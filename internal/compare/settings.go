@@ -36,6 +36,7 @@ var identifiers = []string{"instance.id", "pod.uid", "container.id", "slurm.job_
 var attributeSettings = map[string]map[string]string{
 	vocab.KindDevice: {
 		"driver_version": "driver", "cuda_version": "CUDA", "mem_total": "GPU memory", "mig.mode": "MIG mode", "compute_mode": "compute mode",
+		"applications_clock.sm": "SM clock setting", "applications_clock.mem": "memory clock setting",
 	},
 	vocab.KindProcess: {"tracer.version": "tracer"},
 	vocab.KindHost:    {"platform.version": "kernel release"},

@@ -6,6 +6,8 @@ import (
 	"github.com/gpuprof/gpuprof/internal/document"
 )
 
+const elapsedTime, timeOnGPU = "elapsed_time", "gpu_time"
+
 // The units of a Total.
 const (
 	unitTime    = "nanoseconds"
@@ -75,11 +77,11 @@ func (p *pair) totals() []Total {
 	correction, _ := p.startUpCorrection("")
 	if p.basis.WorkRatio != nil {
 		_, devices := b.busyRatios()
-		elapsed := newTotal("elapsed_time", "elapsed time", unitTime, a.pace.elapsed*a.scale, b.pace.elapsed*b.scale+correction/max(devices, 1))
+		elapsed := newTotal(elapsedTime, "elapsed time", unitTime, a.pace.elapsed*a.scale, b.pace.elapsed*b.scale+correction/max(devices, 1))
 		all = append(all, elapsed.estimatedIf(p.paused()).judged(doubt+max(a.pace.doubt, b.pace.doubt)))
 	}
 	all = append(all,
-		newTotal("gpu_time", "GPU time", unitTime, a.gpuTime*a.scale, b.gpuTime*b.scale+correction).judged(doubt),
+		newTotal(timeOnGPU, "GPU time", unitTime, a.gpuTime*a.scale, b.gpuTime*b.scale+correction).judged(doubt),
 		newTotal("host_wait", "host wait", unitTime, a.hostWait()*a.scale, b.hostWait()*b.scale),
 		newTotal("gpu_busy", "GPU busy", unitRatio, a.meanBusy(), b.meanBusy()).estimatedIf(a.sharesGPU() || b.sharesGPU()),
 		newTotal("output_throughput", "output tokens/s", unitRate, number(a.engine.OutputTokensPerSecond), number(b.engine.OutputTokensPerSecond)),

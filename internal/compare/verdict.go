@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,6 +20,9 @@ const (
 
 // smallestChange is the percentage below which two runs are called the same. Clocks alone move times by so much.
 const smallestChange = 2
+
+// outweighs is how many times a gain must be a loss to make up for it.
+const outweighs = 5
 
 // Gate is the outcome of --fail-above.
 type Gate struct {
@@ -45,6 +49,8 @@ func (c *Comparison) conclude() {
 	found := func(verdict string) string { return c.changes(func(t Total) bool { return *t.Verdict == verdict }) }
 	gains, losses := found(better), found(worse)
 	switch {
+	case losses != "" && c.paysForItself():
+		c.Verdict, c.Headline = better, fmt.Sprintf("B is better: %s, although %s.", gains, losses)
 	case gains != "" && losses != "":
 		c.Verdict, c.Headline = mixed, fmt.Sprintf("B is better in part (%s) and worse in part (%s).", gains, losses)
 	case gains != "":
@@ -58,6 +64,23 @@ func (c *Comparison) conclude() {
 	default:
 		c.Verdict, c.Headline = unjudged, "There is no telling which is better: the runs share no measure of work or of latency."
 	}
+}
+
+// paysForItself tells whether the only loss is GPU time, and small beside the gain in elapsed time, of which it is a part.
+// A GPU that is kept busier often runs each kernel a little slower.
+func (c *Comparison) paysForItself() bool {
+	var gain, loss float64
+	for _, total := range c.Totals {
+		switch verdict := *cmp.Or(total.Verdict, new("")); {
+		case verdict == better && total.Name == elapsedTime:
+			gain = apart(*total.A, *total.B)
+		case verdict == worse && total.Name == timeOnGPU:
+			loss = apart(*total.A, *total.B)
+		case verdict == worse:
+			return false
+		}
+	}
+	return gain > outweighs*loss
 }
 
 // FailAbove sets Gate. It returns a RegressionError if a judged total rose by more than the limit and more than its

@@ -8,8 +8,9 @@ from harness.document import Json
 from harness.profiled import Profiled
 
 HOST_BOUND, GPU_BOUND = "host_bound", "gpu_bound"
-# A window begins at the last reading before its start, and readings are a second apart.
-WARM_UP_SECONDS, WINDOW_SECONDS = 1.5, 2.9
+# Seconds of warm-up and of window. A window begins at the last reading before its start, and readings are a second
+# apart. Gaps, which matter in decode, are counted two seconds after their kernels.
+DECODE_SECONDS, PREFILL_SECONDS = (3.3, 2.9), (1.5, 1.9)
 # About 0.1 ms and 5 ms, in a prefill step of about 40 ms.
 SPIN_KERNEL, SHORT_SPIN, LONG_SPIN = "spin_kernel", "200000", "10000000"
 REGRESSION_STATUS = 3
@@ -26,13 +27,14 @@ RUNS = {
 def measure(trial: Trial, run: Profiled) -> Json:
     """Gives a run the GPU, saves a window without its warm-up as NAME.json, and ends the run."""
     name = run.name.removesuffix("-report")
+    warm_up, seconds = PREFILL_SECONDS if "prefill" in RUNS[name] else DECODE_SECONDS
     run.tell("go")
-    time.sleep(WARM_UP_SECONDS)
+    time.sleep(warm_up)
     path = f"/signals?start={time.time_ns()}"
 
     def long_enough() -> Json | None:
         body = run.fetch(f"{path}&view=summary")
-        return body if body and body["window"]["end_ns"] - body["window"]["start_ns"] >= WINDOW_SECONDS * 1e9 else None
+        return body if body and body["window"]["end_ns"] - body["window"]["start_ns"] >= seconds * 1e9 else None
 
     summary = run.wait_for("its window was long enough", long_enough)
     whole = run.wait_for("serving its window", lambda: run.fetch(f"{path}&top=all"))
