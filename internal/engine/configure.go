@@ -9,9 +9,10 @@ const (
 	// TracesVariable gives a script that mentions it the address for its engine's spans.
 	TracesVariable = "GPUPROF_TRACES_ENDPOINT"
 	// ProtocolVariable chooses how the engines send spans. They ignore the one without TRACES.
-	ProtocolVariable = "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL"
-	endpointVariable = "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"
-	tracesFlag       = "otlp-traces-endpoint"
+	ProtocolVariable    = "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL"
+	endpointVariable    = "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"
+	compressionVariable = "OTEL_EXPORTER_OTLP_TRACES_COMPRESSION"
+	tracesFlag          = "otlp-traces-endpoint"
 )
 
 // Offer is what the runner lends to Configure.
@@ -76,7 +77,7 @@ func (s *Setup) configureScript(process Process, offer Offer) {
 	for _, engine := range All {
 		if engine.metricsVariable != "" && engine.mentionedIn(script, process) && !isTrue(process.getenv(engine.metricsVariable)) {
 			s.Engine = engine
-			s.setVariable(engine.metricsVariable + "=1")
+			s.setVariables(engine.metricsVariable + "=1")
 		}
 	}
 	if !strings.Contains(script, TracesVariable) {
@@ -85,7 +86,7 @@ func (s *Setup) configureScript(process Process, offer Offer) {
 	if endpoint, err := openReceiver(process, offer); err != nil {
 		s.Untraced = err.Error()
 	} else {
-		s.setVariable(TracesVariable + "=" + endpoint)
+		s.setVariables(append(process.exporterVariables(), TracesVariable+"="+endpoint)...)
 	}
 }
 
@@ -99,8 +100,19 @@ func openReceiver(process Process, offer Offer) (string, error) {
 	return "http://" + address, err
 }
 
-func (s *Setup) setVariable(variable string) {
-	s.Variables, s.Changes = append(s.Variables, variable), append(s.Changes, "set "+variable)
+// exporterVariables keep a standard setting of our own export from stopping the engine: Python's gRPC exporter raises on "none".
+func (p Process) exporterVariables() []string {
+	_, own := p.lookupEnv(compressionVariable)
+	if own || p.getenv(ProtocolVariable) == "http/protobuf" || p.getenv("OTEL_EXPORTER_OTLP_COMPRESSION") != "none" {
+		return nil
+	}
+	return []string{compressionVariable + "=gzip"}
+}
+
+func (s *Setup) setVariables(variables ...string) {
+	for _, variable := range variables {
+		s.Variables, s.Changes = append(s.Variables, variable), append(s.Changes, "set "+variable)
+	}
 }
 
 func (e *edit) add(words ...string) {
@@ -139,6 +151,7 @@ func (e *edit) tracesEndpoint(obstacle string, look func() (*findings, error)) (
 			endpoint, err = openReceiver(e.Process, e.offer)
 		}
 		if err == nil {
+			e.setup.setVariables(e.exporterVariables()...)
 			return endpoint
 		}
 		obstacle = err.Error()

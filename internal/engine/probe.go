@@ -29,6 +29,8 @@ type probe struct {
 	Clues   map[string]clue `json:"clues"`
 	// Script is the engine's program, or "" for a module.
 	Script string `json:"script"`
+	// Variables will be added to its environment.
+	Variables []string `json:"variables"`
 }
 
 // clue is text to look for in one of the package's files. '-' and '_' count as the same.
@@ -44,13 +46,18 @@ type clue struct {
 // findings is the probe's answer.
 type findings struct {
 	// Missing is a module of OpenTelemetry's that could not be imported.
-	Missing string          `json:"missing"`
+	Missing string `json:"missing"`
+	// Failure is the type of the exception with which the SDK refused to start.
+	Failure string          `json:"failure"`
 	Clues   map[string]bool `json:"clues"`
 }
 
 func (f *findings) allowTraces() error {
 	if f.Missing != "" {
 		return fmt.Errorf("the engine's Python cannot import %s; install opentelemetry-sdk and opentelemetry-exporter-otlp", f.Missing)
+	}
+	if f.Failure != "" {
+		return fmt.Errorf("the engine's OpenTelemetry SDK would raise %s; check the OTEL_* variables", f.Failure)
 	}
 	for name, found := range f.Clues {
 		if found && strings.HasPrefix(name, clueHarm) {
@@ -79,7 +86,7 @@ func (e *edit) ask(questions probe) (*findings, error) {
 		return nil, errors.New("the command chooses it in a way that cannot be repeated")
 	}
 	python := e.python
-	questions.Script = e.program
+	questions.Script, questions.Variables = e.program, e.exporterVariables()
 	if python == nil {
 		located, err := e.lastLine("/bin/sh", "-c", `command -v "$0"`, e.program)
 		if err != nil {

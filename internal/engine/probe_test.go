@@ -32,12 +32,15 @@ func TestTheProbeReadsAnEngineWithoutImportingIt(t *testing.T) {
 	for reason, changes := range map[string]map[string]string{
 		"":                         nil,
 		"cannot import":            {grpcExporter: "raise TypeError('protobuf is too new')"},
+		"would raise TypeError":    {grpcExporter: "OTLPSpanExporter = len"},
 		"no flag for spans":        {"sglang/moved.py": ""},
 		"would change how it runs": {"sglang/srt/tracing/trace.py": "# A span for each token."},
 	} {
 		files := map[string]string{
-			"sglang/__init__.py": "raise SystemExit('imported')", "sglang/moved.py": "otlp_traces_endpoint = None", grpcExporter: "",
-			"opentelemetry/__init__.py": "", "opentelemetry/sdk/trace/export.py": "", "opentelemetry/trace/propagation/tracecontext.py": "",
+			"sglang/__init__.py": "raise SystemExit('imported')", "sglang/moved.py": "otlp_traces_endpoint = None", grpcExporter: "OTLPSpanExporter = dict",
+			"opentelemetry/__init__.py": "", "opentelemetry/sdk/trace/export.py": "BatchSpanProcessor = dict",
+			"opentelemetry/sdk/trace/__init__.py":                      "class TracerProvider: add_span_processor = shutdown = dict",
+			"opentelemetry/trace/propagation/tracecontext.py":          "",
 			"opentelemetry/exporter/otlp/proto/http/trace_exporter.py": "",
 		}
 		maps.Copy(files, changes)

@@ -88,6 +88,6 @@ func configureSGLang(e *edit) {
 	}
 	e.add("--enable-trace", "--"+tracesFlag, endpoint)
 	if e.getenv(sglangTraceLevel) == "" {
-		e.setup.setVariable(sglangTraceLevel + "=1")
+		e.setup.setVariables(sglangTraceLevel + "=1")
 	}
 }

@@ -52,7 +52,7 @@ func TestEngineStandInsGiveMetricsAndSpans(t *testing.T) {
 	}{
 		"vllm with a config file": {
 			command: []string{"vllm", "serve", "m", "--config", tempFile(t, "port: "+freePort(t)), "--disable-log-stats", "--api-key", markerKey},
-			engine:  "vllm", version: "0.30.0", printed: "removed --disable-log-stats; added --otlp-traces-endpoint http://127.0.0.1:",
+			engine:  "vllm", version: "0.30.0", printed: "removed --disable-log-stats; set OTEL_EXPORTER_OTLP_TRACES_COMPRESSION=gzip; added --otlp-traces-endpoint http://127.0.0.1:",
 		},
 		"vllm as a module, over HTTP": {
 			command: []string{"env", "VLLM_API_KEY=" + markerKey, "python3", "-u", "-m", "vllm.entrypoints.openai.api_server", "--model", "m", "--port=0"},
@@ -61,7 +61,7 @@ func TestEngineStandInsGiveMetricsAndSpans(t *testing.T) {
 		},
 		"sglang in a shell": {
 			command: shell("exec sglang serve --model-path m --port 0 --api-key " + markerKey),
-			engine:  "sglang", version: "0.5.12", printed: "added --enable-metrics; added --enable-trace --otlp-traces-endpoint 127.0.0.1:",
+			engine:  "sglang", version: "0.5.12", printed: "added --enable-trace --otlp-traces-endpoint 127.0.0.1:",
 		},
 		"trtllm": {
 			command: []string{"trtllm-serve", "m", "--port", freePort(t), "--config", tempFile(t, "max_batch_size: 8\n")},
@@ -72,7 +72,9 @@ func TestEngineStandInsGiveMetricsAndSpans(t *testing.T) {
 			t.Parallel()
 			exported, env := startRecorder(t)
 			run := harness.Start(t, harness.Spec{Command: test.command, Env: slices.Concat(engines.StandIns(t), env, test.env)})
-			run.Await(func(doc *document.Document) bool { return doc.Summary.Engine != nil && doc.Summary.Engine.Version != nil })
+			run.Await(func(doc *document.Document) bool {
+				return doc.Summary.Engine != nil && doc.Summary.Engine.Version != nil
+			})
 			sent := askStandIn(t, run)
 			live := awaitOutputTokens(run, sent.Output)
 			result := run.Finish()
@@ -117,19 +119,22 @@ func requireStandInRequests(t *testing.T, requests *document.Requests, hasModelP
 	}
 }
 
-func TestEngineWithoutOpenTelemetryStartsWithoutSpans(t *testing.T) {
+func TestEngineThatSpansWouldStopStartsWithoutThem(t *testing.T) {
 	t.Parallel()
 	hiding := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(hiding, "opentelemetry.py"), []byte("raise ImportError"), 0o600))
-	run := harness.Start(t, harness.Spec{
-		Command: []string{"python3", "-m", "sglang.launch_server", "--model-path", "m", "--port", "0"}, Env: engines.StandIns(t, hiding),
-	})
-	awaitOutputTokens(run, askStandIn(t, run).Output)
-	result := run.Finish()
-	requireUndisturbed(t, result)
-	require.Contains(t, result.Stdout, "--port 0 --enable-metrics\n")
-	require.Contains(t, harness.Source(result.Report, "requests").Reason, "install opentelemetry-sdk")
-	require.Nil(t, result.Report.Requests)
+	for reason, env := range map[string][]string{
+		"install opentelemetry-sdk": engines.StandIns(t, hiding),
+		"would raise ValueError":    append(engines.StandIns(t), "OTEL_EXPORTER_OTLP_TIMEOUT=10s"),
+	} {
+		run := harness.Start(t, harness.Spec{Command: strings.Fields("python3 -m sglang.launch_server --model-path m --port 0"), Env: env})
+		awaitOutputTokens(run, askStandIn(t, run).Output)
+		result := run.Finish()
+		requireUndisturbed(t, result)
+		require.Contains(t, result.Stdout, "--port 0 --enable-metrics\n")
+		require.Contains(t, harness.Source(result.Report, "requests").Reason, reason)
+		require.Nil(t, result.Report.Requests)
+	}
 }
 
 func TestEngineKeepsTheUsersTracingEndpoint(t *testing.T) {
