@@ -51,6 +51,9 @@ const (
 	HWStateFailed = "failed"
 )
 
+// SensorMemory is the AttrHWSensorLocation of a GPU's memory.
+const SensorMemory = "memory"
+
 // ClassXID is the LogClass of an XID.
 const ClassXID = "xid"
 

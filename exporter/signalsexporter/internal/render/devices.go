@@ -49,7 +49,9 @@ func (l deviceList) add(reading *store.Reading, point *store.Point) {
 	case vocab.GPUPowerLimit.Name:
 		of().PowerLimitWatts = known(point.Value)
 	case vocab.HWTemperature.Name:
-		of().TemperatureCelsius = known(point.Value)
+		if point.Label(vocab.AttrHWSensorLocation) != vocab.SensorMemory {
+			of().TemperatureCelsius = known(point.Value)
+		}
 	case vocab.GPUThrottleReasons.Name:
 		of().Throttling = throttling(uint64(point.Value))
 	case vocab.GPUThrottleTime.Name:

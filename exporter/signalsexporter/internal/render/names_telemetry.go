@@ -36,7 +36,7 @@ var telemetryNamings = map[*vocab.Metric]naming{
 	vocab.HWEnergy:        {name: "gpu_energy_joules"},
 	vocab.HWFanSpeedRatio: {name: "gpu_fan_speed_percent", scale: percent},
 	vocab.HWTemperature: {name: "gpu_temperature_celsius", by: vocab.AttrHWSensorLocation, variants: map[string]string{
-		"memory": "gpu_memory_temperature_celsius",
+		vocab.SensorMemory: "gpu_memory_temperature_celsius",
 	}},
 
 	vocab.GPUPerformanceState:     {name: "gpu_performance_state"},

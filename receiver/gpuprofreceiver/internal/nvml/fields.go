@@ -172,7 +172,7 @@ func readMemoryTemperature(q *query) nvml.Return {
 	if values[0].value == 0 {
 		return nvml.ERROR_NOT_SUPPORTED
 	}
-	q.fraction(vocab.HWTemperature, float64(values[0].value), vocab.AttrHWSensorLocation, "memory")
+	q.fraction(vocab.HWTemperature, float64(values[0].value), vocab.AttrHWSensorLocation, vocab.SensorMemory)
 	return result
 }
 
