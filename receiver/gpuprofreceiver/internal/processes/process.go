@@ -18,6 +18,8 @@ import (
 
 const (
 	describePeriod = 30 * time.Second
+	// A process this young may be about to exec a program of the same name, with its own arguments and rank.
+	youth = 2 * time.Second
 	// shortestSpan is the least time over which CPU time, counted in ticks, gives a fair rate.
 	shortestSpan = 500 * time.Millisecond
 )
@@ -68,7 +70,7 @@ func (p *process) refresh(reading *source.Reading, files *procFiles, pace pace) 
 	if hasEnded(stat) {
 		return false
 	}
-	if renamed || reading.Due(p.describedAt, describePeriod) {
+	if renamed || p.describedAt.Sub(p.start) < youth || reading.Due(p.describedAt, describePeriod) {
 		p.describe()
 	}
 	p.threads.refresh(files, stat, pace, renamed)

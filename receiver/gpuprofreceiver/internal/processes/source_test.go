@@ -96,6 +96,13 @@ func TestAnEndedProcessIsReportedOnceMoreWithItsCounters(t *testing.T) {
 	require.Empty(t, sourcetest.Figures(h.read()))
 }
 
+func TestAProcessFoundBetweenForkAndExecGetsItsOwnRank(t *testing.T) {
+	h := newFakeHost(t)
+	h.read()
+	h.write(rootPID, map[string]string{"environ": "SLURM_PROCID=5\x00RANK=3\x00"})
+	require.Equal(t, "3", h.read().Metrics.ResourceMetrics().At(0).Resource().Attributes().AsRaw()["process.rank"])
+}
+
 func TestWhatASandboxDoesNotCountIsAbsent(t *testing.T) {
 	reading := newFakeHost(t).read()
 	require.Equal(t, "this kernel gives no figures for threads", reading.Health[0].Reason)
