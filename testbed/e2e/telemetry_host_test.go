@@ -109,10 +109,11 @@ func TestAHostPIDThatEqualsOneOfOursIsNotAttributed(t *testing.T) {
 	require.Empty(t, doc.Summary.Processes)
 }
 
-func TestRDMAPortsAreCountedFromTheStartOfTheRun(t *testing.T) {
-	t.Parallel()
+// newRDMAPort returns a config that names a sysfs with one port, and a way to change the port's files.
+func newRDMAPort(t *testing.T) (config string, write func(map[string]string)) {
+	t.Helper()
 	sys := t.TempDir()
-	write := func(files map[string]string) {
+	write = func(files map[string]string) {
 		for name, text := range files {
 			path := filepath.Join(sys, "class/infiniband/mlx5_0/ports/1", name)
 			require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
@@ -124,8 +125,13 @@ func TestRDMAPortsAreCountedFromTheStartOfTheRun(t *testing.T) {
 		"counters/port_xmit_data": "1000", "counters/port_rcv_data": "2000", "counters/port_xmit_packets": "10", "counters/port_rcv_packets": "20",
 		"counters/symbol_error": "7", "hw_counters/out_of_buffer": "1", "hw_counters/np_cnp_sent": "0",
 	})
-	config := tempFile(t, "receivers: {gpuprof: {sysfs_path: "+sys+"}}")
-	run := harness.Start(t, harness.Spec{Flags: []string{"--config", config}, Command: []string{"cat"}})
+	return "receivers: {gpuprof: {sysfs_path: " + sys + "}}\n", write
+}
+
+func TestRDMAPortsAreCountedFromTheStartOfTheRun(t *testing.T) {
+	t.Parallel()
+	config, write := newRDMAPort(t)
+	run := harness.Start(t, harness.Spec{Flags: []string{"--config", tempFile(t, config)}, Command: []string{"cat"}})
 	run.Await(func(doc *document.Document) bool { return len(figuresOf(doc, "nic.device", "mlx5_0")) > 0 })
 	write(map[string]string{
 		"counters/port_xmit_data": "1100", "counters/port_rcv_packets": "25", "hw_counters/out_of_buffer": "4", "hw_counters/np_cnp_sent": "9",

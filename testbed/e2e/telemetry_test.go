@@ -137,6 +137,7 @@ func TestEightGPUsWithNVLink(t *testing.T) {
 		summary := summaryOfGPU(doc, uuidOfGPU(index))
 		require.InDeltaSlice(t, []float64{(70 - i) / 100, 0.5, 0.35}, []float64{*summary.SMActivity, *summary.TensorActivity, *summary.DRAMActivity}, 1e-9)
 		require.False(t, *summary.Lost)
+		require.Equal(t, 55+i, *summary.TemperatureCelsius)
 	}
 	resource := resourceWithTag(t, doc, "device.uuid", uuidOfGPU(7))
 	require.Equal(t, map[string]string{"device.uuid": uuidOfGPU(7), "device.bus_id": "00000000:17:00.0"}, resource.Tags)
@@ -198,6 +199,8 @@ func TestAGPUThatAWorkerChoseForItselfIsJoinedByUUID(t *testing.T) {
 	})
 	require.Equal(t, []string{uuidOfGPU(0), uuidOfGPU(2)}, listedGPUs(doc))
 	require.Equal(t, 352.0, *summaryOfGPU(doc, uuidOfGPU(2)).PowerWatts)
+	worker := resourceWithTag(t, doc, "process.pid", fmt.Sprint(*doc.Summary.Processes[0].PID))
+	require.Equal(t, "13.0", worker.Attributes["tracer.version"])
 }
 
 func TestThrottlingIsNamedAndTimed(t *testing.T) {
