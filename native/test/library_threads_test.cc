@@ -15,7 +15,7 @@ TEST(threads_survive_ten_thousand_switches) {
             {"GPUPROF_CUDA_GRAPH_SAMPLE_PERCENT=100"});
   const Tables got = load.finish();
   CHECK_EQ(load.stat("objects"), 0U);
-  CHECK_EQ(std::string(got.header.reason), "");
+  CHECK_EQ(got.header.state, GPUPROF_STATE_OK);
   CHECK_EQ(got.header.records.invalid + got.header.records.dropped, 0U);
   CHECK_EQ(got.all_graphs().timing.calls, load.stat("replays"));
   CHECK_EQ(got.all_graphs().sampled_replays, load.stat("twins"));
@@ -33,7 +33,7 @@ TEST(threads_build_conditional_graphs_alone_in_every_mode) {
                      "update g; kernel c 1us; end; replay g; destroy g; destroy loop; end; end; stats"),
               {std::string("GPUPROF_CUDA_GRAPH_TRACE=") + mode, "GPUPROF_CUDA_GRAPH_SAMPLE_PERCENT=100"});
     const Tables got = load.finish();
-    CHECK_EQ(std::string(got.header.reason), "");
+    CHECK_EQ(got.header.state, GPUPROF_STATE_OK);
     CHECK_EQ(load.stat("replays"), 3000U);
     CHECK((load.stat("twins") != 0) == (mode == std::string("auto")));
   }

@@ -85,3 +85,41 @@ func TestAutoModeFallsBackOnAnOldCUPTIAndSaysSo(t *testing.T) {
 	require.Zero(t, harness.Metric(t, doc, "cuda_graph_trace_mode").Value)
 	require.Equal(t, "degraded", harness.Source(doc, "cuda").State)
 }
+
+func TestAutoModeGuessesNothingInAConditionalGraph(t *testing.T) {
+	t.Parallel()
+	doc := report(t, harness.Spec{Script: slices.Concat(
+		[]string{"capture loop", "kernel sgemm 400us", "conditional 3", "kernel softmax 200us", "end", "end"},
+		repeat(50, "replay loop"),
+	)})
+	require.Len(t, doc.Summary.Graphs, 1)
+	require.EqualValues(t, 50, doc.Summary.Graphs[0].Replays)
+	require.Zero(t, doc.Summary.Graphs[0].SampledReplays)
+	require.Equal(t, map[string]work{"unattributed": {0, 50 * ms}}, categories(doc))
+	require.NotContains(t, kernels(doc), "sgemm")
+	require.Equal(t, "ok", harness.Source(doc, "cuda").State)
+}
+
+func TestAutoModeFollowsAnUpdateToOtherKernels(t *testing.T) {
+	t.Parallel()
+	doc := report(t, harness.Spec{Script: slices.Concat(
+		[]string{"capture step", "kernel sgemm 1ms", "end"}, repeat(40, "replay step"),
+		[]string{"update step", "kernel softmax 2ms", "end"}, repeat(40, "replay step"),
+	)})
+	require.Len(t, doc.Summary.Graphs, 2)
+	require.Equal(t, work{40, 40 * ms}, kernels(doc)["sgemm"])
+	require.EqualValues(t, 40, kernels(doc)["softmax"].calls)
+	// The replays before the new kernels' first sample may already have been reported as unattributed.
+	require.Positive(t, kernels(doc)["softmax"].ns)
+	require.EqualValues(t, 80*ms, kernels(doc)["softmax"].ns+categories(doc)["unattributed"].ns)
+}
+
+func TestAutoModeSaysWhenTheDriverIgnoresATwin(t *testing.T) {
+	t.Parallel()
+	doc := report(t, harness.Spec{Env: []string{"STANDIN_TRACED_ORIGINALS=2"}, Script: slices.Concat(
+		[]string{"fault ignores-twins", "capture step", "kernel sgemm 1ms", "end"}, repeat(10, "replay step"),
+	)})
+	require.EqualValues(t, 10, kernels(doc)["sgemm"].calls)
+	require.Equal(t, "degraded", harness.Source(doc, "cuda").State)
+	require.Contains(t, harness.Source(doc, "cuda").Reason, "sampling inside graphs has stopped")
+}
