@@ -5,6 +5,7 @@ import time
 
 from harness.check import Trial, check
 from harness.document import Json
+from harness.process import Command
 from harness.profiled import Profiled
 
 HOST_BOUND, GPU_BOUND = "host_bound", "gpu_bound"
@@ -52,7 +53,7 @@ def findings(document: Json) -> dict[str, Json]:
 
 def diff(trial: Trial, a: str, b: str) -> tuple[int, Json]:
     """Returns the status of `diff --fail-above 5` and its JSON. The table is left in diff-A-B.log."""
-    command = [trial.stage.gpuprof, "diff", f"{a}.json", f"{b}.json"]
+    command: Command = [trial.stage.gpuprof, "diff", f"{a}.json", f"{b}.json"]
     table = trial.start(command, name=f"diff-{a}-{b}")
     gate = trial.start([*command, "--json", "--fail-above", "5"], name=f"gate-{a}-{b}")
     table.finish()
