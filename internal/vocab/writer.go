@@ -39,6 +39,7 @@ func (w *Writer) Histogram(metric *Metric, attributes ...string) pmetric.Histogr
 	point := w.declare(metric).Histogram().DataPoints().AppendEmpty()
 	point.SetStartTimestamp(w.start)
 	point.SetTimestamp(w.now)
+	point.Attributes().EnsureCapacity(len(attributes)/2 + 2) // The processor adds two to each kernel's.
 	put(point.Attributes(), attributes)
 	return point
 }

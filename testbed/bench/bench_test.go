@@ -116,12 +116,7 @@ func BenchmarkSignals(b *testing.B) {
 		return func() time.Duration {
 			time.Sleep(2 * time.Millisecond) // Spreads the requests over several readings.
 			began := time.Now()
-			response, err := http.Get(url)
-			require.NoError(b, err)
-			defer response.Body.Close()
-			_, err = io.Copy(io.Discard, response.Body)
-			require.NoError(b, err)
-			require.Equal(b, http.StatusOK, response.StatusCode)
+			fetch(b, url)
 			return time.Since(began)
 		}
 	}
@@ -137,4 +132,13 @@ func cpuSeconds(b *testing.B, process procfs.Proc) float64 {
 	stat, err := process.Stat()
 	require.NoError(b, err)
 	return stat.CPUTime()
+}
+
+func fetch(b *testing.B, url string) {
+	response, err := http.Get(url)
+	require.NoError(b, err)
+	defer response.Body.Close()
+	_, err = io.Copy(io.Discard, response.Body)
+	require.NoError(b, err)
+	require.Equal(b, http.StatusOK, response.StatusCode)
 }

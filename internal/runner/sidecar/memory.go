@@ -3,6 +3,9 @@ package sidecar
 import (
 	"debug/elf"
 	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -25,5 +28,19 @@ func releaseStartupPages() {
 		if segment.Type == elf.PT_LOAD && segment.Flags&elf.PF_W == 0 && start < end {
 			_, _, _ = unix.Syscall(unix.SYS_MADVISE, uintptr(start), uintptr(end-start), unix.MADV_DONTNEED)
 		}
+	}
+}
+
+// boundGarbage stops garbage from growing with the history, which would double what that takes.
+// History holds no pointers, so collecting as often as at the start costs no more.
+func boundGarbage() {
+	const allowance, leastPercent = 32 << 20, 25
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for range time.Tick(5 * time.Second) {
+		metrics.Read(live)
+		debug.SetGCPercent(int(max(leastPercent, 100*allowance/max(allowance, live[0].Value.Uint64()))))
 	}
 }

@@ -40,6 +40,7 @@ func Serve(settings otelcol.CollectorSettings, configPath, scratchDir string) er
 		return err
 	}
 
+	go boundGarbage()
 	finish, orphaned := make(chan struct{}), make(chan struct{})
 	go func() {
 		if n, _ := runner.file.Read(make([]byte, 1)); n > 0 {

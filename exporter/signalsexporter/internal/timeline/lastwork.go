@@ -53,7 +53,9 @@ func (s *span) noteWork(seen extent, period int64) {
 		case seen.last < latest.start:
 			return
 		case seen.last == latest.start:
-			latest.shares = append(latest.shares, seen.shares...)
+			if latest.shares = append(latest.shares, seen.shares...); len(latest.shares) > maxPieces {
+				latest.shares = largest(latest.shares)
+			}
 			return
 		case seen.first-latest.end >= longPause:
 			latest.resumed = seen.first

@@ -68,7 +68,7 @@ func (t *Timeline) sum(whole interval, top int) document.Bucket {
 	totals := map[unique.Handle[kernel]]int64{}
 	for number := whole.from / t.width; number*t.width < whole.to; number++ {
 		if each := t.buckets[number]; each != nil {
-			each.addTo(totals)
+			t.names.addTo(totals, each)
 			entry.HostWaitNS += each.hostWait
 			entry.Estimated = entry.Estimated || each.estimated
 		}

@@ -5,9 +5,7 @@ package timeline
 import (
 	"cmp"
 	"math"
-	"slices"
 	"time"
-	"unique"
 
 	"go.opentelemetry.io/collector/pdata/pprofile"
 
@@ -23,9 +21,8 @@ const (
 	// Work is reported when it ends, so the newest buckets of a live process are not yet whole.
 	holdBack = int64(time.Second)
 	// After sealAfter a bucket keeps the names of only its largest kernels.
-	sealAfter     = int64(5 * time.Second)
-	sealedKernels = 8
-	maxTracks     = 4096
+	sealAfter = int64(5 * time.Second)
+	maxTracks = 4096
 	// A track that has been silent this long no longer holds the others back.
 	silentAfter = int64(3 * time.Second)
 	// A profile that ends this long before its track did means that the clock has stepped back.
@@ -37,6 +34,7 @@ type Timeline struct {
 	width int64
 	// buckets are numbered by their start over width. One with no work is absent.
 	buckets map[int64]*bucket
+	names   numbering
 	// spans say when each track was being traced, which tells idle from unknown.
 	spans []*span
 	// open holds each track's latest span.
@@ -53,20 +51,6 @@ type span struct {
 	ended    bool
 	// stops are where its work paused for long, and then where it has come to.
 	stops []stop
-}
-
-type kernel struct{ shortName, category string }
-
-type bucket struct {
-	kernels   map[unique.Handle[kernel]]int64
-	sealed    []share
-	hostWait  int64
-	estimated bool
-}
-
-type share struct {
-	kernel unique.Handle[kernel]
-	ns     int64
 }
 
 // Add stores a profile of GPU time or host waits. Other profiles are ignored.
@@ -92,7 +76,7 @@ func (t *Timeline) Add(process string, profile pprofile.Profile, lookup vocab.Lo
 	if of.device != "" {
 		t.open[of].noteWork(seen, profile.Period())
 	}
-	if t.newest-t.tidied >= int64(time.Second) {
+	if t.newest-t.tidied >= int64(time.Second) || len(t.names.kernels) > maxNumbered {
 		t.tidy()
 	}
 }
@@ -128,7 +112,7 @@ func (t *Timeline) addSample(sample pprofile.Sample, period int64, isWait bool, 
 		return
 	}
 	category := cmp.Or(lookup.Attribute(sample.AttributeIndices(), vocab.AttrCategory), "other")
-	name := unique.Make(kernel{lookup.String(function.NameStrindex()), category})
+	name := t.names.number(kernel{lookup.String(function.NameStrindex()), category})
 	estimated := lookup.Attribute(sample.AttributeIndices(), vocab.AttrEstimated) != ""
 	// A process with wider buckets than the first one's is spread evenly.
 	parts, oldest := max(1, period/t.width), t.oldest()
@@ -138,23 +122,28 @@ func (t *Timeline) addSample(sample pprofile.Sample, period int64, isWait bool, 
 			if at < oldest || at > t.newest+holdBack || ns <= 0 {
 				continue
 			}
-			target := t.buckets[at/t.width]
-			if target == nil {
-				target = &bucket{}
-				t.buckets[at/t.width] = target
-			}
+			target := t.bucket(at / t.width)
 			if isWait {
 				target.hostWait += ns
 				continue
 			}
-			if target.kernels == nil {
-				target.kernels = make(map[unique.Handle[kernel]]int64)
-			}
-			target.kernels[name] += ns
-			seen.add(int64(start), share{name, ns})
+			t.names.add(target, name, ns)
+			seen.add(int64(start), share{t.names.kernels[name].kernel, ns})
 			target.estimated = target.estimated || estimated || parts > 1
 		}
 	}
+}
+
+func (t *Timeline) bucket(number int64) *bucket {
+	found := t.buckets[number]
+	if found == nil {
+		found = &bucket{}
+		if before := t.buckets[number-2*holdBack/t.width]; before != nil {
+			found.pieces = make([]piece, 0, len(before.pieces)*9/8) // Work is steady, and growing would be most of the cost.
+		}
+		t.buckets[number] = found
+	}
+	return found
 }
 
 func (t *Timeline) oldest() int64 {
@@ -163,53 +152,16 @@ func (t *Timeline) oldest() int64 {
 
 func (t *Timeline) tidy() {
 	t.tidied = t.newest
-	oldest := t.oldest()
+	oldest, renumber := t.oldest(), len(t.names.kernels) > maxNumbered
 	t.dropSpans(func(s *span) bool { return s.to < oldest })
 	for number, each := range t.buckets {
 		if start := number * t.width; start < oldest {
 			delete(t.buckets, number)
-		} else if each.kernels != nil && start < t.newest-sealAfter {
-			each.seal()
+		} else if each.pieces != nil && (renumber || start < t.newest-sealAfter) {
+			t.names.seal(each)
 		}
 	}
-}
-
-// seal keeps the largest kernels, and of the rest only the sum per category.
-func (b *bucket) seal() {
-	totals := map[unique.Handle[kernel]]int64{}
-	b.addTo(totals)
-	for _, small := range largestFirst(totals)[min(len(totals), sealedKernels):] {
-		if name := small.kernel.Value(); name.shortName != vocab.NameOther {
-			delete(totals, small.kernel)
-			totals[unique.Make(kernel{vocab.NameOther, name.category})] += small.ns
-		}
+	if renumber {
+		t.names = numbering{}
 	}
-	b.kernels, b.sealed = nil, largestFirst(totals)
-}
-
-func (b *bucket) addTo(totals map[unique.Handle[kernel]]int64) {
-	for name, ns := range b.kernels {
-		totals[name] += ns
-	}
-	for _, each := range b.sealed {
-		totals[each.kernel] += each.ns
-	}
-}
-
-// largestFirst puts the sums of unnamed kernels last.
-func largestFirst(totals map[unique.Handle[kernel]]int64) []share {
-	shares := make([]share, 0, len(totals))
-	for name, ns := range totals {
-		shares = append(shares, share{name, ns})
-	}
-	rank := func(s share) int64 {
-		if s.kernel.Value().shortName == vocab.NameOther {
-			return 0
-		}
-		return s.ns
-	}
-	slices.SortFunc(shares, func(a, b share) int {
-		return cmp.Or(cmp.Compare(rank(b), rank(a)), cmp.Compare(a.kernel.Value().shortName, b.kernel.Value().shortName))
-	})
-	return shares
 }

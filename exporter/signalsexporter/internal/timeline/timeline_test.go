@@ -90,7 +90,7 @@ func TestEveryShapeKeepsTheTotals(t *testing.T) {
 	add(&line, "a", "GPU-0", 30*time.Second, 31*time.Second)
 	for range 20 {
 		got, traced := map[string]int64{}, int64(0)
-		for _, bucket := range line.Read(0, 0, timeline.Shape{Bucket: storetest.Below(random, 7 * time.Second), Top: 1 + random.IntN(20)}).Buckets {
+		for _, bucket := range line.Read(0, 0, timeline.Shape{Bucket: storetest.Below(random, 7*time.Second), Top: 1 + random.IntN(20)}).Buckets {
 			named := int64(0)
 			for _, kernel := range bucket.Kernels {
 				named += kernel.Nanoseconds
@@ -129,4 +129,19 @@ func TestLastWorkIsTheLastBucketBeforeALongPause(t *testing.T) {
 	add(&line, "a", "GPU-0", 20*time.Second, 25*time.Second, slice(20*time.Second, "later", "other", ms))
 	require.Empty(t, line.LastWork(math.MaxInt64))
 	require.Equal(t, want, line.LastWork(ns(15*time.Second)))
+}
+
+func TestAFloodOfNamesKeepsTheLargestAndTheTotal(t *testing.T) {
+	const rounds, each = 15, 10_000
+	var line timeline.Timeline
+	for round := range rounds {
+		work := []storetest.Slice{slice(0, "gemm", "matmul", ms)}
+		for i := range each {
+			work = append(work, slice(0, fmt.Sprint(round, "k", i), "other", 1))
+		}
+		add(&line, "a", "GPU-0", 0, 2*time.Second, work...)
+	}
+	bucket := line.Read(0, 0, timeline.Shape{Top: 1}).Buckets[0]
+	require.Equal(t, map[string]int64{"matmul": rounds * 1e6, "other": rounds * each}, bucket.Categories)
+	require.Equal(t, document.BucketKernel{ShortName: "gemm", Category: "matmul", Nanoseconds: rounds * 1e6}, bucket.Kernels[0])
 }

@@ -14,6 +14,9 @@ import (
 // The wall clock slews against the profile clock. Only a step moves buckets, so that processes keep to one grid.
 const clockStep = 2 * time.Second
 
+// usualSlices is what a kernel that runs all the time has in one reading, at the default bucket and interval.
+const usualSlices = 16
+
 // writeTimeline adds a profile of host waits, and one of GPU time for each device in use.
 // Their period is the bucket, and a sample's timestamps are the starts of buckets.
 func (p *process) writeTimeline(reading *source.Reading, resource source.Resource, s *segment.Snapshot, devices []string) {
@@ -70,6 +73,8 @@ func (p *process) writeTimeline(reading *source.Reading, resource source.Resourc
 				continue
 			}
 			samples[slice.Row] = sample
+			sample.TimestampsUnixNano().EnsureCapacity(usualSlices)
+			sample.Values().EnsureCapacity(usualSlices)
 		}
 		sample.TimestampsUnixNano().Append(wall(slice.Start_ns))
 		sample.Values().Append(int64(slice.Ns))
