@@ -22,8 +22,8 @@ const (
 	powerMetric = "gpu_power_usage_watts"
 )
 
-func awaitPower(run *harness.Run, indexes ...int) *document.Document {
-	return run.Await(func(doc *document.Document) bool {
+func awaitPower(run *harness.Run, indexes ...int) {
+	run.Await(func(doc *document.Document) bool {
 		return !slices.ContainsFunc(indexes, func(index int) bool {
 			return !hasKey(gpuFigures(doc, index), powerMetric) || !hasKey(gpuFigures(doc, index), "gpu_xid_critical_errors")
 		})

@@ -32,6 +32,12 @@ var graphsignalTypes = map[string]string{
 		process_cpu_nanoseconds nic_transmit_bytes nic_receive_bytes nic_transmit_packets nic_receive_packets`,
 }
 
+var kernelDependentTypes = map[string]string{
+	"process_threads_cpu_nanoseconds": document.TypeProfile, "process_threads_wait_nanoseconds": document.TypeProfile,
+	"process_page_faults": document.TypeCounter, "process_context_switches": document.TypeCounter, "process_cpu_quota": document.TypeGauge,
+	"process_cpu_throttled_periods": document.TypeCounter, "process_cpu_throttled_nanoseconds": document.TypeCounter,
+}
+
 // tagsByPrefix lists the tags that every series of a subject has.
 var tagsByPrefix = map[string][]string{
 	"gpu": {"device.uuid", "device.bus_id"}, "process": {"process.pid"}, "nic": {"nic.device", "nic.port"},
@@ -63,6 +69,9 @@ func TestTelemetryHasGraphsignalsTypesTagsAndResources(t *testing.T) {
 		for name := range strings.FieldsSeq(names) {
 			require.Equal(t, expected, types[name], name)
 		}
+	}
+	for name, expected := range kernelDependentTypes {
+		require.Contains(t, []string{expected, ""}, types[name], name)
 	}
 
 	resources := map[string]document.Resource{}

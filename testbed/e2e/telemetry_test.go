@@ -57,13 +57,13 @@ func (e nvmlEvents) watch(gpus int, env ...string) *harness.Run {
 func figuresOf(doc *document.Document, tag, value string) map[string]float64 {
 	figures := map[string]float64{}
 	for _, metric := range doc.Metrics {
-		key := metric.Name
+		words := []string{metric.Name}
 		for _, own := range []string{"kind", "mode", "reason", "code", "nvlink.link"} {
 			if metric.Tags[own] != "" {
-				key += " " + metric.Tags[own]
+				words = append(words, metric.Tags[own])
 			}
 		}
-		switch {
+		switch key := strings.Join(words, " "); {
 		case metric.Tags[tag] != value:
 		case metric.Type == document.TypeGauge:
 			figures[key] = metric.Stats.Value

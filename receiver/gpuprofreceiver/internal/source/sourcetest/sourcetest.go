@@ -4,6 +4,7 @@ package sourcetest
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -50,11 +51,11 @@ func Figures(reading *source.Reading) map[string]float64 {
 }
 
 func key(metric pmetric.Metric, attributes pcommon.Map) string {
-	text := metric.Name()
+	words := []string{metric.Name()}
 	for name, value := range attributes.All() {
 		if name != vocab.AttrHWID {
-			text += " " + value.AsString()
+			words = append(words, value.AsString())
 		}
 	}
-	return text
+	return strings.Join(words, " ")
 }
