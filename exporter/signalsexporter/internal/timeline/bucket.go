@@ -13,7 +13,7 @@ const (
 	// A sealed bucket keeps the names of only so many kernels.
 	sealedKernels = 8
 	// A bucket is sealed early if it has this many pieces, and all are if this many kernels have numbers.
-	maxPieces, maxNumbered = 1 << 16, 1 << 17
+	maxPieces, maxNumbered = 1 << 16, 1 << 15
 )
 
 type kernel struct{ shortName, category string }

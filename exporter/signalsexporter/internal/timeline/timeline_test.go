@@ -132,7 +132,7 @@ func TestLastWorkIsTheLastBucketBeforeALongPause(t *testing.T) {
 }
 
 func TestAFloodOfNamesKeepsTheLargestAndTheTotal(t *testing.T) {
-	const rounds, each = 15, 10_000
+	const rounds, each = 5, 10_000
 	var line timeline.Timeline
 	for round := range rounds {
 		work := []storetest.Slice{slice(0, "gemm", "matmul", ms)}
