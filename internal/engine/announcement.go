@@ -17,7 +17,7 @@ type Announcement struct {
 }
 
 var (
-	addressMark = []byte(" on ")
+	addressMark, schemeMark = []byte(" on "), []byte("://")
 	// The port must be followed by something, since the text may have been cut within it.
 	announcedPort = regexp.MustCompile(`^ on (?:\x1b\[[0-9;]*m)*https?://(?:\[[0-9A-Fa-f:]*\]|[\w.-]*):(\d{1,5})\D`)
 	anyServer     = regexp.MustCompile(`(Uvicorn running|listening)$`)
@@ -26,7 +26,7 @@ var (
 // Announcements returns the "listening" lines in console output that end after its first skip bytes.
 func Announcements(text []byte, skip int) (found []Announcement) {
 	for from := 0; ; {
-		scheme := bytes.Index(text[from:], []byte("://"))
+		scheme := bytes.Index(text[from:], schemeMark)
 		if scheme < 0 {
 			return found
 		}
@@ -34,7 +34,7 @@ func Announcements(text []byte, skip int) (found []Announcement) {
 		from = scheme + 1
 		near := max(0, scheme-len(" on \x1b[1mhttps"))
 		mark := bytes.LastIndex(text[near:scheme], addressMark)
-		if mark < 0 {
+		if mark < 0 || bytes.Contains(text[near+mark:scheme], schemeMark) {
 			continue
 		}
 		mark += near

@@ -23,6 +23,7 @@ func TestAnnouncements(t *testing.T) {
 
 func FuzzAnnouncements(f *testing.F) {
 	f.Add([]byte("listening on http://a:1 listening on http://b:2 "), uint8(24))
+	f.Add([]byte("listening on http://:0://"), uint8(24))
 	f.Fuzz(func(t *testing.T, text []byte, cut uint8) {
 		skip := min(int(cut), len(text))
 		require.Equal(t, Announcements(text, 0), append(Announcements(text[:skip], 0), Announcements(text, skip)...))

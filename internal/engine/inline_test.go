@@ -43,10 +43,11 @@ func TestInlineScriptsAreReadAndWrittenAsARealShellDoes(t *testing.T) {
 	pieces := []string{" ", " ", " ", "\t", " \\\n", "\\\n", "a", "-b=", "'c d'", `'"$'`, `"e '"`, `""`, "$MODEL", "${MODEL}", "$SPACED", `"$SPACED"`, "$EMPTY", `"$STAR"`}
 	random, understood := rand.New(rand.NewPCG(3, 4)), 0
 	for range 200 {
-		script := "printf '<%s>' first "
+		chosen := []string{"printf '<%s>' first "}
 		for range random.IntN(7) {
-			script += pieces[random.IntN(len(pieces))]
+			chosen = append(chosen, pieces[random.IntN(len(pieces))])
 		}
+		script := strings.Join(chosen, "")
 		args := []string{"/bin/sh", "-c", script}
 		inline := readInlineScript(Process{Args: args, Env: shellVariables})
 		if inline == nil {

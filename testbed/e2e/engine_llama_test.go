@@ -53,7 +53,7 @@ func TestEngineTokensEqualThoseInLlamaServersReplies(t *testing.T) {
 	for _, doc := range []*document.Document{live, result.Report} {
 		engine := doc.Summary.Engine
 		require.Equal(t, "llamacpp", engine.Name)
-		require.Equal(t, sent, tokenUsage{*engine.PromptTokens, *engine.OutputTokens})
+		require.Equal(t, sent, countedBy(engine))
 		require.EqualValues(t, sent.Output, harness.Metric(t, doc, "llamacpp:tokens_predicted").Total)
 		require.Positive(t, *engine.OutputTokensPerSecond)
 		require.Positive(t, *engine.TPOT.MeanSeconds)
@@ -88,7 +88,7 @@ func TestEngineBehindAScriptThatRestartsIt(t *testing.T) {
 
 	require.Contains(t, result.Stderr, "set LLAMA_ARG_ENDPOINT_METRICS=1")
 	engine := result.Report.Summary.Engine
-	require.Equal(t, tokenUsage{first.Prompt + second.Prompt, first.Output + second.Output}, tokenUsage{*engine.PromptTokens, *engine.OutputTokens})
+	require.Equal(t, tokenUsage{first.Prompt + second.Prompt, first.Output + second.Output}, countedBy(engine))
 	require.EqualValues(t, 1, *engine.DownEvents)
 }
 

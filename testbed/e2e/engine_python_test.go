@@ -83,7 +83,7 @@ func TestEngineStandInsGiveMetricsAndSpans(t *testing.T) {
 			require.Contains(t, result.Stderr, test.printed)
 			engine := result.Report.Summary.Engine
 			require.Equal(t, []string{test.engine, test.version}, []string{engine.Name, *engine.Version})
-			require.Equal(t, sent, tokenUsage{*engine.PromptTokens, *engine.OutputTokens})
+			require.Equal(t, sent, countedBy(engine))
 			require.Equal(t, 0.75, *engine.TTFT.MeanSeconds)
 			require.Zero(t, *engine.RunningMean)
 			require.Equal(t, map[string]string{"engine.name": test.engine, "engine.version": test.version}, engineResource(t, result.Report).Tags)

@@ -31,6 +31,10 @@ type tokenUsage struct {
 	Output int64 `json:"completion_tokens"`
 }
 
+func countedBy(engine *document.Engine) tokenUsage {
+	return tokenUsage{*engine.PromptTokens, *engine.OutputTokens}
+}
+
 var engineAddress = regexp.MustCompile(`(?:server|running|listening) on (http://[\d.]+:\d+)\s`)
 
 // engineURL waits for the engine's own "listening" line, and returns the latest.
