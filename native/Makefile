@@ -1,8 +1,11 @@
 include common.mk
 
 CUDA_LIBRARY := $(BUILD)/native/libgpuprof_cuda.so
+LIGHT_LIBRARY := $(BUILD)/native/libgpuprof_light.so
 CORE := $(call objects,native/core/*.cc)
 CUDA := $(call objects,native/cuda/*.cc)
+CUDA_PARTS := $(filter-out %/entry.o %/tracer.o,$(CUDA))
+LIGHT := $(call objects,native/light/*.cc)
 TESTS := $(call objects,native/test/*.cc native/test/harness/*.cc)
 
 # The workload may bring any C++ runtime, so ours is linked in and hidden. Sanitizers need the shared one.
@@ -10,11 +13,20 @@ SELF_CONTAINED := $(if $(SANITIZE),,-static-libstdc++ -static-libgcc -Wl,-z,defs
 
 .PHONY: all standins test sanitize bench tidy check-headers
 
-all: $(CUDA_LIBRARY)
+all: $(CUDA_LIBRARY) $(LIGHT_LIBRARY)
 
 # nodelete: CUPTI can call into the library after it has been closed.
 $(CUDA_LIBRARY): $(CORE) $(CUDA) cuda/exports.map
 	$(LINK) -shared $(SELF_CONTAINED) -Wl,-z,nodelete -Wl,--version-script=cuda/exports.map -ldl
+
+# It takes the driver's name, and depends on the real driver under another, so that the loader finds every other symbol.
+$(LIGHT_LIBRARY): $(CORE) $(CUDA_PARTS) $(LIGHT) light/exports.map $(OBJECTS)/libgpuprof_driver.so
+	$(LINK) -shared $(SELF_CONTAINED) -Wl,-z,nodelete -Wl,--version-script=light/exports.map -ldl \
+		-Wl,-soname,libcuda.so.1,-Bsymbolic,--enable-new-dtags,-rpath,'$$ORIGIN' \
+		-Wl,--push-state,--no-as-needed $(filter %.so,$^) -Wl,--pop-state
+
+$(OBJECTS)/libgpuprof_driver.so:
+	mkdir -p $(@D) && $(CXX) -shared -nostdlib -x c /dev/null -Wl,-soname,$(@F) -o $@
 
 standins:
 	$(MAKE) -C $(ROOT)/testbed/standin
@@ -26,7 +38,7 @@ $(BUILD)/native/tests $(BUILD)/native/bench:
 	$(LINK) -ldl
 
 # ONLY picks the tests whose names hold it.
-test: $(BUILD)/native/tests $(CUDA_LIBRARY) standins
+test: $(BUILD)/native/tests all standins
 	TEST_RECORDING=$(ROOT)/testbed/recording/decoder.txt $< $(ONLY)
 
 # Older thread sanitizers fail to start under the address randomisation of newer kernels.

@@ -29,6 +29,9 @@ const (
 	StateDegraded    = 0x1
 	StateUnavailable = 0x2
 
+	TraceLight   = 0x1
+	SpellRequest = "trace-until"
+
 	FlagEnded        = 0x1
 	FlagDropsUnknown = 0x2
 
@@ -98,6 +101,7 @@ type (
 		Overlap_ns      uint64
 		Sampled_calls   uint64
 		Estimated_calls uint64
+		Estimated_ns    uint64
 	}
 	Graph struct {
 		Identity        uint64
@@ -135,6 +139,12 @@ type (
 		Thread_ns uint64
 		Kinds     [5]Timing
 	}
+	Spell struct {
+		Request  uint64
+		Start_ns uint64
+		End_ns   uint64
+		Refusal  [256]int8
+	}
 	Header struct {
 		Magic             uint64
 		Version           uint32
@@ -158,5 +168,8 @@ type (
 		Reason            [512]int8
 		Tags              [1024]int8
 		First_wait_ns     uint64
+		Trace_mode        uint32
+		Unused            uint32
+		Spell             Spell
 	}
 )

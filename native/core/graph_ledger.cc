@@ -66,14 +66,38 @@ const std::shared_ptr<GraphPlan>& GraphLedger::unknown_graph(uint32_t device) {
   return unknown_[device];
 }
 
-void GraphLedger::add_replay(GraphLaunch launch, Span span) {
-  samples_.erase(launch.call);  // Another profiler may have turned whole-graph tracing back on.
+// For a launch that turns out to have no nodes to wait for.
+const std::shared_ptr<GraphPlan>& GraphLedger::plan_of(GraphLaunch launch) {
+  samples_.erase(launch.call);
   const auto found = graphs_.find(launch.graph);
   const auto& plan = found == graphs_.end() ? unknown_graph(launch.device) : plan_at(found->second, launch.call);
   plan->bind(launch.device);
+  return plan;
+}
+
+void GraphLedger::add_replay(GraphLaunch launch, Span span) {
+  const std::shared_ptr<GraphPlan>& plan = plan_of(launch);
   count(plan, span);
   if (span.end != 0) plan->set_latest_ns(span.length());
-  if (found != graphs_.end()) found->second.last_timed_call = launch.call;
+  if (const auto found = graphs_.find(launch.graph); found != graphs_.end())
+    found->second.last_timed_call = launch.call;
+}
+
+void GraphLedger::add_untimed_replay(GraphLaunch launch, uint64_t launched) {
+  Switched untimed{launch.graph, launch.call, launched, plan_of(launch), {}};
+  if (untimed_.size() < kMaxOpenLaunches) return untimed_.push_back(std::move(untimed));
+  counters_.records.dropped++;
+  count(untimed.plan, {});
+}
+
+void GraphLedger::add_traced_replay(GraphLaunch launch, Span span) {
+  GraphPlan& plan = *plan_of(launch);
+  plan.count_calls();
+  if (span.end == 0) {
+    plan.row().timing.calls++;
+  } else {
+    add_call(plan.row().timing, span.length());
+  }
 }
 
 void GraphLedger::add_node(GraphLaunch launch, NameId name, Span span) {

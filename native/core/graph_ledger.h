@@ -30,6 +30,10 @@ class GraphLedger {
 
   void apply(const GraphEvent& event);
   void add_replay(GraphLaunch launch, Span span);
+  // A replay that was not timed, and is given the length of a neighbouring one.
+  void add_untimed_replay(GraphLaunch launch, uint64_t launched);
+  // A replay whose kernels' times are counted by other means.
+  void add_traced_replay(GraphLaunch launch, Span span);
   void add_node(GraphLaunch launch, NameId name, Span span);
 
   // Settles the launches that no more records are expected for; all of them if `last`.
@@ -67,6 +71,7 @@ class GraphLedger {
   void reshape(const GraphEvent& event);
   static const std::shared_ptr<GraphPlan>& plan_at(const Graph& graph, uint32_t call);
   const std::shared_ptr<GraphPlan>& unknown_graph(uint32_t device);
+  const std::shared_ptr<GraphPlan>& plan_of(GraphLaunch launch);
   void count(const std::shared_ptr<GraphPlan>& plan, Span span);
   void close(OpenSample& sample);
   void settle_samples(uint64_t now, bool last);

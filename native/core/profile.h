@@ -46,6 +46,19 @@ class Profile {
       add_call(counters_.kernels[row].timing, span.length());
       profile_.time_.add_kernel(device, row, span);
     }
+    // Where calls are counted apart from their times.
+    enum Knowledge : uint8_t { kMeasured, kSampled, kInferred };
+    void count_kernel(NameId name, uint32_t device, uint64_t calls) {
+      counters_.kernels[counters_.kernel_row(name, device)].timing.calls += calls;
+    }
+    void add_kernel_time(NameId name, uint32_t device, Span span, Knowledge knowledge) {
+      const Row row = counters_.kernel_row(name, device);
+      gpuprof_kernel& kernel = counters_.kernels[row];
+      kernel.timing.total_ns += span.length();
+      if (knowledge != kMeasured) kernel.estimated_ns += span.length();
+      if (knowledge != kInferred) kernel.sampled_calls++;
+      profile_.time_.add_kernel(device, row, span);
+    }
     static void add_transfer(gpuprof_transfer& transfer, uint64_t bytes, Span span) {
       add_call(transfer.timing, span.length());
       transfer.bytes += bytes;

@@ -33,6 +33,11 @@ void read_process_name(gpuprof_header& header) {
 
 std::string_view Session::directory() { return variable("GPUPROF_SEGMENT_DIR"); }
 
+void Session::set_state(gpuprof_header& header, bool unavailable, std::string_view reason) {
+  header.state = unavailable ? GPUPROF_STATE_UNAVAILABLE : reason.empty() ? GPUPROF_STATE_OK : GPUPROF_STATE_DEGRADED;
+  set_text(header.reason, reason);
+}
+
 Session::Session(gpuprof_backend backend) : profile_(bucket_ns()), file_(segment_path(start_ns_)) {
   gpuprof_header& header = snapshot_.header;
   header.backend = backend;

@@ -19,6 +19,9 @@ class Session {
   // Where segments go; empty if this process is not to be profiled.
   static std::string_view directory();
 
+  // With no reason, the state is OK.
+  static void set_state(gpuprof_header& header, bool unavailable, std::string_view reason);
+
   explicit Session(gpuprof_backend backend);
 
   bool start(Describe describe);

@@ -16,10 +16,9 @@ void set_text(char (&field)[Size], std::string_view text) {
 }
 
 // An environment variable, empty if it is not set.
-inline std::string_view variable(const char* name) {
-  const char* value = getenv(name);
-  return value != nullptr ? value : "";
-}
+std::string_view variable(const char* name);
+// From here on variables are read from a copy, since getenv on our threads could crash beside the workload's setenv.
+void freeze_variables();
 
 // A numeric variable, or the fallback if it is missing or out of range.
 inline double number_variable(const char* name, double low, double high, double fallback) {

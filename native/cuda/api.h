@@ -187,6 +187,7 @@ using BufferComplete = void (*)(Handle context, uint32_t stream, uint8_t* buffer
   X(cuptiGetResultString, (Result, const char**))                    \
   X(cuptiGetTimestamp, (uint64_t*))                                  \
   X(cuptiSubscribe, (Handle*, Callback, void*))                      \
+  X(cuptiUnsubscribe, (Handle))                                      \
   X(cuptiEnableCallback, (uint32_t, Handle, uint32_t, CallbackId))   \
   X(cuptiActivityRegisterCallbacks, (BufferRequest, BufferComplete)) \
   X(cuptiActivitySetAttribute, (uint32_t, size_t*, void*))           \

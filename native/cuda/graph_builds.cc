@@ -18,6 +18,10 @@ bool instantiates(Call meaning) {
 
 bool builds(Call meaning) { return instantiates(meaning) || meaning == Call::kUpdate; }
 
+bool launches(Call meaning) { return meaning == Call::kGraphLaunch || meaning == Call::kGraphLaunchPerThread; }
+
+bool ends_something(Call meaning) { return meaning == Call::kEndContext || meaning == Call::kEndStream; }
+
 const InstantiateParams& instantiate_params(const CallbackData& call) {
   return *static_cast<const InstantiateParams*>(call.params);
 }
@@ -29,24 +33,33 @@ constexpr uint64_t kClonesApart = kSecond;
 
 void GraphWatch::set_tracing(Tracing tracing) {
   tracing_ = tracing;
+  kind_.set_absent(tracing.marking != nullptr);
   twins_.set_time_share(tracing.sampled_share / 2);
 }
 
 void GraphWatch::on_call(Call meaning, const CallbackData& call) {
   // Graph calls do not nest. It is a plain pointer because exit handlers run after threads' objects are destroyed.
   thread_local InProgress* open = nullptr;
-  const bool launches = meaning == Call::kGraphLaunch || meaning == Call::kGraphLaunchPerThread;
-  if (meaning == Call::kEndContext) {
-    if (call.site == kApiEnter) drop_twins();
-  } else if (meaning == Call::kEndStream) {
-    if (call.site == kApiEnter) streams_.destroyed(*static_cast<const Handle*>(call.params));
+  if (ends_something(meaning)) {
+    if (InProgress none; call.site == kApiEnter) enter(meaning, call, none);
   } else if (call.site == kApiEnter) {
     open = new InProgress;
-    launches ? begin_launch(call, meaning == Call::kGraphLaunchPerThread, *open) : begin_build(meaning, call, *open);
+    enter(meaning, call, *open);
   } else if (open != nullptr) {
     const std::unique_ptr<InProgress> state(std::exchange(open, nullptr));
-    launches ? end_launch(call, *state) : end_build(meaning, call, *state);
+    leave(meaning, call, *state);
   }
+}
+
+void GraphWatch::enter(Call meaning, const CallbackData& call, InProgress& state) {
+  if (meaning == Call::kEndContext) return drop_twins();
+  if (meaning == Call::kEndStream) return streams_.destroyed(*static_cast<const Handle*>(call.params));
+  launches(meaning) ? begin_launch(call, meaning == Call::kGraphLaunchPerThread, state)
+                    : begin_build(meaning, call, state);
+}
+
+void GraphWatch::leave(Call meaning, const CallbackData& call, InProgress& state) {
+  if (!ends_something(meaning)) launches(meaning) ? end_launch(call, state) : end_build(meaning, call, state);
 }
 
 GraphWatch::Graph* GraphWatch::find(Handle exec) {
@@ -142,12 +155,15 @@ void GraphWatch::instantiated(const CallbackData& call, uint64_t flags,
     }
     if (graphs_.size() >= GraphLedger::kMaxGraphs) return;
   }
-  if (!contents || vendor_.cuptiGetGraphExecId(*params.exec, &graph.id) != kSuccess) return;
+  const Marking* marking = tracing_.marking;
+  if (marking != nullptr) graph.id = ++own_ids_;
+  if (!contents || (marking == nullptr && vendor_.cuptiGetGraphExecId(*params.exec, &graph.id) != kSuccess)) return;
   graph.context = call.context;
   graph.flags = flags;
   graph.built = contents;
   // The device launches some graphs without us.
-  if (contents->can_have_twin && (flags & kInstantiateForDeviceLaunch) == 0) {
+  if (contents->can_have_twin && (flags & kInstantiateForDeviceLaunch) == 0 &&
+      (marking == nullptr || marking->suits(params.graph, *contents))) {
     graph.schedule = SampleSchedule(tracing_.sampled_share);
     graph.blueprint = twins_.clone(params.graph, contents->shape.nodes);
   }
@@ -164,6 +180,7 @@ void GraphWatch::updated(const CallbackData& call, const std::shared_ptr<const G
     if (graph == nullptr || !contents || !graph->shape->fixed) return;
     const bool other_kernels = graph->shape->identity != contents->shape.identity;
     if (other_kernels) reshape(*graph, shape_of(contents), call.call);
+    if (tracing_.marking != nullptr) return;
     if (!contents->can_have_twin || (graph->flags & kInstantiateForDeviceLaunch) != 0) return;
     if (!other_kernels && !graph->schedule.due(now) && now < graph->cloned_at + kClonesApart) return;
     graph->cloned_at = now;

@@ -75,6 +75,7 @@ void GraphGate::leave(Pass pass) {
 }
 
 bool GraphKind::hold_off() {
+  if (absent_) return true;
   const std::lock_guard<std::mutex> lock(mutex_);
   if (holders_ == 0) {
     if (vendor_.cuptiActivityDisable(kWholeGraphs) != kSuccess) return false;
@@ -92,6 +93,7 @@ bool GraphKind::hold_if_off() {
 }
 
 void GraphKind::release() {
+  if (absent_) return;
   const std::lock_guard<std::mutex> lock(mutex_);
   if (--holders_ != 0) return;
   vendor_.cuptiActivityEnable(kWholeGraphs);
@@ -100,7 +102,7 @@ void GraphKind::release() {
 
 void GraphKind::turn_on_unless_held() {
   const std::lock_guard<std::mutex> lock(mutex_);
-  if (holders_ == 0) vendor_.cuptiActivityEnable(kWholeGraphs);
+  if (holders_ == 0 && !absent_) vendor_.cuptiActivityEnable(kWholeGraphs);
 }
 
 uint64_t GraphKind::switches() const {

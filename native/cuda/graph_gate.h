@@ -58,6 +58,9 @@ class GraphKind {
  public:
   explicit GraphKind(const Vendor& vendor) : vendor_(vendor) {}
 
+  // Without CUPTI there is no such tracing, and nothing to switch.
+  void set_absent(bool absent) { absent_ = absent; }
+
   // Returns false, and holds nothing, if CUPTI refuses.
   bool hold_off();
   // Joins the holders, if there are any.
@@ -74,6 +77,7 @@ class GraphKind {
  private:
   const Vendor& vendor_;
   mutable std::mutex mutex_;
+  bool absent_ = false;
   int holders_ = 0;
   uint64_t switches_ = 0;
 };

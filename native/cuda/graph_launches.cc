@@ -28,29 +28,29 @@ void GraphWatch::begin_launch(const CallbackData& call, bool per_thread_stream, 
   if (launch.due && !is_capturing(launch.stream.handle)) launch.pass = gate_.try_enter_alone();
   const bool alone = launch.pass == GraphGate::Pass::kAlone;
   if (!alone) launch.pass = built_off ? gate_.enter_alone() : gate_.enter();
-  const uint32_t id = keep_order(launch, alone);
+  keep_order(launch, alone);
 
   launch.holds_kind_off = (launch.twin || built_off) && kind_.hold_off();
   // A launch that has outwaited a sample holds nothing, or overlapping ones could keep the kind off for ever.
-  if (kind_.is_off()) tell({GraphEvent::kSampled, id, call.call, now, nullptr});
+  if (launch.holds_kind_off || kind_.is_off()) tell({GraphEvent::kSampled, launch.id, call.call, now, nullptr});
   // The driver reads its arguments from here after the callback. The ledger notices one that does not.
   if (launch.twin && launch.holds_kind_off) params.exec = launch.twin->handle();
 }
 
 // The driver runs a graph's launches in order, whatever their streams. For a twin, that is left to us.
 bool GraphWatch::twin_may_follow(const Graph& graph, const Stream& stream) {
-  return graph.twin && !graph.contended && graph.last_stream == stream;
+  // A twin that times itself must have been read since its last launch.
+  return graph.twin && graph.twin->attached.use_count() <= 1 && !graph.contended && graph.last_stream == stream;
 }
 
-// Inside the gate, since another thread may have launched the graph during the wait. Returns the graph's id.
-uint32_t GraphWatch::keep_order(InProgress& launch, bool wants_twin) {
-  uint32_t id = 0;
+// Inside the gate, since another thread may have launched the graph during the wait.
+void GraphWatch::keep_order(InProgress& launch, bool wants_twin) {
   Shared follows;
   {
     const std::lock_guard<std::mutex> lock(mutex_);
     const Graph* graph = find(launch.exec);
-    if (graph == nullptr) return 0;
-    id = graph->id;
+    if (graph == nullptr) return;
+    launch.id = graph->id;
     if (wants_twin && twin_may_follow(*graph, launch.stream)) launch.twin = graph->twin;
     if (!(graph->last_stream == launch.stream)) follows = graph->twin_done;
   }
@@ -58,7 +58,6 @@ uint32_t GraphWatch::keep_order(InProgress& launch, bool wants_twin) {
     const OwnCalls own(vendor_);
     vendor_.cuStreamWaitEvent(launch.stream.handle, follows->handle(), 0);
   }
-  return id;
 }
 
 void GraphWatch::end_launch(const CallbackData& call, InProgress& launch) {
@@ -115,7 +114,7 @@ void GraphWatch::build_twin_if_due(Handle exec, Handle context) {
     if (const GraphGate::Stay stay(gate_, gate_.try_enter_alone()); stay.alone()) {
       while (twins_.lacks_room_for(*blueprint) && take_stalest_twin()) {
       }
-      twin = twins_.build(*blueprint, flags);
+      twin = twins_.build(*blueprint, flags, tracing_.marking);
     }
   }
   const std::lock_guard<std::mutex> lock(mutex_);

@@ -29,6 +29,7 @@ class Walk {
       if (type != kChildGraphNode) {
         visit_node(node, type);
       } else if (ok(vendor_.cuGraphChildGraphNodeGetGraph(node, &child) == kSuccess)) {
+        contents_.has_children = true;
         visit_graph(child, depth + 1);
       }
     }

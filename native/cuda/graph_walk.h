@@ -13,6 +13,7 @@ struct GraphContents {
   // Each kernel node and its place in shape.kernels, sorted by node.
   std::vector<std::pair<Handle, uint32_t>> kernel_nodes;
   bool conditional = false;
+  bool has_children = false;
   // It does GPU work, may be instantiated twice, and has no node that we do not know.
   bool can_have_twin = true;
 };

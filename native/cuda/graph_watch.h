@@ -23,7 +23,10 @@ class GraphWatch {
   struct Tracing {
     bool whole = false;  // Otherwise every node is traced, and only the gate has work to do.
     double sampled_share = 0;
+    const Marking* marking = nullptr;  // Set where there is no CUPTI.
   };
+  // What a call keeps from its entry to its exit.
+  struct InProgress;
 
   GraphWatch(const Vendor& vendor, GraphEvents& events) : vendor_(vendor), events_(events) {}
 
@@ -33,7 +36,13 @@ class GraphWatch {
   // Where every node is traced, graphs were built with whole-graph tracing off, and it must stay so.
   void trace_whole_from_next_launch() { must_enable_ = tracing_.whole; }
 
+  // For CUPTI's callbacks.
   void on_call(Call meaning, const CallbackData& call);
+  // The same, for a caller that keeps the state itself.
+  void enter(Call meaning, const CallbackData& call, InProgress& state);
+  void leave(Call meaning, const CallbackData& call, InProgress& state);
+
+  GraphGate& gate() { return gate_; }
 
   uint64_t launches_seen() const { return launches_.load(std::memory_order_relaxed); }
   uint64_t builds_seen() const { return builds_.load(std::memory_order_relaxed); }
@@ -56,12 +65,10 @@ class GraphWatch {
     int launching = 0;
     bool contended = false;  // Two threads have launched it at once, so we cannot tell which launch is the last.
   };
-  // What a call keeps between its two callbacks.
-  struct InProgress;
 
   void begin_launch(const CallbackData& call, bool per_thread_stream, InProgress& launch);
   static bool twin_may_follow(const Graph& graph, const Stream& stream);
-  uint32_t keep_order(InProgress& launch, bool wants_twin);
+  void keep_order(InProgress& launch, bool wants_twin);
   void end_launch(const CallbackData& call, InProgress& launch);
   void note_launch(const InProgress& launch, bool succeeded, bool sampled);
   bool is_capturing(Handle stream) const;
@@ -94,6 +101,7 @@ class GraphWatch {
   std::atomic<uint64_t> launches_{0};
   std::atomic<uint64_t> builds_{0};
   std::atomic<uint64_t> lost_{0};
+  std::atomic<uint32_t> own_ids_{0};
 
   std::mutex mutex_;  // Never held across a call into CUPTI or the driver.
   std::unordered_map<Handle, Graph> graphs_;
@@ -108,6 +116,7 @@ struct GraphWatch::InProgress {
 
   // Of a launch.
   Handle exec = nullptr;
+  uint32_t id = 0;
   Stream stream{};
   bool due = false;
   Shared twin;

@@ -53,6 +53,9 @@ class Owned {
   Owned(const Owned&) = delete;
   Owned& operator=(const Owned&) = delete;
 
+  // What must live as long as the object does.
+  std::shared_ptr<void> attached;
+
   Handle handle() const { return handle_; }
   size_t weight() const { return weight_; }
   // An object that may have gone with its context is not destroyed, unless the context proves to live on.

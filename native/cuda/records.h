@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/profile.h"
-#include "cuda/api.h"
+#include "cuda/vendor.h"
 
 namespace gpuprof::cuda {
 
@@ -11,6 +11,13 @@ struct ClockReading {
   uint64_t cupti;
   uint64_t after;
 };
+
+inline ClockReading read_clocks(const Vendor& vendor) {
+  ClockReading reading{now_ns(), 0, 0};
+  if (vendor.cuptiGetTimestamp(&reading.cupti) != kSuccess) reading.cupti = 0;
+  reading.after = now_ns();
+  return reading;
+}
 
 // Puts CUPTI's timestamps on the profile clock, and rejects impossible ones.
 // CUPTI reads the wall clock, which can step.

@@ -19,7 +19,6 @@ constexpr uint64_t kTicksToSuspectTakeoverAtExit = 3;
 
 }  // namespace
 
-// Variables are read only while attaching: getenv on our own threads could crash beside the workload's setenv.
 Tracer::Tracer(EntryPoints entry_points)
     : entry_points_(entry_points),
       takeover_hold_(static_cast<uint64_t>(number_variable("GPUPROF_CUDA_RESUME_SECONDS", 1, 1e6, 60)) * kSecond) {}
@@ -38,22 +37,18 @@ void Tracer::finish() {
 }
 
 std::string Tracer::attach() {
-  if (std::string problem = vendor_.bind(); !problem.empty()) return problem;
-  const Result subscribed = vendor_.cuptiSubscribe(&vendor_.subscriber, entry_points_.on_call, nullptr);
-  if (subscribed == kMultipleSubscribers) {
-    return "another profiler (torch.profiler, Nsight or the like) held CUPTI first, so gpuprof stands aside; "
-           "run without it to get kernels here";
-  }
-  if (subscribed != kSuccess) return vendor_.path + " does not start: " + vendor_.explain(subscribed);
+  std::string problem = vendor_.bind_driver(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD));
+  if (problem.empty()) problem = vendor_.bind_cupti();
+  if (problem.empty()) problem = vendor_.subscribe(entry_points_.on_call);
+  if (!problem.empty()) return problem;
 
   graphs_ = graph_settings(vendor_);
   const bool whole_graphs = graphs_.mode != GPUPROF_GRAPH_NODE;
   graph_watch_.set_tracing({whole_graphs, graphs_.sampled_share});
-  uint8_t on = 1;
-  size_t size = sizeof on;
-  per_thread_buffers_ = vendor_.cuptiActivitySetAttribute(kPerThreadBuffers, &size, &on) == kSuccess;
-  buffers_.set_policy({per_thread_buffers_, vendor_.version >= kCupti12_9});
-  if (std::string problem = enable_records(whole_graphs); !problem.empty()) return problem;
+  const Buffers::Policy policy = vendor_.arrange_buffers();
+  per_thread_buffers_ = policy.per_thread;
+  buffers_.set_policy(policy);
+  if (problem = enable_records(whole_graphs); !problem.empty()) return problem;
 
   // Waits are timed from callbacks on the calls that wait. CUPTI's synchronisation
   // records would slow every driver call, and do not cover copies that block.
@@ -108,16 +103,9 @@ void Tracer::on_wait(gpuprof_wait_kind kind, const CallbackData& call) {
   }
 }
 
-ClockReading Tracer::read_clocks() const {
-  ClockReading reading{now_ns(), 0, 0};
-  if (vendor_.cuptiGetTimestamp(&reading.cupti) != kSuccess) reading.cupti = 0;
-  reading.after = now_ns();
-  return reading;
-}
-
 void Tracer::on_buffer_complete(uint8_t* buffer, size_t used) {
   if (used != 0) {
-    const ClockReading reading = read_clocks();
+    const ClockReading reading = read_clocks(vendor_);
     Profile::Batch batch(session_.profile());
     clock_.synchronise(reading);
     RecordFolder folder(batch, clock_, graphs_.mode == GPUPROF_GRAPH_NODE);
@@ -144,7 +132,7 @@ void Tracer::tick(bool last) {
   if (last) drain();
   if (taken_over_at_ == 0) count_losses();
   // Also when no records come, so that a changed clock is known before it has misled.
-  const ClockReading reading = read_clocks();
+  const ClockReading reading = read_clocks(vendor_);
   {
     Profile::Batch batch(session_.profile());
     if (const uint64_t nodes = batch.graphs().original_nodes(); nodes != original_nodes_) {
@@ -240,12 +228,9 @@ std::string Tracer::impairment(uint64_t now) const {
 
 void Tracer::describe(gpuprof_header& header) const {
   const std::string reason = unavailable_.empty() ? impairment(header.published_ns) : unavailable_;
-  header.state = !unavailable_.empty() ? GPUPROF_STATE_UNAVAILABLE
-                 : !reason.empty()     ? GPUPROF_STATE_DEGRADED
-                                       : GPUPROF_STATE_OK;
+  Session::set_state(header, !unavailable_.empty(), reason);
   header.graph_mode = graphs_.mode;
   if (drops_unknown_) header.flags |= GPUPROF_FLAG_DROPS_UNKNOWN;
-  set_text(header.reason, reason);
   set_text(header.library_path, vendor_.path);
   set_text(header.library_version, vendor_.release());
 }

@@ -38,7 +38,6 @@ class Tracer {
  private:
   std::string attach();
   std::string enable_records(bool whole_graphs);
-  ClockReading read_clocks() const;
   void on_wait(gpuprof_wait_kind kind, const CallbackData& call);
   void tick(bool last);
   void flush(uint32_t flags);

@@ -53,24 +53,36 @@ bool Twins::upload(Handle exec) const {
   return result == kSuccess;
 }
 
-Shared Twins::build(const Owned& blueprint, uint64_t flags) {
+Shared Twins::instantiate(Handle graph, uint64_t flags, size_t weight) {
+  if (!kind_.hold_off()) return nullptr;
+  Handle exec = nullptr;
+  bool built = vendor_.cuGraphInstantiateWithFlags(&exec, graph, flags & ~kInstantiateUpload) == kSuccess;
+  if (built && !upload(exec)) {
+    vendor_.cuGraphExecDestroy(exec);
+    built = false;
+  }
+  kind_.release();
+  return built ? std::make_shared<Owned>(vendor_, exec, vendor_.cuGraphExecDestroy, &built_nodes_, weight) : nullptr;
+}
+
+Shared Twins::build(const Owned& blueprint, uint64_t flags, const Marking* marking) {
   const uint64_t began = now_ns();
   const OwnCalls own(vendor_);
   size_t free = 0;
   size_t total = 0;
-  Handle exec = nullptr;
-  bool built = false;
-  if (vendor_.cuMemGetInfo_v2(&free, &total) == kSuccess && free >= kLeastFreeMemory && kind_.hold_off()) {
-    built = vendor_.cuGraphInstantiateWithFlags(&exec, blueprint.handle(), flags & ~kInstantiateUpload) == kSuccess;
-    if (built && !upload(exec)) {
-      vendor_.cuGraphExecDestroy(exec);
-      built = false;
-    }
-    kind_.release();
+  const bool room = vendor_.cuMemGetInfo_v2(&free, &total) == kSuccess && free >= kLeastFreeMemory;
+  Shared twin;
+  if (room && marking == nullptr) {
+    twin = instantiate(blueprint.handle(), flags, blueprint.weight());
+  } else if (Handle copy = nullptr; room && vendor_.cuGraphClone(&copy, blueprint.handle()) == kSuccess) {
+    std::shared_ptr<void> marks;  // Outlives the copy, which refers to it.
+    const Owned marked(vendor_, copy, vendor_.cuGraphDestroy);
+    marks = marking->mark(copy);
+    if (marks) twin = instantiate(copy, flags, blueprint.weight());
+    if (twin) twin->attached = marks;
   }
   charge(began);
-  if (!built) return nullptr;
-  return std::make_shared<Owned>(vendor_, exec, vendor_.cuGraphExecDestroy, &built_nodes_, blueprint.weight());
+  return twin;
 }
 
 Shared Twins::mark(Handle stream) {

@@ -4,9 +4,19 @@
 #include <mutex>
 
 #include "cuda/graph_gate.h"
+#include "cuda/graph_walk.h"
 #include "cuda/owned.h"
 
 namespace gpuprof::cuda {
+
+// Makes twins time their own nodes, where there is no CUPTI to trace them.
+class Marking {
+ public:
+  virtual ~Marking() = default;
+  virtual bool suits(Handle graph, const GraphContents& contents) const = 0;
+  // Changes a copy of a graph that suits. Returns what its twin needs kept, or null on failure.
+  virtual std::shared_ptr<void> mark(Handle copy) const = 0;
+};
 
 // Makes twins: second instances of the workload's graphs, built with whole-graph tracing off.
 //
@@ -26,7 +36,7 @@ class Twins {
   // A copy of a graph in host memory, kept because the workload may change or destroy its own.
   Shared clone(Handle graph, size_t nodes);
   // Call it alone in the gate. The twin is uploaded now, so that its launch needs no more memory.
-  Shared build(const Owned& blueprint, uint64_t flags);
+  Shared build(const Owned& blueprint, uint64_t flags, const Marking* marking);
   // An event that follows all that is now in `stream`.
   Shared mark(Handle stream);
 
@@ -34,6 +44,7 @@ class Twins {
   bool lacks_room_for(const Owned& blueprint) const;
 
  private:
+  Shared instantiate(Handle graph, uint64_t flags, size_t weight);
   bool upload(Handle exec) const;
   void charge(uint64_t began);
 

@@ -1,44 +1,27 @@
 #include "cuda/vendor.h"
 
-#include <dlfcn.h>
-
 #include "cuda/cupti_search.h"
 
 namespace gpuprof::cuda {
-namespace {
 
-struct Binder {
-  void* library;
-  const char* missing = nullptr;
-
-  template <class Function>
-  void operator()(Function& function, const char* symbol) {
-    function = reinterpret_cast<Function>(dlsym(library, symbol));
-    if (function == nullptr) missing = symbol;
-  }
-};
-
-}  // namespace
-
-#define GPUPROF_BIND(symbol, parameters) binder(symbol, #symbol);
-
-std::string Vendor::bind() {
-  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+std::string Vendor::bind_driver(void* driver) {
   if (driver == nullptr) return "the CUDA driver is not loaded as libcuda.so.1";
   Binder binder{driver};
   GPUPROF_DRIVER_FUNCTIONS(GPUPROF_BIND)
-  int driver_version = 0;
   if (binder.missing != nullptr || cuDriverGetVersion(&driver_version) != kSuccess || driver_version < 12000) {
     return "the NVIDIA driver is too old; one for CUDA 12 or later is needed";
   }
   GPUPROF_DRIVER_GRAPH_FUNCTIONS(GPUPROF_BIND)
   has_graph_functions = binder.missing == nullptr;
   binder(cuDeviceGetUuid, "cuDeviceGetUuid");
+  return "";
+}
 
+std::string Vendor::bind_cupti() {
   const CuptiLibrary cupti = find_cupti(driver_version / 1000);
   if (!cupti.problem.empty()) return cupti.problem;
   path = cupti.path;
-  binder = {cupti.handle};
+  Binder binder{cupti.handle};
   GPUPROF_CUPTI_FUNCTIONS(GPUPROF_BIND)
   if (binder.missing != nullptr) return path + " lacks " + binder.missing + "; CUPTI 12 or 13 is needed";
   GPUPROF_CUPTI_GRAPH_FUNCTIONS(GPUPROF_BIND)
@@ -48,6 +31,21 @@ std::string Vendor::bind() {
   if (version < kCupti12_0 || version >= kCupti14_0) return path + " is CUPTI " + release() + "; 12 or 13 is needed";
   has_graph_functions = has_graph_functions && binder.missing == nullptr && version >= kCupti12_4;
   return "";
+}
+
+std::string Vendor::subscribe(Callback callback) {
+  const Result result = cuptiSubscribe(&subscriber, callback, nullptr);
+  if (result == kSuccess) return "";
+  subscriber = nullptr;
+  if (result != kMultipleSubscribers) return path + " does not start: " + explain(result);
+  return "another profiler (torch.profiler, Nsight or the like) held CUPTI first, so gpuprof stands aside; "
+         "run without it to get kernels here";
+}
+
+Buffers::Policy Vendor::arrange_buffers() const {
+  uint8_t on = 1;
+  size_t size = sizeof on;
+  return {cuptiActivitySetAttribute(kPerThreadBuffers, &size, &on) == kSuccess, version >= kCupti12_9};
 }
 
 std::string Vendor::explain(Result cupti_result) const {

@@ -30,6 +30,9 @@ const (
 	StateDegraded    = C.GPUPROF_STATE_DEGRADED
 	StateUnavailable = C.GPUPROF_STATE_UNAVAILABLE
 
+	TraceLight   = C.GPUPROF_TRACE_LIGHT
+	SpellRequest = C.GPUPROF_SPELL_REQUEST
+
 	FlagEnded        = C.GPUPROF_FLAG_ENDED
 	FlagDropsUnknown = C.GPUPROF_FLAG_DROPS_UNKNOWN
 
@@ -81,5 +84,6 @@ type (
 	Slice    C.struct_gpuprof_slice
 	Records  C.struct_gpuprof_records
 	Waits    C.struct_gpuprof_waits
+	Spell    C.struct_gpuprof_spell
 	Header   C.struct_gpuprof_header
 )

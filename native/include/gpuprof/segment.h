@@ -30,6 +30,10 @@
 #define GPUPROF_SEGMENT_VERSION 1
 #define GPUPROF_SEGMENT_SUFFIX ".segment"
 
+/* A file beside the segments that asks light mode for a spell of measured times. It holds the
+ * wall-clock time of the spell's end, in decimal nanoseconds, and counts only if it is the user's own. */
+#define GPUPROF_SPELL_REQUEST "trace-until"
+
 #define GPUPROF_MAX_DEVICES 64
 #define GPUPROF_MAX_NAMES 16384
 #define GPUPROF_MAX_NAME_BYTES 4096
@@ -53,6 +57,9 @@ enum gpuprof_backend { GPUPROF_BACKEND_CUDA = 1 };
 enum gpuprof_state { GPUPROF_STATE_OK = 0, GPUPROF_STATE_DEGRADED = 1, GPUPROF_STATE_UNAVAILABLE = 2 };
 
 enum gpuprof_graph_mode { GPUPROF_GRAPH_WHOLE = 0, GPUPROF_GRAPH_NODE = 1, GPUPROF_GRAPH_AUTO = 2 };
+
+/* In light mode calls and bytes are exact, kernels' times are estimates, and copies and memsets have no time. */
+enum gpuprof_trace_mode { GPUPROF_TRACE_FULL = 0, GPUPROF_TRACE_LIGHT = 1 };
 
 enum gpuprof_flag {
   GPUPROF_FLAG_ENDED = 1,        /* the process reached exit and flushed */
@@ -135,8 +142,9 @@ typedef struct gpuprof_kernel {
   uint32_t graph;           /* the row of the graph whose time this row shares, or GPUPROF_NO_GRAPH */
   gpuprof_timing timing;    /* in a graph, total_ns is an estimate and min and max are not kept */
   uint64_t overlap_ns;      /* the part of total_ns during which other work already held the device */
-  uint64_t sampled_calls;   /* in a graph: calls that were timed one by one */
+  uint64_t sampled_calls;   /* in a graph or in light mode: calls that were timed one by one */
   uint64_t estimated_calls; /* in a graph: the part of calls that its structure does not fix */
+  uint64_t estimated_ns;    /* outside a graph: the part of total_ns that was not measured */
 } gpuprof_kernel;
 
 typedef struct gpuprof_graph {
@@ -181,6 +189,14 @@ typedef struct gpuprof_waits {
   gpuprof_timing kinds[GPUPROF_WAIT_KINDS];
 } gpuprof_waits;
 
+/* The latest spell of measured times in light mode. */
+typedef struct gpuprof_spell {
+  uint64_t request; /* the number in the request that was last answered */
+  uint64_t start_ns;
+  uint64_t end_ns;   /* 0 while it lasts */
+  char refusal[256]; /* why that request was not met; empty if it was */
+} gpuprof_spell;
+
 typedef struct gpuprof_header {
   uint64_t magic;
   uint32_t version;
@@ -204,6 +220,9 @@ typedef struct gpuprof_header {
   char reason[512];       /* why state is not OK */
   char tags[1024];        /* lines of key=value */
   uint64_t first_wait_ns; /* when the first host wait began; 0 if none has */
+  uint32_t trace_mode;
+  uint32_t unused;
+  gpuprof_spell spell;
 } gpuprof_header;
 
 #endif

@@ -43,6 +43,11 @@ STANDIN_EXPORT Result cuptiSubscribe(cuda::Handle* subscriber, cuda::Callback ca
   return kSuccess;
 }
 
+STANDIN_EXPORT Result cuptiUnsubscribe(cuda::Handle subscriber) {
+  if (subscriber == &Tracer::get()) Tracer::get().unsubscribe();
+  return valid_if(subscriber == &Tracer::get());
+}
+
 STANDIN_EXPORT Result cuptiEnableCallback(uint32_t on, cuda::Handle subscriber, uint32_t domain, cuda::CallbackId id) {
   return valid_if(subscriber == &Tracer::get() && domain == cuda::kDriverDomain && Tracer::get().watch(id, on != 0));
 }

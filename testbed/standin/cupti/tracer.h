@@ -15,6 +15,7 @@ class Tracer final : public Tool {
   static uint32_t version();
 
   bool subscribe(cuda::Callback callback, void* user);
+  void unsubscribe() { subscriber_ = nullptr; }
   bool watch(cuda::CallbackId id, bool on);
   bool set_kind(cuda::Activity kind, bool on);
   Buffers& buffers() { return buffers_; }

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <vector>
+
+#include "light/work.h"
+
+namespace gpuprof::light {
+
+struct Transfers {
+  struct Count {
+    uint64_t calls = 0;
+    uint64_t bytes = 0;
+  };
+  std::array<Count, GPUPROF_COPY_KINDS> copies;
+  std::array<Count, GPUPROF_MEMORY_KINDS> memsets;
+};
+
+// What the workload's threads keep for one CUDA context. The lock is never held across a call into the driver.
+struct Context {
+  static constexpr size_t kMaxEvents = 8192;
+  static constexpr size_t kMaxUnsettledWork = 131072;
+
+  // Tells whether another thread launched into a stream between our two events.
+  struct Traffic {
+    uint32_t in_progress = 0;
+    uint32_t begun = 0;
+  };
+  Traffic& traffic_of(const cuda::Stream& stream) {
+    return traffic[(reinterpret_cast<uintptr_t>(stream.handle) + stream.life) * 0x9e3779b97f4a7c15 >> 56];
+  }
+
+  std::atomic<Handle> handle{nullptr};  // Null while the context has ended or this entry is free.
+  uint32_t device = 0;
+
+  std::mutex mutex;
+  uint64_t life = 0;  // Rises when the context may have ended, and its events with it.
+  Kernels kernels;
+  std::vector<Handle> spare_events;
+  size_t events = 0;
+  std::array<Traffic, 256> traffic;
+  std::vector<Work> log;
+  size_t unsettled = 0;
+  uint64_t lost = 0;
+  Transfers transfers;
+};
+
+// An entry lasts as long as the process, and serves the later contexts of its device.
+class Contexts {
+ public:
+  static constexpr size_t kMax = 256;
+
+  explicit Contexts(const Driver& driver) : driver_(driver) {}
+
+  // Null if the stream has no context, or there are too many.
+  Context* of_stream(Handle stream);
+
+  size_t size() const { return size_.load(std::memory_order_acquire); }
+  Context& operator[](size_t index) { return *entries_[index]; }
+
+ private:
+  Context* find(Handle handle);
+
+  const Driver& driver_;
+  std::mutex mutex_;
+  std::array<std::unique_ptr<Context>, kMax> entries_;
+  std::atomic<size_t> size_{0};
+};
+
+}  // namespace gpuprof::light

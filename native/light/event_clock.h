@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "core/clock.h"
+#include "light/driver.h"
+
+namespace gpuprof::light {
+
+// Puts a context's events on the profile clock. The driver gives only the time between two events, so one is kept
+// as a base. An event is never earlier than the call that recorded it, nor later than when it is seen to be done.
+class EventClock {
+ public:
+  uint64_t time_of(const Driver& driver, Handle event, Span possible) {
+    int64_t since_base = 0;
+    if (base_ == nullptr || possible.start > base_time_ + kBaseLasts ||
+        elapsed(driver, base_, event, since_base) != kSuccess) {
+      stale_ = true;
+      return possible.start;
+    }
+    const uint64_t reckoned = base_time_ + static_cast<uint64_t>(since_base);
+    const uint64_t time = std::min(std::max(reckoned, possible.start), possible.end);
+    base_time_ += time - reckoned;
+    stale_ = time > base_time_ + kBaseRenewed;
+    return time;
+  }
+
+  // Offers the event of the last time_of. Returns the event that the clock does not need, or null.
+  Handle offer(Handle event, uint64_t time) {
+    if (!std::exchange(stale_, false)) return event;
+    // The GPU's clock may run faster than ours. Setting it back lets the next idle moment correct it.
+    base_time_ = time - (base_ == nullptr ? 0 : std::min(time - base_time_, kBaseLasts) / kDriftOneIn);
+    return std::exchange(base_, event);
+  }
+
+  Handle release() { return std::exchange(base_, nullptr); }
+
+ private:
+  // The driver's answer is a float, which loses the microseconds of long times.
+  static constexpr uint64_t kBaseRenewed = 500 * kMillisecond;
+  static constexpr uint64_t kBaseLasts = 60 * kSecond;
+  static constexpr uint64_t kDriftOneIn = 10000;
+
+  Handle base_ = nullptr;
+  uint64_t base_time_ = 0;
+  bool stale_ = false;
+};
+
+}  // namespace gpuprof::light

@@ -1,0 +1,139 @@
+// The functions that this library exports in the driver's name.
+#include "light/hooks.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/attached.h"
+#include "light/tracer.h"
+
+namespace gpuprof::light {
+namespace {
+
+using cuda::Call;
+
+// The loader's error is left as the workload had it only when the symbol exists, so a missing one clears ours.
+void* real_symbol(const char* symbol) {
+  void* address = dlsym(real_driver(), symbol);
+  if (address == nullptr) dlerror();
+  return address;
+}
+
+template <class What, class Pass>
+Result intercept(What what, bool per_thread, Pass pass) {
+  Tracer* tracer = Attached<Tracer>::get();
+  if (tracer == nullptr || !tracer->watching() || cuda::OwnCalls::active()) return pass();
+  auto watch = watch_of(*tracer, what, per_thread);
+  guarded([&] { watch.before(); });
+  Result result = pass();
+  if constexpr (std::is_same_v<What, Replay>) {
+    if (watch.falls_back(result)) result = pass();
+  }
+  guarded([&] { watch.after(result); });
+  return result;
+}
+
+}  // namespace
+
+#define GPUPROF_EXPORT extern "C" __attribute__((visibility("default")))
+
+// NOLINTBEGIN(bugprone-macro-parentheses,bugprone-easily-swappable-parameters)
+#define GPUPROF_DEFINE(symbol, per_thread, parameters, arguments, ...)                                       \
+  GPUPROF_EXPORT Result symbol parameters {                                                                  \
+    static const auto real = reinterpret_cast<Result(*) parameters>(real_symbol(#symbol));                   \
+    return real == nullptr ? kNotFound : intercept(__VA_ARGS__, per_thread, [&] { return real arguments; }); \
+  }
+#define GPUPROF_DEFINE_ONE(name, suffix, version, ...) GPUPROF_DEFINE(name##suffix, false, __VA_ARGS__)
+#define GPUPROF_DEFINE_BOTH(name, suffix, per_thread_suffix, version, ...) \
+  GPUPROF_DEFINE(name##suffix, false, __VA_ARGS__)                         \
+  GPUPROF_DEFINE(name##suffix##per_thread_suffix, true, __VA_ARGS__)
+GPUPROF_HOOKS(GPUPROF_DEFINE_ONE, GPUPROF_DEFINE_BOTH)
+// NOLINTEND(bugprone-macro-parentheses,bugprone-easily-swappable-parameters)
+
+GPUPROF_EXPORT Result cuInit(uint32_t flags) {
+  static const auto real = reinterpret_cast<Result (*)(uint32_t)>(real_symbol("cuInit"));
+  const Result result = real == nullptr ? kNotFound : real(flags);
+  if (result == kSuccess) Attached<Tracer>::start([] { return new Tracer; });
+  return result;
+}
+
+GPUPROF_EXPORT Result cuGetProcAddress(const char* name, void** function, int version, uint64_t flags);
+GPUPROF_EXPORT Result cuGetProcAddress_v2(const char* name, void** function, int version, uint64_t flags,
+                                          uint32_t* status);
+
+// Tells the injected library, and an inner gpuprof, that this is not the real driver.
+GPUPROF_EXPORT void gpuprof_light_mode() {}
+
+namespace {
+
+constexpr int kFirstWithPerThreadStreams = 7000;
+// Older variants, with 32-bit addresses, are not intercepted: no context of a 64-bit process takes them.
+constexpr int kFirstWithWideAddresses = 3020;
+
+struct Hook {
+  const char* name;
+  int version;
+  uint64_t variant;
+  void* ours;
+};
+
+#define GPUPROF_LIST_ONE(name, suffix, version, ...) \
+  {#name, version, kLegacyStreamVariant, reinterpret_cast<void*>(name##suffix)},
+#define GPUPROF_LIST_BOTH(name, suffix, per_thread_suffix, version, ...)                        \
+  GPUPROF_LIST_ONE(name, suffix, version){#name, std::max(version, kFirstWithPerThreadStreams), \
+                                          kPerThreadStreamVariant,                              \
+                                          reinterpret_cast<void*>(name##suffix##per_thread_suffix)},
+
+// clang-format off
+const Hook kHooks[] = {
+    GPUPROF_HOOKS(GPUPROF_LIST_ONE, GPUPROF_LIST_BOTH)
+    GPUPROF_LIST_ONE(cuInit, , 2000)
+    GPUPROF_LIST_ONE(cuGetProcAddress, , 11030)
+    GPUPROF_LIST_ONE(cuGetProcAddress, _v2, 12000)
+};
+// clang-format on
+
+using GetProcAddress = Result (*)(const char*, void**, int, uint64_t);
+
+GetProcAddress real_get_proc_address() {
+  static const auto real = reinterpret_cast<GetProcAddress>(real_symbol("cuGetProcAddress"));
+  return real;
+}
+
+// A name has variants with other signatures, and a newer driver may add one. So ours is put in
+// only for the very function that the driver gives at the version for which ours was written.
+void put_hook_in(const char* name, void** function, int version) {
+  if (name == nullptr || function == nullptr || *function == nullptr || real_get_proc_address() == nullptr) return;
+  const char* unmatched = nullptr;
+  for (const Hook& hook : kHooks) {
+    if (strcmp(hook.name, name) != 0) continue;
+    void* theirs = nullptr;
+    if (real_get_proc_address()(name, &theirs, hook.version, hook.variant) == kSuccess && theirs == *function) {
+      *function = hook.ours;
+      return;
+    }
+    unmatched = hook.name;
+  }
+  if (unmatched != nullptr && version >= kFirstWithWideAddresses) Tracer::note_unknown_variant(unmatched);
+}
+
+}  // namespace
+
+Result cuGetProcAddress(const char* name, void** function, int version, uint64_t flags) {
+  if (real_get_proc_address() == nullptr) return kNotFound;
+  const Result result = real_get_proc_address()(name, function, version, flags);
+  if (result == kSuccess) put_hook_in(name, function, version);
+  return result;
+}
+
+Result cuGetProcAddress_v2(const char* name, void** function, int version, uint64_t flags, uint32_t* status) {
+  static const auto real = reinterpret_cast<decltype(&cuGetProcAddress_v2)>(real_symbol("cuGetProcAddress_v2"));
+  if (real == nullptr) return kNotFound;
+  const Result result = real(name, function, version, flags, status);
+  if (result == kSuccess) put_hook_in(name, function, version);
+  return result;
+}
+
+}  // namespace gpuprof::light

@@ -1,0 +1,142 @@
+#include "light/tracer.h"
+
+#include "core/text.h"
+#include "cuda/buffer_callbacks.h"
+#include "cuda/devices.h"
+#include "light/fold.h"
+
+namespace gpuprof::light {
+namespace {
+
+constexpr uint64_t kReadInterval = 100 * kMillisecond;
+constexpr uint64_t kSpellInterval = 200 * kMillisecond;
+constexpr uint64_t kExitLimit = kSecond;
+constexpr uint64_t kStuckRead = 5 * kSecond;
+// A twin is half as slow again as its graph.
+constexpr double kSampledPercent = 0.25;
+
+}  // namespace
+
+Tracer::Tracer() : spell_(session_, watching_, cuda::lend_buffer<Tracer>, cuda::take_buffer<Tracer>) {}
+
+void Tracer::start() {
+  unavailable_ = watching_.driver.bind_real();
+  shadowed_driver_ = shadowed_driver();
+  const std::string_view blocking = variable("CUDA_LAUNCH_BLOCKING");
+  watching_.times_kernels = blocking.empty() || blocking == "0";
+  const double percent = number_variable("GPUPROF_CUDA_GRAPH_SAMPLE_PERCENT", 0.001, 100, kSampledPercent);
+  if (variable("GPUPROF_CUDA_GRAPH_TRACE") == "graph") graph_mode_ = GPUPROF_GRAPH_WHOLE;
+  watching_.graphs.set_tracing({true, graph_mode_ == GPUPROF_GRAPH_AUTO ? percent / 100 : 0, &marking_});
+  if (unavailable_.empty() && !reader_.start("gpuprof-events", kReadInterval, [this](bool last) { tick(last); })) {
+    unavailable_ = "no thread could be started to read events";
+  }
+  if (unavailable_.empty())
+    spell_worker_.start("gpuprof-trace", kSpellInterval, [this](bool last) { spell_.tick(last); });
+  watching_calls_ = unavailable_.empty();
+  session_.start([this](gpuprof_header& header) { describe(header); });
+}
+
+void Tracer::finish() {
+  spell_worker_.finish(kExitLimit);
+  reader_.finish(kExitLimit);
+  session_.finish();
+}
+
+void Tracer::tick(bool last) {
+  reading_since_ = now_ns();
+  {
+    const std::lock_guard<std::mutex> lock(settling_);
+    if (!devices_identified_) devices_identified_ = cuda::identify_devices(watching_.driver, session_.profile());
+    for (size_t i = 0; i < watching_.contexts.size(); i++) settle(i, last);
+  }
+  reading_since_ = 0;
+}
+
+void Tracer::settle(size_t index, bool everything) {
+  Context& context = watching_.contexts[index];
+  const Driver& driver = watching_.driver;
+  if (!lanes_[index]) lanes_[index] = std::make_unique<Lanes>(driver);
+  Lanes& lanes = *lanes_[index];
+  std::vector<Handle> spare;
+  Handle handle = nullptr;
+  {
+    const std::lock_guard<std::mutex> lock(context.mutex);
+    taken_.swap(context.log);
+    handle = everything ? context.handle.exchange(nullptr) : context.handle.load();
+    if (everything) {
+      context.life++;
+      context.events = 0;
+      spare.swap(context.spare_events);
+    }
+  }
+  for (Work& work : taken_) lanes.add(std::move(work));
+  taken_.clear();
+  if (everything || !lanes.empty()) {
+    const InContext inside(driver, handle);
+    lanes.settle(everything, settled_, spare);
+    for (; everything && !spare.empty(); spare.pop_back()) driver.cuEventDestroy_v2(spare.back());
+  }
+
+  Tally tally;
+  {
+    const std::lock_guard<std::mutex> lock(context.mutex);
+    context.spare_events.insert(context.spare_events.end(), spare.begin(), spare.end());
+    context.unsettled -= settled_.size();
+    tally = take_tally(context);
+  }
+  const uint64_t unseen = watching_.unseen.exchange(0);
+  if (unseen != 0) missed_work_ = true;
+  tally.lost += unseen + watching_.graphs.take_lost();
+  {
+    Profile::Batch batch(session_.profile());
+    fold(tally, context.device, batch);
+    for (const Settled& settled : settled_) fold(settled, context.device, batch);
+  }
+  settled_.clear();  // With no lock of the profile's, since a twin's last events may go here.
+}
+
+void Tracer::leave_contexts(const ContextEnd& end) {
+  ChangeWatch(watching_, change(cuda::Call::kEndContext, nullptr)).before();
+  const std::lock_guard<std::mutex> lock(settling_);
+  for (size_t i = 0; i < watching_.contexts.size(); i++) {
+    const Context& context = watching_.contexts[i];
+    const bool on_device = end.device == ContextEnd::kAnyDevice || static_cast<int>(context.device) == end.device;
+    if (context.handle != nullptr && (end.context == nullptr ? on_device : end.context == context.handle))
+      settle(i, true);
+  }
+  forget_functions();
+}
+
+void Tracer::forget_functions() {
+  for (size_t i = 0; i < watching_.contexts.size(); i++) {
+    const std::lock_guard<std::mutex> lock(watching_.contexts[i].mutex);
+    watching_.contexts[i].kernels.forget_handles();
+  }
+}
+
+std::string Tracer::impairment() const {
+  if (const uint64_t since = reading_since_; since != 0 && since + kStuckRead < now_ns()) {
+    return "the driver has not answered for a while, so recent kernels are missing";
+  }
+  if (!shadowed_driver_.empty()) {
+    return "this process would have loaded " + shadowed_driver_ + ", but has the driver that gpuprof found; " +
+           "set LD_LIBRARY_PATH before gpuprof starts, or use --trace full";
+  }
+  if (const char* name = unknown_variant_) {
+    return std::string("the driver has a newer form of ") + name + " than light mode knows, and calls of it are " +
+           "not seen; use --trace full";
+  }
+  if (missed_work_) return "some launches or copies ran in a context that could not be followed, and count as dropped";
+  if (!watching_.times_kernels) return "CUDA_LAUNCH_BLOCKING is set, so events cannot time kernels; use --trace full";
+  return "";
+}
+
+void Tracer::describe(gpuprof_header& header) const {
+  const std::string reason = unavailable_.empty() ? impairment() : unavailable_;
+  Session::set_state(header, !unavailable_.empty(), reason);
+  header.trace_mode = GPUPROF_TRACE_LIGHT;
+  header.graph_mode = graph_mode_;
+  spell_.describe(header);
+}
+
+}  // namespace gpuprof::light
