@@ -12,6 +12,9 @@ import (
 // CUDA is the file name of the library that the CUDA driver injects.
 const CUDA = "libgpuprof_cuda.so"
 
+// Light is the file name of the library that stands in front of the CUDA driver.
+const Light = "libgpuprof_light.so"
+
 // ErrMissing means that the binary was built by `go build` alone.
 var ErrMissing = errors.New("this binary was built without its native library; build it with `make build`")
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpuprof/gpuprof/internal/driver"
 	"github.com/gpuprof/gpuprof/internal/nativelib"
 )
 
@@ -28,11 +29,10 @@ func otherProfiler(command []string) string {
 	if name := firstSet(nsightVariables); name != "" {
 		return "Nsight is profiling this run (" + name + " is set)" + aside + "run without it to get kernels here"
 	}
-	if library := os.Getenv(injectionVariable); filepath.Base(library) == nativelib.CUDA {
-		if _, err := os.Stat(library); err == nil { // Otherwise that run is over.
-			return "an outer gpuprof traces this command, so this one stands aside; read the kernels from the outer one"
-		}
-	} else if library != "" {
+	if underOuterRun() {
+		return driver.ErrIntercepted.Error()
+	}
+	if library := os.Getenv(injectionVariable); library != "" && filepath.Base(library) != nativelib.CUDA {
 		return injectionVariable + " is already set to " + library + aside + "unset it to get kernels here"
 	}
 	if name := firstSet(engineProfilerVariables); name != "" {
@@ -42,6 +42,12 @@ func otherProfiler(command []string) string {
 		return "--profiler-config turns on the engine's own profiler" + aside + "leave it out to get kernels here"
 	}
 	return ""
+}
+
+func underOuterRun() bool {
+	library := os.Getenv(injectionVariable)
+	_, err := os.Stat(library) // If it is gone, that run is over.
+	return filepath.Base(library) == nativelib.CUDA && err == nil
 }
 
 func firstSet(variables []string) string {

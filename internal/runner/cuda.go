@@ -18,6 +18,9 @@ func (r *run) injectCUDA(command []string) (env []string, injected bool) {
 		r.recordCUDA(vocab.StateOff, "--trace is off")
 		return env, false
 	}
+	if r.options.Trace == traceLight {
+		return r.interceptCUDA(env, command)
+	}
 	if os.Getenv(injectionVariable) == "none" { // The usual way to keep tools out.
 		r.recordCUDA(vocab.StateOff, injectionVariable+" is none; unset it to get kernels")
 		return env, false
@@ -39,13 +42,21 @@ func (r *run) injectCUDA(command []string) (env []string, injected bool) {
 		r.recordCUDA(vocab.StateUnavailable, driver.Missing)
 		r.sources.skip(SourceNVML, vocab.StateUnavailable) // One line says it for both.
 	}
+	return withVariables(r.withTracingVariables(env), injectionVariable+"="+library), true
+}
+
+func (r *run) withTracingVariables(env []string) []string {
+	sampled := "" // Each mode has its own default.
+	if r.options.GraphSamplePercent != 0 {
+		sampled = strconv.FormatFloat(r.options.GraphSamplePercent, 'f', -1, 64)
+	}
 	return withVariables(env,
-		injectionVariable+"="+library,
+		"GPUPROF_CUDA_TRACE="+r.options.Trace,
 		"GPUPROF_SEGMENT_DIR="+r.folder.segments(),
 		"GPUPROF_CUDA_GRAPH_TRACE="+r.options.GraphTrace,
-		"GPUPROF_CUDA_GRAPH_SAMPLE_PERCENT="+strconv.FormatFloat(r.options.GraphSamplePercent, 'f', -1, 64),
+		"GPUPROF_CUDA_GRAPH_SAMPLE_PERCENT="+sampled,
 		"GPUPROF_TIMELINE_BUCKET_MS="+strconv.FormatInt(r.options.TimelineBucket.Milliseconds(), 10),
-	), true
+	)
 }
 
 // withVariables replaces rather than appends, because programs disagree on which of two entries counts.

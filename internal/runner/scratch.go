@@ -20,7 +20,15 @@ func (s scratch) segments() string { return filepath.Join(string(s), "segments")
 func (s scratch) journal() string  { return filepath.Join(string(s), "journal") }
 func (s scratch) report() string   { return filepath.Join(string(s), "report.json") }
 func (s scratch) config() string   { return filepath.Join(string(s), "collector.yaml") }
-func (s scratch) remove()          { _ = os.RemoveAll(string(s)) } // Nobody is left to act on a failure.
+
+func (s scratch) interception() string { return filepath.Join(string(s), "light") }
+
+// remove reports no failure, since nobody is left to act on one.
+func (s scratch) remove() {
+	// In one step, so that a process that outlives the run never finds the interception without its driver.
+	_ = os.Rename(s.interception(), s.interception()+".ended")
+	_ = os.RemoveAll(string(s))
+}
 
 // scratchParents lists where the folder may go, best first. /dev/shm is not
 // among them: in a container it is often too small for NCCL alone.

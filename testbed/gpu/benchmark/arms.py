@@ -12,7 +12,7 @@ from harness.profiled import Profiled
 from harness.startup import TESTBED
 from harness.turns import FEWEST_KERNELS_A_STEP
 
-BASELINE, CONTROL, AUTO = "unwrapped", "unwrapped-again", "auto"
+BASELINE, CONTROL, AUTO, LIGHT = "unwrapped", "unwrapped-again", "auto", "light"
 BARE_TRACERS = ("bare", "bare-sync")
 DECODER: Command = [sys.executable, TESTBED / "decoder.py", "turns"]
 
@@ -100,7 +100,8 @@ class GpuprofArm(Arm):
         if self.name == "off":
             holds = kernels == 0 and report.total("cuda_records") == 0
         else:
-            holds = mode == self.name and saw_everything(steps, kernels, None if mode == "node" else replays)
+            holds = mode == (AUTO if self.name == LIGHT else self.name)
+            holds &= saw_everything(steps, kernels, None if mode == "node" else replays)
             holds &= (sampled > 0) == (mode == AUTO and steps["graph"] > 0)
         return Proof(holds, f"mode {mode}, {kernels} kernels, {replays} replays, {sampled} sampled")
 
@@ -122,6 +123,7 @@ def built_in_arms() -> list[Arm]:
         BareTracerArm(BARE_TRACERS[0], "Bare CUPTI tracer", with_sync=False),
         BareTracerArm(BARE_TRACERS[1], "Bare CUPTI tracer with synchronisation records", with_sync=True),
         GpuprofArm("off", "--trace", "off"),
+        GpuprofArm(LIGHT, "--trace", LIGHT),
         *(GpuprofArm(mode, "--cuda-graph-trace", mode) for mode in ("graph", AUTO, "node")),
         TorchProfilerArm("torch-profiler", "torch.profiler, CPU and CUDA"),
     ]

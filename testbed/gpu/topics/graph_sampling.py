@@ -19,14 +19,14 @@ def own_kernels(report: Document) -> dict[str, Usage]:
     return {name: usage for name, usage in report.kernels().items() if not NOT_THE_WORKLOADS.match(name)}
 
 
-def expect_same_shares(trial: Trial, auto: dict[str, float], node: dict[str, float]) -> None:
-    pairs = {name: (auto.get(name, 0), node.get(name, 0)) for name in node | auto}
+def expect_same_shares(trial: Trial, estimated: dict[str, float], node: dict[str, float], limit: float) -> None:
+    pairs = {name: (estimated.get(name, 0), node.get(name, 0)) for name in node | estimated}
     worst = max((abs(ours - theirs) for ours, theirs in pairs.values()), default=float("inf"))
     trial.expect(
-        worst <= SHARE_TOLERANCE and sum(node.values()) > 0.99,
-        f"category shares differ by at most {worst * 100:.2f} points (limit {SHARE_TOLERANCE * 100:.0f})",
+        worst <= limit and sum(node.values()) > 0.99,
+        f"category shares differ by at most {worst * 100:.2f} points (limit {limit * 100:.0f})",
     )
-    trial.note("auto/node: " + ", ".join(f"{name} {ours:.1%}/{theirs:.1%}" for name, (ours, theirs) in pairs.items()))
+    trial.note("here/node: " + ", ".join(f"{name} {ours:.1%}/{theirs:.1%}" for name, (ours, theirs) in pairs.items()))
 
 
 @check(seconds=120, alone=True)
@@ -50,7 +50,7 @@ def auto_matches_node(trial: Trial) -> None:
     trial.expect(modes == ("auto", "node"), f"modes in force: {' and '.join(modes)}")
     replays = turns * steps_run(STEPS_A_TURN)
     trial.expect(auto.replays() == replays, f"{auto.replays()} of {replays} replays, {auto.sampled_replays()} sampled")
-    expect_same_shares(trial, auto.category_shares(), node.category_shares())
+    expect_same_shares(trial, auto.category_shares(), node.category_shares(), SHARE_TOLERANCE)
     expect_same_calls(trial, own_kernels(auto), own_kernels(node), "node")
 
 

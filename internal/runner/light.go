@@ -1,0 +1,47 @@
+package runner
+
+import (
+	"errors"
+	"os"
+
+	"github.com/gpuprof/gpuprof/internal/driver"
+	"github.com/gpuprof/gpuprof/internal/nativelib"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+// interceptCUDA returns the workload's environment, with light mode's library in front of the driver if it can be.
+func (r *run) interceptCUDA(env, command []string) (_ []string, intercepted bool) {
+	if err := r.installInterception(); err != nil {
+		r.recordCUDA(vocab.StateUnavailable, err.Error())
+		if !driver.Installed() {
+			r.sources.skip(SourceNVML, vocab.StateUnavailable)
+		}
+		return env, false
+	}
+	search := r.folder.interception()
+	if others := os.Getenv("LD_LIBRARY_PATH"); others != "" { // An empty entry would add the working directory.
+		search += ":" + others
+	}
+	env = withVariables(r.withTracingVariables(env), "LD_LIBRARY_PATH="+search)
+	// The driver loads this one whichever way it was loaded itself, so it can tell of a bypass.
+	if os.Getenv(injectionVariable) == "" && otherProfiler(command) == "" {
+		if witness, err := nativelib.Install(nativelib.CUDA, string(r.folder)); err == nil {
+			env = withVariables(env, injectionVariable+"="+witness)
+		}
+	}
+	return env, true
+}
+
+func (r *run) installInterception() error {
+	if underOuterRun() {
+		return driver.ErrIntercepted
+	}
+	if err := errors.Join(r.folder.checkExecutable(), os.Mkdir(r.folder.interception(), 0o700)); err != nil {
+		return err
+	}
+	library, err := nativelib.Install(nativelib.Light, r.folder.interception())
+	if err != nil {
+		return err
+	}
+	return driver.Intercept(library)
+}

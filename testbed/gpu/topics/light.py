@@ -1,0 +1,143 @@
+"""Light mode counts what full mode counts, estimates times closely, and harms no workload."""
+
+import time
+from collections.abc import Callable
+
+from harness.check import Trial, check
+from harness.comparison import expect_same_calls
+from harness.document import Document, sum_usage
+from harness.process import Command
+from harness.profiled import Profiled
+from harness.turns import take_turn
+from topics.graph_sampling import expect_same_shares, own_kernels
+from topics.other_profilers import working_nsys
+
+LIGHT = ("--trace", "light")
+CALLS = "37"
+# 30 s of light mode in all. Node mode needs only a short turn after each of its turns.
+REGIME_SECONDS, SHARE_TOLERANCE = 10, 0.05
+STEPS_A_TURN = {"eager": (100, 10), "graph": (500, 30), "prefill": (20, 2)}
+REPLAYS = 5_000
+PUBLISHED_WITHIN = 1.7
+
+
+def expect_as_full(trial: Trial, workload: Command) -> list[Profiled]:
+    """The workloads that print no digest check their own results."""
+    runs = []
+    for mode in ("light", "full"):
+        # Neither run may find the other's compiled code, nor JAX take the GPU's memory.
+        own = {"TORCHINDUCTOR_CACHE_DIR": str(trial.setting.folder / mode), "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+        runs.append(trial.profile(workload, "--trace", mode, name=mode, environment=own))
+    light, full = (run.report() for run in runs)
+    expect_same_calls(trial, own_kernels(light), own_kernels(full), "full mode")
+    trial.expect(
+        (light.copied_bytes(), light.replays()) == (full.copied_bytes(), full.replays()),
+        f"{light.replays()} of {full.replays()} replays, bytes {dict(light.copied_bytes())} "
+        f"of {dict(full.copied_bytes())}",
+    )
+    trial.expect(light.cuda_source()["state"] == "ok", light.describe_source())
+    return runs
+
+
+def expect_same_outputs(trial: Trial, how: str) -> None:
+    light, full = (run.hear("digest") for run in expect_as_full(trial, trial.stage.script("fingerprint", how)))
+    trial.expect(light == full, f"the outputs' digest is {light[:12]}, and {full[:12]} in full mode")
+
+
+@check()
+def light_pytorch(trial: Trial) -> None:
+    """Eager PyTorch has full mode's calls, bytes and outputs."""
+    expect_same_outputs(trial, "eager")
+
+
+@check()
+def light_compiled(trial: Trial) -> None:
+    """torch.compile with graphs has full mode's calls, bytes and outputs."""
+    expect_same_outputs(trial, "compiled")
+
+
+@check()
+def light_frameworks(trial: Trial) -> None:
+    """Triton, JAX and CuPy have full mode's calls and bytes."""
+    for script in ("triton_kernel", "jax_kernel", "cupy_kernel"):
+        trial.note(script)
+        expect_as_full(trial, trial.stage.script(script, CALLS))
+
+
+@check()
+def light_nvcc(trial: Trial) -> None:
+    """A plain nvcc program has full mode's calls and bytes."""
+    run = trial.profile(trial.stage.program("patterns", "copies"), *LIGHT, name="copies")
+    copied, planted = dict(run.report().copied_bytes()), run.figures("copied")
+    trial.expect(copied == planted, f"bytes {copied} of {planted}")
+    expect_as_full(trial, trial.stage.program("patterns", "brief"))
+
+
+def window_of(run: Profiled) -> Callable[[], Document]:
+    path = f"/signals?top=all&start={time.time_ns()}"
+    return lambda: Document(run.wait_for("serving a window", lambda: run.fetch(path)))
+
+
+@check(seconds=120, alone=True)
+def light_matches_node(trial: Trial) -> None:
+    """In each regime, category shares are within 5 points of node mode's."""
+    decoder = trial.stage.script("decoder", "turns")
+    runs = [trial.profile(decoder, *LIGHT, name="light"), trial.profile(decoder, "--cuda-graph-trace", "node")]
+    for run in runs:
+        run.hear("ready")
+    time.sleep(PUBLISHED_WITHIN)
+    for regime, steps in STEPS_A_TURN.items():
+        time.sleep(1)  # A window begins at the last reading before its start.
+        windows, end = [window_of(run) for run in runs], time.monotonic() + REGIME_SECONDS
+        while time.monotonic() < end:
+            for run, count in zip(runs, steps, strict=True):
+                take_turn(run, regime, count)
+        time.sleep(PUBLISHED_WITHIN)
+        light, node = (window() for window in windows)
+        ours, theirs = (sum_usage(document.kernels()) for document in (light, node))
+        trial.note(
+            f"{regime}: {ours.nanoseconds / ours.calls:.0f} ns a call, of {theirs.nanoseconds / theirs.calls:.0f}"
+        )
+        expect_same_shares(trial, light.category_shares(), node.category_shares(), SHARE_TOLERANCE)
+    for run in runs:
+        run.ask_to_end()
+    for run in runs:
+        run.finish()
+
+
+@check(seconds=60)
+def light_churn(trial: Trial) -> None:
+    """Four threads that build, update, replay and destroy graphs come to no harm, also across `gpuprof trace`."""
+    run = trial.profile(trial.stage.program("graph_churn"), *LIGHT, "--cuda-graph-sample-percent", "50")
+    run.read_until("some replays", lambda now: now.replays() >= REPLAYS, 0.5)
+    for _ in range(2):
+        trace = trial.start([trial.stage.gpuprof, "trace", "--for", "3s", "--url", run.address()], name="trace")
+        trace.finish()
+    report = run.report()
+    done = run.figures("done")["replays"]
+    trial.expect(report.replays() == done, f"{report.replays()} of {done} replays, {report.sampled_replays()} sampled")
+    measured = sum_usage(report.exact_kernels()).nanoseconds
+    trial.expect(measured > 0, f"{measured / 1e6:.0f} ms of kernels outside or traced; {report.describe_records()}")
+
+
+@check()
+def light_beside_torch_profiler(trial: Trial) -> None:
+    """torch.profiler and light mode both see the kernels."""
+    run = trial.profile(trial.stage.script("rival_profiler", "late"), *LIGHT)
+    report = run.report()
+    theirs, ours = run.figures("done")["gpu_events"], sum_usage(report.kernels()).calls
+    trial.expect(theirs > 0 and ours > 0, f"torch.profiler saw {theirs} GPU events, and gpuprof {ours} kernel calls")
+    trial.expect(report.cuda_source()["state"] == "ok", report.describe_source())
+
+
+@check()
+def light_beside_nsys(trial: Trial) -> None:
+    """Inside and outside Nsight Systems, light mode counts every call."""
+    workload = trial.stage.program("patterns", "brief")
+    nsys = working_nsys(trial, workload)
+    for name, under, command in (("inside", nsys, workload), ("outside", (), [*nsys, *workload])):
+        run = trial.profile(command, *LIGHT, under=under, name=name)
+        planted = run.figures("done")["calls"]
+        run.wait()
+        seen = sum_usage(run.saved_report().kernels(), "spin").calls
+        trial.expect(seen == planted, f"{name}: {seen} of {planted} calls")
