@@ -22,7 +22,7 @@ class Profiled(Process):
         self.report_path: Path = setting.folder / f"{name}.json"
         super().__init__(name, [*runner, "--listen-port", "0", "--report", self.report_path, "--", *command], setting)
 
-    def address(self) -> str:
+    def _address(self) -> str:
         def look() -> str | None:
             return next((found[1] for line in self.stderr if (found := ANNOUNCEMENT.search(line))), None)
 
@@ -31,7 +31,7 @@ class Profiled(Process):
     def fetch(self, path: str) -> Json | None:
         """Returns None while the collector is starting or stopping."""
         try:
-            with WITHOUT_PROXY.open(self.address() + path, timeout=5) as response:
+            with WITHOUT_PROXY.open(self._address() + path, timeout=5) as response:
                 body: Json = json.load(response)
                 return body
         except urllib.error.HTTPError as refusal:

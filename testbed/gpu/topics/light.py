@@ -111,7 +111,7 @@ def light_churn(trial: Trial) -> None:
     run = trial.profile(trial.stage.program("graph_churn"), *LIGHT, "--cuda-graph-sample-percent", "50")
     run.read_until("some replays", lambda now: now.replays() >= REPLAYS, 0.5)
     for _ in range(2):
-        trace = trial.start([trial.stage.gpuprof, "trace", "--for", "3s", "--url", run.address()], name="trace")
+        trace = trial.start([trial.stage.gpuprof, "trace", "--for", "3s", "--pid", str(run.pid)], name="trace")
         trace.finish()
     report = run.report()
     done = run.figures("done")["replays"]
