@@ -101,7 +101,7 @@ func (l *Log) Thin(now, oldest int64) {
 			thinned = append(thinned, current)
 		}
 	}
-	l.chains = append(thinned, l.chains[len(l.chains)-1])
+	l.chains = slices.Concat(thinned, l.chains[len(l.chains)-1:])
 }
 
 // needed marks the snapshots that are the last of their step, given when the one after the chain was taken.

@@ -77,15 +77,15 @@ func TestEveryShapeKeepsTheTotals(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 3))
 	var line timeline.Timeline
 	want := map[string]int64{}
-	for second := range time.Duration(30) {
+	for from := time.Duration(0); from < 30*time.Second; from += time.Second {
 		var work []storetest.Slice
 		for range 300 {
 			kernel := random.IntN(40)
-			each := slice(second*time.Second+storetest.Below(random, 10)*storetest.Bucket, fmt.Sprint("k", kernel), fmt.Sprint("c", kernel%5), 1+storetest.Below(random, ms))
+			each := slice(from+storetest.Below(random, time.Second).Truncate(storetest.Bucket), fmt.Sprint("k", kernel), fmt.Sprint("c", kernel%5), 1+storetest.Below(random, ms))
 			work = append(work, each)
 			want[each.Category] += int64(each.Time)
 		}
-		add(&line, "a", "GPU-0", second*time.Second, (second+1)*time.Second, work...)
+		add(&line, "a", "GPU-0", from, from+time.Second, work...)
 	}
 	add(&line, "a", "GPU-0", 30*time.Second, 31*time.Second)
 	for range 20 {
