@@ -66,7 +66,7 @@ func TestEveryCutIsNamed(t *testing.T) {
 		}
 	}
 	for _, ending := range []string{"\r\n", "\x00\x00\x00\x00"} {
-		_, err := Decode([]byte(text[:strings.Index(text, "prof")] + ending))
+		_, err := Decode([]byte("{\n\"schema\": 1,\n\"prof" + ending))
 		require.ErrorContains(t, err, "is cut off: its JSON ends unfinished at line 3")
 	}
 }

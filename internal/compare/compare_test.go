@@ -134,7 +134,7 @@ func TestTokensSeeThroughALargerBatch(t *testing.T) {
 	c := compared(t, a, b)
 	require.Equal(t, Normalisation{ByTokens, "output token", new(2.0), c.Normalisation.Explanation}, c.Normalisation)
 	require.Equal(t, better, c.Verdict)
-	require.EqualValues(t, 1.25e6, *total(t, c, "gpu_time").A)
+	require.Equal(t, 1.25e6, *total(t, c, "gpu_time").A)
 	require.EqualValues(t, -35, *total(t, c, "gpu_time").ChangePercent)
 	require.Contains(t, c.Text(), "The load differs: for each output token A has 1.00 prompt tokens and B 4.00")
 

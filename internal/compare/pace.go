@@ -17,7 +17,7 @@ const (
 	mostPauses    = 32
 	// startUpGaps is how many of a whole run's longest remaining gaps may still be start-up.
 	startUpGaps = 256
-	// gapLag is how much later than its kernels a gap of a living process is counted.
+	// gapLag is how much later than its kernels a gap is counted.
 	gapLag = 2.5e9
 )
 
@@ -116,11 +116,12 @@ func (g *gaps) pace(r *run, longestOfWork float64) pace {
 	least, most := max(short/2, g.idle-long), min(short, g.idle-long/2)
 	room := max(0, r.traced()-g.busy)
 	idle := min(max((least+most)/2, 0), g.idle, room)
-	var uncounted float64
-	if r.countsGapsLate() {
-		uncounted = min(room-idle, gapLag*idle/(g.busy+idle))
+	// The last gaps of a living process are missing, and those of one that has ended are if it was killed.
+	uncounted := min(room-idle, gapLag*idle/(g.busy+idle))
+	if r.isLive() {
+		idle += uncounted
 	}
-	measured := pace{elapsed: g.busy + idle + uncounted, pauses: room - idle - uncounted}
+	measured := pace{elapsed: g.busy + idle, pauses: max(0, room-idle)}
 	measured.doubt = (math.Abs(most-least)/2 + uncounted) / measured.elapsed
 	if startUp = min(startUp, idle); r.whole {
 		measured.doubt = min(1, measured.doubt+startUp/(measured.elapsed-startUp))
@@ -128,7 +129,7 @@ func (g *gaps) pace(r *run, longestOfWork float64) pace {
 	return measured
 }
 
-func (r *run) countsGapsLate() bool {
+func (r *run) isLive() bool {
 	return r.doc.Profiler.Name != client.Graphsignal &&
 		slices.ContainsFunc(r.doc.Summary.Processes, func(p document.Process) bool { return !p.Exited && number(p.GPUNanoseconds) > 0 })
 }

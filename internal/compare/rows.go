@@ -226,6 +226,7 @@ func (c *Comparison) KeepTop(top int) {
 		if slices.ContainsFunc(c.Kernels[min(top, len(c.Kernels)):], func(row Row) bool { return row.Status == untimed }) {
 			other = otherRow(entry{time: unknown, calls: unknown}, entry{time: unknown, calls: unknown})
 		}
-		c.Kernels = append(kept, other)
+		kept = append(kept, other)
 	}
+	c.Kernels = kept
 }

@@ -48,15 +48,15 @@ func (p *page) grid(alignment string, lines [][]string) {
 	}
 	p.WriteString("\n")
 	for _, line := range lines {
-		var text string
+		var text strings.Builder
 		for i, cell := range line {
 			if alignment[i] == 'l' {
-				text += fmt.Sprintf("%-*s  ", widths[i], cell)
+				fmt.Fprintf(&text, "%-*s  ", widths[i], cell)
 			} else {
-				text += fmt.Sprintf("%*s  ", widths[i], cell)
+				fmt.Fprintf(&text, "%*s  ", widths[i], cell)
 			}
 		}
-		p.WriteString(strings.TrimRight(text, " ") + "\n")
+		p.WriteString(strings.TrimRight(text.String(), " ") + "\n")
 	}
 }
 

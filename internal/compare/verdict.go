@@ -94,7 +94,7 @@ func (c *Comparison) FailAbove(percent float64) error {
 		}
 	}
 	if slices.ContainsFunc(c.Totals, fails) {
-		return RegressionError{fmt.Errorf("B is worse than A by more than %v%%: %s", percent, c.changes(fails))}
+		return RegressionError{fmt.Errorf("a regression of more than %v%%: %s", percent, c.changes(fails))}
 	}
 	if c.Verdict == unjudged {
 		return errors.New("--fail-above has nothing to judge: the runs share no tokens, kernel calls or latencies to go by")
