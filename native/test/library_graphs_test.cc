@@ -8,10 +8,11 @@ namespace {
 
 constexpr uint64_t kReplays = 1000;
 
+// The stall keeps the first replay from being reported before the first sample.
 Lines decode() {
   return script(
       "capture step; kernel gemm 30us; child; kernel norm 10us; kernel gemm 30us; end; end;"
-      "repeat 1000; replay step; sync; end; stats");
+      "stall 60s; repeat 2; replay step; sync; end; stall 0; repeat 998; replay step; sync; end; stats");
 }
 
 void check_timed_whole_only(const Tables& got) {

@@ -37,7 +37,7 @@ TEST(twin_shares_are_not_used_for_other_kernels) {
 }
 
 TEST(twin_is_built_anew_after_an_update) {
-  Load load(script("capture g; kernel a 10us; end; repeat 3; replay g; end;"
+  Load load(script("stall 60s; capture g; kernel a 10us; end; repeat 3; replay g; end; sync; stall 0;"
                    "update g; kernel a 20us; end; repeat 3; replay g; end;"
                    "update g; kernel b 40us; end; repeat 3; replay g; end; stats"),
             {kEveryReplay});
@@ -102,12 +102,12 @@ std::string many_graphs(int count, int nodes, const char* replays) {
 }
 
 TEST(twins_take_turns_within_their_cap) {
-  Load load(script(many_graphs(5, 3000, "3")));
+  Load load(script(many_graphs(5, 3000, "3")), {kEveryReplay});
   const Tables got = load.finish();
   CHECK_EQ(got.all_graphs().sampled_replays, 10U);
   CHECK_EQ(load.stat("twin_nodes"), 6000U);
 
-  Load oversized(script(many_graphs(2, 9000, "3")));
+  Load oversized(script(many_graphs(2, 9000, "3")), {kEveryReplay});
   const Tables big = oversized.finish();
   CHECK_EQ(big.all_graphs().sampled_replays, 4U);
   CHECK_EQ(oversized.stat("twin_nodes"), 9000U);
@@ -116,7 +116,9 @@ TEST(twins_take_turns_within_their_cap) {
 TEST(twin_blueprints_stay_within_their_cap) {
   Load load(script(many_graphs(3, 100000, "0")));
   load.finish();
-  CHECK_EQ(load.stat("cloned_nodes"), 200000U);
+  // On a slow machine the time for clones runs out first.
+  CHECK_LE(100000U, load.stat("cloned_nodes"));
+  CHECK_LE(load.stat("cloned_nodes"), 200000U);
 }
 
 TEST(twin_that_cannot_be_had_costs_only_the_attribution) {

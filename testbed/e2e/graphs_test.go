@@ -17,7 +17,9 @@ func decode(t *testing.T, spec harness.Spec) *document.Document {
 	t.Helper()
 	spec.Script = slices.Concat(
 		[]string{"kernel sgemm 5ms", "capture step", "kernel sgemm 400us", "kernel " + normSymbol + " 200us", "kernel sgemm 400us", "end"},
-		repeat(replays, "replay step", "sync"),
+		// The stall keeps the first replay from being reported before the first sample.
+		[]string{"stall 60s"}, repeat(2, "replay step", "sync"), []string{"stall 0"},
+		repeat(replays-2, "replay step", "sync"),
 	)
 	doc := report(t, spec)
 	require.EqualValues(t, (5+replays)*ms, harness.Metric(t, doc, "cuda_device_busy_nanoseconds").Total)
@@ -103,8 +105,8 @@ func TestAutoModeGuessesNothingInAConditionalGraph(t *testing.T) {
 func TestAutoModeFollowsAnUpdateToOtherKernels(t *testing.T) {
 	t.Parallel()
 	doc := report(t, harness.Spec{Script: slices.Concat(
-		[]string{"capture step", "kernel sgemm 1ms", "end"}, repeat(40, "replay step"),
-		[]string{"update step", "kernel softmax 2ms", "end"}, repeat(40, "replay step"),
+		[]string{"stall 60s", "capture step", "kernel sgemm 1ms", "end"}, repeat(40, "replay step"),
+		[]string{"sync", "stall 0", "update step", "kernel softmax 2ms", "end"}, repeat(40, "replay step"),
 	)})
 	require.Len(t, doc.Summary.Graphs, 2)
 	require.Equal(t, work{40, 40 * ms}, kernels(doc)["sgemm"])
