@@ -31,7 +31,7 @@ func newDiffCommand() *cobra.Command {
 			"The exit status is 3 for a regression beyond --fail-above, 1 for an error and 2 for a mistake in the command line.",
 		Example: "  gpuprof diff before.json after.json --fail-above 5\n" +
 			"  gpuprof diff before.json 'http://127.0.0.1:18259/signals?window=30s'",
-		RunE: func(cmd *cobra.Command, args []string) error { return options.diff(cmd, args) },
+		RunE: options.diff,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&options.asJSON, "json", false, "print JSON in place of the tables")
@@ -42,7 +42,7 @@ func newDiffCommand() *cobra.Command {
 }
 
 // read checks the command line, and returns the number of kernels to show and the limit, which is NaN for none.
-func (o diffOptions) read(cmd *cobra.Command, args []string) (top int, limit float64, err error) {
+func (o *diffOptions) read(cmd *cobra.Command, args []string) (top int, limit float64, err error) {
 	top, limit = tableKernels, math.NaN()
 	switch {
 	case len(args) != 2:
@@ -68,7 +68,7 @@ func (o diffOptions) read(cmd *cobra.Command, args []string) (top int, limit flo
 	return top, limit, nil
 }
 
-func (o diffOptions) diff(cmd *cobra.Command, args []string) error {
+func (o *diffOptions) diff(cmd *cobra.Command, args []string) error {
 	top, limit, err := o.read(cmd, args)
 	if err != nil {
 		return usageError{err}
@@ -94,7 +94,7 @@ func (o diffOptions) diff(cmd *cobra.Command, args []string) error {
 	return verdict
 }
 
-func (o diffOptions) print(out io.Writer, comparison *compare.Comparison) error {
+func (o *diffOptions) print(out io.Writer, comparison *compare.Comparison) error {
 	if !o.asJSON {
 		_, err := io.WriteString(out, comparison.Text())
 		return err
