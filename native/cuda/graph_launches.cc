@@ -21,6 +21,7 @@ void GraphWatch::begin_launch(const CallbackData& call, bool per_thread_stream, 
     built_off = built_off_.count(launch.exec) != 0;
     if (Graph* graph = find(launch.exec)) {
       if (graph->launching++ != 0) graph->contended = true;
+      launch.first = !graph->schedule.has_begun();
       launch.due = may_sample && twin_may_follow(*graph, launch.stream) && graph->context == call.context &&
                    graph->schedule.due(now);
     }

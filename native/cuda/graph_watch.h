@@ -118,6 +118,7 @@ struct GraphWatch::InProgress {
   Handle exec = nullptr;
   uint32_t id = 0;
   Stream stream{};
+  bool first = false;
   bool due = false;
   Shared twin;
 

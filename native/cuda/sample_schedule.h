@@ -17,6 +17,8 @@ class SampleSchedule {
   // The graph has other kernels now. One that changes at every launch must not be sampled at every launch.
   void reshaped() { next_sample_ = std::min(next_sample_, last_sample_ + kMinLaunchesApart); }
 
+  bool has_begun() const { return launches_ != 0; }
+
   // Whether the next launch is to be sampled.
   bool due(uint64_t now) const { return share_ > 0 && (launches_ >= next_sample_ || now >= sampled_at_ + kRefresh); }
 

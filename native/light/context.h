@@ -39,6 +39,7 @@ struct Context {
   Kernels kernels;
   std::vector<Handle> spare_events;
   size_t events = 0;
+  uint32_t brackets = 0;
   std::array<Traffic, 256> traffic;
   std::vector<Work> log;
   size_t unsettled = 0;

@@ -20,8 +20,18 @@ void add_counts(const std::array<Transfers::Count, kKinds>& counts, gpuprof_tran
   }
 }
 
+int64_t median_empty_step(const Settled& twin) {
+  std::vector<int64_t> empty;
+  for (size_t i = 0; i < twin.step_ns.size(); i++) {
+    if (twin.work.marks->steps()[i].type == cuda::kEmptyNode) empty.push_back(twin.step_ns[i]);
+  }
+  std::sort(empty.begin(), empty.end());
+  return empty[(empty.size() - 1) / 2];
+}
+
 void fold_twin(const Settled& twin, uint32_t device, Profile::Batch& batch) {
   const std::vector<GraphMarks::Step>& steps = twin.work.marks->steps();
+  const int64_t empty_ns = median_empty_step(twin);
   uint64_t end = twin.span.end - static_cast<uint64_t>(std::reduce(twin.step_ns.begin(), twin.step_ns.end()));
   for (size_t i = 0; i < steps.size(); i++) {
     end += static_cast<uint64_t>(twin.step_ns[i]);
@@ -29,7 +39,8 @@ void fold_twin(const Settled& twin, uint32_t device, Profile::Batch& batch) {
     const NameId name = steps[i].type == cuda::kCopyNode     ? Names::kGraphCopies
                         : steps[i].type == cuda::kMemsetNode ? Names::kGraphMemsets
                                                              : batch.name(steps[i].kernel.c_str());
-    batch.graphs().add_node({0, twin.work.call, device}, name, {end - node_within(twin.step_ns[i]), end});
+    const uint64_t length = Calibration::node_within(twin.step_ns[i], empty_ns, steps[i].begins_early);
+    batch.graphs().add_node({0, twin.work.call, device}, name, {end - length, end});
   }
 }
 

@@ -12,6 +12,7 @@ namespace {
 
 // A twin takes an event for each node.
 constexpr size_t kMaxNodes = 8192;
+constexpr size_t kNodesAnEmptyStep = 64;
 
 // Ranks wait for each other inside these, so a slower replay of one would be charged to all.
 bool is_collective(std::string name) {
@@ -23,8 +24,13 @@ bool is_collective(std::string name) {
                      [&](const char* word) { return name.find(word) != std::string::npos; });
 }
 
-// The nodes in order, if each waits for the whole of the one before and for nothing else. Otherwise none.
-std::vector<Handle> chain_of(const Driver& driver, Handle graph) {
+struct Link {
+  Handle node;
+  bool begins_early;
+};
+
+// The nodes in order, if each depends on the one before and on nothing else. Otherwise none.
+std::vector<Link> chain_of(const Driver& driver, Handle graph) {
   size_t count = 0;
   size_t edges = 0;
   if (driver.cuGraphGetNodes(graph, nullptr, &count) != kSuccess || count == 0 || count > kMaxNodes ||
@@ -39,17 +45,17 @@ std::vector<Handle> chain_of(const Driver& driver, Handle graph) {
       (edges != 0 && driver.cuGraphGetEdges_v2(graph, from.data(), to.data(), data.data(), &edges) != kSuccess)) {
     return {};
   }
-  std::unordered_map<Handle, Handle> next;
-  std::unordered_set<Handle> followers(to.begin(), to.end());
+  std::unordered_map<Handle, Link> next;
   for (size_t i = 0; i < edges; i++) {
-    if (std::any_of(std::begin(data[i].bytes), std::end(data[i].bytes), [](uint8_t b) { return b != 0; })) return {};
-    next[from[i]] = to[i];
+    const auto& bytes = data[i].bytes;
+    next[from[i]] = {to[i], std::any_of(std::begin(bytes), std::end(bytes), [](uint8_t byte) { return byte != 0; })};
   }
+  const std::unordered_set<Handle> followers(to.begin(), to.end());
   const auto first = std::find_if(nodes.begin(), nodes.end(), [&](Handle node) { return followers.count(node) == 0; });
-  std::vector<Handle> chain;
-  for (Handle node = first == nodes.end() ? nullptr : *first; node != nullptr && chain.size() < count;
-       node = next[node]) {
-    chain.push_back(node);
+  std::vector<Link> chain;
+  for (Link link{first == nodes.end() ? nullptr : *first, false}; link.node != nullptr && chain.size() < count;) {
+    chain.push_back(link);
+    link = next[link.node];
   }
   if (chain.size() != count) chain.clear();
   return chain;
@@ -71,29 +77,38 @@ bool GraphMarks::add_mark(Handle graph, Handle& last) {
   return driver_.cuGraphAddEventRecordNode(&last, graph, &after, after == nullptr ? 0 : 1, event) == kSuccess;
 }
 
-bool GraphMarks::insert_into(Handle copy) {
-  const std::vector<Handle> chain = chain_of(driver_, copy);
-  if (chain.empty()) return false;
-  events_.reserve(chain.size() + 2);
-  if (chain.size() > 1 &&
-      driver_.cuGraphRemoveDependencies(copy, chain.data(), &chain[1], chain.size() - 1) != kSuccess) {
-    return false;
+bool GraphMarks::add_step(Handle node, bool begins_early) {
+  Step step{cuda::kEmptyNode, "", begins_early};
+  if (driver_.cuGraphNodeGetType(node, &step.type) != kSuccess) return false;
+  if (cuda::KernelNodeParams params{}; step.type == cuda::kKernelNode) {
+    if (driver_.cuGraphKernelNodeGetParams_v2(node, &params) != kSuccess) return false;
+    const char* name = cuda::kernel_name(driver_, params.function, params.kernel);
+    if (name == nullptr) return false;
+    step.kernel.assign(name, strnlen(name, GPUPROF_MAX_NAME_BYTES));
   }
-  Handle last = nullptr;
-  if (!add_mark(copy, last)) return false;
-  for (Handle node : chain) {
-    Step step{};
-    if (driver_.cuGraphNodeGetType(node, &step.type) != kSuccess || step.type == cuda::kChildGraphNode) return false;
-    if (cuda::KernelNodeParams params{}; step.type == cuda::kKernelNode) {
-      if (driver_.cuGraphKernelNodeGetParams_v2(node, &params) != kSuccess) return false;
-      const char* name = cuda::kernel_name(driver_, params.function, params.kernel);
-      if (name == nullptr) return false;
-      step.kernel.assign(name, strnlen(name, GPUPROF_MAX_NAME_BYTES));
+  steps_.push_back(std::move(step));
+  return true;
+}
+
+bool GraphMarks::insert_into(Handle copy) {
+  const std::vector<Link> chain = chain_of(driver_, copy);
+  events_.reserve(2 * chain.size() + 1);
+  Handle mark = nullptr;
+  if (chain.empty() || !add_mark(copy, mark)) return false;
+  for (size_t i = 0; i < chain.size(); i++) {
+    Handle node = chain[i].node;
+    // An event must not come between two kernels that may overlap. That edge stays, and the event hangs beside it.
+    if (!chain[i].begins_early) {
+      if (i != 0 && driver_.cuGraphRemoveDependencies(copy, &chain[i - 1].node, &node, 1) != kSuccess) return false;
+      if (driver_.cuGraphAddDependencies(copy, &mark, &node, 1) != kSuccess) return false;
     }
-    steps_.push_back(std::move(step));
-    if (driver_.cuGraphAddDependencies(copy, &last, &node, 1) != kSuccess) return false;
-    last = node;
-    if (!add_mark(copy, last)) return false;
+    mark = node;
+    if (!add_step(node, chain[i].begins_early) || !add_mark(copy, mark)) return false;
+    const bool last = i + 1 == chain.size();
+    if (last || (i % kNodesAnEmptyStep == kNodesAnEmptyStep - 1 && !chain[i + 1].begins_early)) {
+      steps_.push_back({cuda::kEmptyNode, "", false});
+      if (!add_mark(copy, mark)) return false;
+    }
   }
   return true;
 }

@@ -11,10 +11,11 @@ namespace gpuprof::light {
 // The events that a twin records between its nodes.
 class GraphMarks {
  public:
-  // What runs between two events.
+  // What runs between two events. Empty steps show what the events cost.
   struct Step {
     cuda::NodeType type;
     std::string kernel;
+    bool begins_early = false;  // Its edge lets it start before the step before has ended.
   };
 
   explicit GraphMarks(const Driver& driver) : driver_(driver) {}
@@ -33,6 +34,7 @@ class GraphMarks {
 
  private:
   bool add_mark(Handle graph, Handle& last);
+  bool add_step(Handle node, bool begins_early);
 
   const Driver& driver_;
   std::vector<Step> steps_;

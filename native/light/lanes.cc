@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "light/calibration.h"
-
 namespace gpuprof::light {
 
 void Lanes::add(Work work) { lanes_[{work.stream.handle, work.stream.life}].waiting.push_back(std::move(work)); }
@@ -25,8 +23,7 @@ void Lanes::settle_lane(Lane& lane, bool everything, Output out) {
     Settled anchor;
     if (next.bracket.before != nullptr && !read(next, anchor, out.spare)) {
       if (!everything) break;
-      out.spare.insert(out.spare.end(), {next.bracket.before, next.bracket.after});
-      next.bracket = {};
+      next.bracket.release(out.spare);
     }
     if (anchor.span.end == 0) {
       untimed++;
@@ -45,21 +42,23 @@ bool Lanes::read(Work& work, Settled& into, std::vector<Handle>& spare) {
   int64_t between = 0;
   const Result result = elapsed(driver_, work.bracket.before, work.bracket.after, between);
   if (result == kNotReady) return false;
-  const Bracket bracket = std::exchange(work.bracket, {});
-  Handle unneeded = bracket.after;
+  Bracket& bracket = work.bracket;
   const uint64_t now = now_ns();
   if (result == kSuccess && between >= 0 && static_cast<uint64_t>(between) <= now - work.submitted + kMillisecond) {
     const uint64_t end = clock_.time_of(driver_, bracket.after, {std::min(work.submitted + between, now), now});
-    unneeded = clock_.offer(bracket.after, end);
-    if (const std::optional<uint64_t> length = work_within(bracket, between)) {
+    bracket.after = clock_.offer(bracket.after, end);
+    if (int64_t empty = 0; bracket.earlier != nullptr && bracket.queued &&
+                           elapsed(driver_, bracket.earlier, bracket.before, empty) == kSuccess) {
+      calibration_.learn(empty);
+    }
+    if (const std::optional<uint64_t> length = calibration_.work_within(bracket, between)) {
       into.span = {end - *length, end};
       into.timed = true;
       if (work.shape != nullptr) work.shape->learn(*length);
     }
     if (work.marks && !work.marks->read(into.step_ns)) into.step_ns.clear();
   }
-  spare.push_back(bracket.before);
-  if (unneeded != nullptr) spare.push_back(unneeded);
+  bracket.release(spare);
   return true;
 }
 

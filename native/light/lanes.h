@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "light/calibration.h"
 #include "light/event_clock.h"
 #include "light/work.h"
 
@@ -48,6 +49,7 @@ class Lanes {
 
   const Driver& driver_;
   EventClock clock_;
+  Calibration calibration_;
   std::map<std::pair<Handle, uint64_t>, Lane> lanes_;
 };
 

@@ -9,6 +9,14 @@
 namespace gpuprof::light {
 namespace {
 
+constexpr uint32_t kBracketsACalibration = 32;
+
+Handle take_last(std::vector<Handle>& events) {
+  Handle last = events.back();
+  events.pop_back();
+  return last;
+}
+
 uint32_t saturated(uint64_t ns) { return static_cast<uint32_t>(std::min<uint64_t>(ns, UINT32_MAX)); }
 
 }  // namespace
@@ -37,11 +45,11 @@ void Submission::enter(bool timed) {
   life_ = context.life;
   entered_ = true;
   if (!timed) return;
-  if (context.spare_events.size() >= 2) {
-    for (Handle* event : {&work_.bracket.before, &work_.bracket.after}) {
-      *event = context.spare_events.back();
-      context.spare_events.pop_back();
-    }
+  std::vector<Handle>& spare = context.spare_events;
+  if (spare.size() >= 2) {
+    work_.bracket.before = take_last(spare);
+    work_.bracket.after = take_last(spare);
+    if (++context.brackets % kBracketsACalibration == 0 && !spare.empty()) work_.bracket.earlier = take_last(spare);
   } else if (context.events + 2 <= Context::kMaxEvents) {
     context.events += 2;
     may_create_events_ = true;
@@ -65,7 +73,10 @@ void Submission::create_events() {
 void Submission::open_bracket() {
   if (may_create_events_) create_events();
   if (work_.bracket.before == nullptr) return;
-  opened_ = watching_.driver.cuEventRecord(work_.bracket.before, to_.stream.handle) == kSuccess;
+  const auto record = [&](Handle event) {
+    return watching_.driver.cuEventRecord(event, to_.stream.handle) == kSuccess;
+  };
+  opened_ = (work_.bracket.earlier == nullptr || record(work_.bracket.earlier)) && record(work_.bracket.before);
   opened_at_ = now_ns();
 }
 
@@ -99,10 +110,7 @@ void Submission::close(Result result) {
   }
   // Another thread's launch may lie between the events. A replay is long enough to bear that.
   if (work_.shape != nullptr && !(alone_ && traffic.begun == begun_)) timed = false;
-  if (work_.bracket.before != nullptr && !(timed && logged)) {
-    context.spare_events.insert(context.spare_events.end(), {work_.bracket.before, work_.bracket.after});
-    work_.bracket = {};
-  }
+  if (!timed || !logged) work_.bracket.release(context.spare_events);
   if (logged) {
     context.log.push_back(std::move(work_));
     context.unsettled++;
@@ -162,6 +170,7 @@ void ReplayWatch::before() {
   graph_.before();
   if (!locate()) return;
   work_.graph = graph_.state().id;
+  work_.bracket.cold = graph_.state().first;
   work_.call = graph_.call();
   if (graph_.exec() != *exec_) work_.marks = std::static_pointer_cast<GraphMarks>(graph_.state().twin->attached);
   *exec_ = graph_.exec();

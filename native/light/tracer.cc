@@ -12,8 +12,8 @@ constexpr uint64_t kReadInterval = 100 * kMillisecond;
 constexpr uint64_t kSpellInterval = 200 * kMillisecond;
 constexpr uint64_t kExitLimit = kSecond;
 constexpr uint64_t kStuckRead = 5 * kSecond;
-// A twin is half as slow again as its graph.
-constexpr double kSampledPercent = 0.25;
+// A twin of a decode step can take twice as long as its graph.
+constexpr double kSampledPercent = 0.1;
 
 }  // namespace
 

@@ -16,6 +16,7 @@ Place place_of(const BatchedCopy3D::End& end) {
 
 TransferCount::Memory TransferCount::resolve(Place place) const {
   if (place.type != kUnified) return {place.type};
+  const cuda::OwnCalls own(driver_);
   PointerAttribute asked[] = {kMemoryType, kDeviceOrdinal, kIsManaged};
   Memory memory{kUnregistered};
   uint32_t managed = 0;
@@ -32,7 +33,7 @@ void TransferCount::count(Transfers::Count& into, uint64_t bytes) {
   into.bytes += bytes;
 }
 
-void TransferCount::add(const FlatCopy& copy) {
+gpuprof_copy_kind TransferCount::kind_of(const FlatCopy& copy) const {
   // By source, then destination: host, device, array.
   constexpr gpuprof_copy_kind kKinds[3][3] = {
       {GPUPROF_COPY_HOST_TO_HOST, GPUPROF_COPY_HOST_TO_DEVICE, GPUPROF_COPY_HOST_TO_ARRAY},
@@ -44,7 +45,7 @@ void TransferCount::add(const FlatCopy& copy) {
   if (from.type <= kArray && to.type <= kArray)
     kind = kKinds[std::max(from.type, kHost) - 1][std::max(to.type, kHost) - 1];
   if (kind == GPUPROF_COPY_DEVICE_TO_DEVICE && from.device != to.device) kind = GPUPROF_COPY_PEER_TO_PEER;
-  count(context_.transfers.copies[kind], copy.bytes);
+  return kind;
 }
 
 void TransferCount::add(const FlatCopies& batch) {
@@ -76,6 +77,7 @@ void TransferCount::add(const Copies3D& batch) {
 
 // 0 for the packed and compressed formats.
 uint64_t TransferCount::element_bytes(Handle array) const {
+  const cuda::OwnCalls own(driver_);
   ArrayDescriptor descriptor{};
   if (driver_.cuArray3DGetDescriptor_v2(&descriptor, array) != kSuccess) return 0;
   for (const auto& [format, bytes] : kPlainFormats) {

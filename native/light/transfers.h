@@ -20,9 +20,11 @@ class WaitWatch {
 // Counts copies and memsets that the driver has accepted. Their time on the GPU is not measured.
 class TransferCount {
  public:
-  TransferCount(const Driver& driver, Context& context) : driver_(driver), context_(context), own_(driver) {}
+  TransferCount(const Driver& driver, Context& context) : driver_(driver), context_(context) {}
 
-  void add(const FlatCopy& copy);
+  gpuprof_copy_kind kind_of(const FlatCopy& copy) const;
+  void add(gpuprof_copy_kind kind, uint64_t bytes) { count(context_.transfers.copies[kind], bytes); }
+  void add(const FlatCopy& copy) { add(kind_of(copy), copy.bytes); }
   void add(const FlatCopies& batch);
   void add(const Copy2D* copy);
   void add(const Copy3D* copy);
@@ -41,7 +43,6 @@ class TransferCount {
 
   const Driver& driver_;
   Context& context_;
-  const cuda::OwnCalls own_;
 };
 
 template <class What>
@@ -52,6 +53,10 @@ class TransferWatch {
 
   void before() {
     to_ = Destination(watching_, transfer_.stream, per_thread_);
+    // A step often ends with a copy that blocks. Before it the GPU still has work, and after it the GPU waits for us.
+    if constexpr (std::is_same_v<What, FlatCopy>) {
+      if (to_.context != nullptr) kind_ = TransferCount(watching_.driver, *to_.context).kind_of(transfer_.what);
+    }
     if (!std::is_same_v<What, Fill>) wait_.before();
   }
   void after(Result result) {
@@ -59,6 +64,8 @@ class TransferWatch {
     if (result != kSuccess || to_.captured) return;
     if (to_.context == nullptr) {
       watching_.unseen++;
+    } else if constexpr (std::is_same_v<What, FlatCopy>) {
+      TransferCount(watching_.driver, *to_.context).add(kind_, transfer_.what.bytes);
     } else {
       TransferCount(watching_.driver, *to_.context).add(transfer_.what);
     }
@@ -70,6 +77,7 @@ class TransferWatch {
   const bool per_thread_;
   WaitWatch wait_;
   Destination to_;
+  gpuprof_copy_kind kind_ = GPUPROF_COPY_OTHER;
 };
 
 }  // namespace gpuprof::light
