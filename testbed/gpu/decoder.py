@@ -7,6 +7,7 @@ usage: decoder.py REGIME SECONDS    run one regime for a while
        decoder.py turns             take "REGIME STEPS" lines on stdin; print ms a step
 """
 
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -91,6 +92,8 @@ def regimes() -> dict[str, Step]:
 
 
 def take_turns(steps: dict[str, Step], around_turn: Callable[[], AbstractContextManager[None]] = nullcontext) -> None:
+    # Cores differ in speed from moment to moment, so all who take turns launch from the same one.
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     print("ready", flush=True)
     for line in sys.stdin:
         regime, count = line.split()

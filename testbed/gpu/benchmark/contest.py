@@ -28,10 +28,10 @@ class Regime:
 
 
 REGIMES = {
-    "eager": Regime("Eager decode", steps_a_turn=4, warm_up_steps=4, weight=8),
+    "eager": Regime("Eager decode", steps_a_turn=2, warm_up_steps=8, weight=12),
     # The warm-up takes auto past the samples with which it meets a new graph.
-    "graph": Regime("Graph decode", steps_a_turn=40, warm_up_steps=100, weight=8),
-    "prefill": Regime("Prefill", steps_a_turn=2, warm_up_steps=1, weight=4),
+    "graph": Regime("Graph decode", steps_a_turn=40, warm_up_steps=100, weight=6),
+    "prefill": Regime("Prefill", steps_a_turn=2, warm_up_steps=1, weight=6),
 }
 
 
