@@ -19,6 +19,7 @@ const (
 type kernel struct{ shortName, category string }
 
 type bucket struct {
+	number int64
 	// pieces are added up when the bucket is sealed, which is far cheaper than a map that they each go through.
 	pieces    []piece
 	sealed    []share

@@ -34,7 +34,9 @@ type Timeline struct {
 	width int64
 	// buckets are numbered by their start over width. One with no work is absent.
 	buckets map[int64]*bucket
-	names   numbering
+	// recent spares every slice a look-up in buckets. One that has left buckets is too old to be asked for.
+	recent [128]*bucket
+	names  numbering
 	// spans say when each track was being traced, which tells idle from unknown.
 	spans []*span
 	// open holds each track's latest span.
@@ -116,9 +118,11 @@ func (t *Timeline) addSample(sample pprofile.Sample, period int64, isWait bool, 
 	estimated := lookup.Attribute(sample.AttributeIndices(), vocab.AttrEstimated) != ""
 	// A process with wider buckets than the first one's is spread evenly.
 	parts, oldest := max(1, period/t.width), t.oldest()
-	for i, start := range sample.TimestampsUnixNano().All() {
+	starts, values := sample.TimestampsUnixNano(), sample.Values()
+	for i := range starts.Len() {
+		start, ns := int64(starts.At(i)), values.At(i)/parts
 		for part := range parts {
-			at, ns := int64(start)+part*t.width, sample.Values().At(i)/parts
+			at := start + part*t.width
 			if at < oldest || at > t.newest+holdBack || ns <= 0 {
 				continue
 			}
@@ -128,21 +132,26 @@ func (t *Timeline) addSample(sample pprofile.Sample, period int64, isWait bool, 
 				continue
 			}
 			t.names.add(target, name, ns)
-			seen.add(int64(start), share{t.names.kernels[name].kernel, ns})
+			seen.add(start, share{t.names.kernels[name].kernel, ns})
 			target.estimated = target.estimated || estimated || parts > 1
 		}
 	}
 }
 
 func (t *Timeline) bucket(number int64) *bucket {
+	recent := &t.recent[uint64(number)%uint64(len(t.recent))]
+	if *recent != nil && (*recent).number == number {
+		return *recent
+	}
 	found := t.buckets[number]
 	if found == nil {
-		found = &bucket{}
+		found = &bucket{number: number}
 		if before := t.buckets[number-2*holdBack/t.width]; before != nil {
 			found.pieces = make([]piece, 0, len(before.pieces)*9/8) // Work is steady, and growing would be most of the cost.
 		}
 		t.buckets[number] = found
 	}
+	*recent = found
 	return found
 }
 

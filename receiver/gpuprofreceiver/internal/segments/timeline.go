@@ -60,10 +60,11 @@ func (p *process) writeTimeline(reading *source.Reading, resource source.Resourc
 		}
 	}
 
-	samples := make(map[uint32]pprofile.Sample)
+	samples := make([]pprofile.Sample, len(s.Kernels)+1) // By row, and last the host's waits.
 	for _, slice := range s.Slices {
-		sample, ok := samples[slice.Row]
-		if !ok {
+		row := min(slice.Row, uint32(len(s.Kernels)))
+		sample := samples[row]
+		if sample == (pprofile.Sample{}) {
 			if slice.Row == segment.HostWaitRow {
 				sample = waits.Samples().AppendEmpty()
 				sample.SetStackIndex(dictionary.Stack("(host wait)"))
@@ -72,7 +73,7 @@ func (p *process) writeTimeline(reading *source.Reading, resource source.Resourc
 			} else {
 				continue
 			}
-			samples[slice.Row] = sample
+			samples[row] = sample
 			sample.TimestampsUnixNano().EnsureCapacity(usualSlices)
 			sample.Values().EnsureCapacity(usualSlices)
 		}
