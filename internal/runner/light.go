@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpuprof/gpuprof/internal/driver"
 	"github.com/gpuprof/gpuprof/internal/nativelib"
+	"github.com/gpuprof/gpuprof/internal/spell"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
 
@@ -45,3 +46,21 @@ func (r *run) installInterception() error {
 	}
 	return driver.Intercept(library)
 }
+
+// offerSpells lets `gpuprof trace` find a run in light mode, until the function that it returns is called.
+func (r *run) offerSpells(plan *plan, command []string, intercepted bool) (withdraw func()) {
+	if r.options.Trace != traceLight || !intercepted {
+		return func() {}
+	}
+	offer, err := spell.Offer(string(r.folder), spell.Run{
+		Segments: r.folder.segments(), URL: plan.url(), Instance: plan.config.InstanceID, Program: command[0],
+	})
+	if err != nil {
+		r.out.warnf("`gpuprof trace` will not find this run: %v", err)
+		return func() {}
+	}
+	return func() { _ = offer.Close() }
+}
+
+// FindLightRun returns the user's run in light mode whose runner is pid or, if pid is 0, the only one.
+func FindLightRun(pid int) (spell.Run, error) { return spell.Find(scratchParents(), pid) }

@@ -81,6 +81,7 @@ func (r *run) profile(command []string) workload.Exit {
 	deliverReport := openReport(plan.reportPath)
 	lockedOut := newPhraseWatch(lockedOutPhrase)
 	env, injected := r.injectCUDA(command)
+	defer r.offerSpells(plan, command, injected)()
 	tap, finishErrors := r.watchErrors(command, lockedOut.tap)
 	listening := &listeningWatch{record: r.record}
 	process, exit := r.start(r.configureEngine(plan, workload.Command{Args: command, Env: env, Tap: listening.before(tap)}))
