@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-type schemas struct{ document, timeline *jsonschema.Resolved }
+type schemas struct{ document, timeline, series *jsonschema.Resolved }
 
 // load closes every object. The published schema leaves room for later keys, but ours must all be in it.
 var load = sync.OnceValues(func() (loaded schemas, err error) {
@@ -33,11 +33,14 @@ var load = sync.OnceValues(func() (loaded schemas, err error) {
 	if loaded.document, err = root.Resolve(nil); err != nil {
 		return loaded, err
 	}
+	if loaded.series, err = (&jsonschema.Schema{Ref: "#/$defs/series", Defs: root.CloneSchemas().Defs}).Resolve(nil); err != nil {
+		return loaded, err
+	}
 	loaded.timeline, err = (&jsonschema.Schema{Ref: "#/$defs/timeline", Defs: root.CloneSchemas().Defs}).Resolve(nil)
 	return loaded, err
 })
 
-// Check tells how a document or a timeline breaks the schema, if it does.
+// Check tells how a document, a timeline or a series breaks the schema, if it does.
 func Check(body []byte) error {
 	loaded, err := load()
 	if err != nil {
@@ -50,10 +53,13 @@ func Check(body []byte) error {
 	if _, isTimeline := value["buckets"]; isTimeline {
 		return loaded.timeline.Validate(value)
 	}
+	if _, isSeries := value["edges_ns"]; isSeries {
+		return loaded.series.Validate(value)
+	}
 	return loaded.document.Validate(value)
 }
 
-// Require fails the test unless a document or a timeline keeps to the schema, and returns its JSON.
+// Require fails the test unless a reply keeps to the schema, and returns its JSON.
 func Require(tb testing.TB, reply any) []byte {
 	tb.Helper()
 	body, err := json.Marshal(reply)

@@ -28,12 +28,14 @@ type Query struct {
 	SummaryOnly bool
 	Match       *regexp.Regexp
 	Bucket      time.Duration
+	Step        time.Duration
 }
 
 var parsers = map[string]func(*Query, string) error{
 	"instance": parseInstance,
 	"window":   func(q *Query, text string) (err error) { q.Last, err = parseDuration(text); return err },
 	"bucket":   func(q *Query, text string) (err error) { q.Bucket, err = parseDuration(text); return err },
+	"step":     func(q *Query, text string) (err error) { q.Step, err = parseDuration(text); return err },
 	"start":    func(q *Query, text string) (err error) { q.Start, err = parseTime(text); return err },
 	"end":      func(q *Query, text string) (err error) { q.End, err = parseTime(text); return err },
 	"top":      parseTop,

@@ -7,6 +7,9 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/google/pprof/profile"
+
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/pprof"
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/query"
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/render"
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
@@ -33,6 +36,8 @@ func New(data *store.Store, access Access) http.Handler {
 	})
 	mux.Handle("GET /signals", r.route(r.signals, "top", "view", "match"))
 	mux.Handle("GET /timeline", r.route(r.timeline, "top", "bucket"))
+	mux.Handle("GET /series", r.route(r.series, "step"))
+	mux.Handle("GET /profile", r.route(r.profile))
 	return access.guard(mux)
 }
 
@@ -72,13 +77,31 @@ func (r routes) timeline(q query.Query) (any, error) {
 	return r.store.Timeline(q.Request, timeline.Shape{Bucket: q.Bucket, Top: cmp.Or(q.Top, defaultBucketKernels)})
 }
 
+func (r routes) series(q query.Query) (any, error) {
+	return render.Series(r.store, q.Request, q.Step)
+}
+
+func (r routes) profile(q query.Query) (any, error) {
+	view, err := r.store.View(q.Request)
+	if err != nil {
+		return nil, err
+	}
+	return pprof.Profile(view), nil
+}
+
 func refuse(w http.ResponseWriter, status int, message string) {
 	reply(w, status, map[string]string{"error": message})
 }
 
 func reply(w http.ResponseWriter, status int, body any) {
-	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
+	if stacks, ok := body.(*profile.Profile); ok {
+		w.Header().Set("Content-Type", "application/octet-stream")
+		w.Header().Set("Content-Disposition", `attachment; filename="gpuprof.pb.gz"`)
+		_ = stacks.Write(w) // The client has gone.
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = Encode(w, body) // The client has gone.
 }

@@ -94,7 +94,7 @@ func (run *instance) view(request Request, now time.Time) *View {
 // read gives every series, or if wanted is set those that it picks.
 func (run *instance) read(start, end, now int64, wanted func(*Identity) bool) (readings []Reading) {
 	for _, each := range run.streams {
-		if reading, ok := each.read(start, end, min(end, now), run.staleAfter(each), wanted); ok {
+		if reading, ok := each.read(each.rowAt, start, end, min(end, now), run.staleAfter(each), wanted); ok {
 			readings = append(readings, reading)
 		}
 	}
@@ -146,16 +146,16 @@ func (s *stream) rowAt(t int64) ([]float64, int64) {
 	return s.history.Values(t), at
 }
 
-func (s *stream) read(start, end, asOf, staleAfter int64, wanted func(*Identity) bool) (Reading, bool) {
+func (s *stream) read(rowAt func(int64) ([]float64, int64), start, end, asOf, staleAfter int64, wanted func(*Identity) bool) (Reading, bool) {
 	ended := s.ended && s.last <= end
 	if ended && s.last <= start {
 		return Reading{}, false
 	}
-	after, to := s.rowAt(end)
+	after, to := rowAt(end)
 	if after == nil && to == 0 {
 		return Reading{}, false
 	}
-	before, from := s.rowAt(start)
+	before, from := rowAt(start)
 	if from == 0 {
 		from = s.first
 		if s.start != 0 {

@@ -1,0 +1,208 @@
+package render
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+const (
+	maxSeriesDevices = 64
+	// maxSeriesCategories is above the number of our own categories. Another sender's may be any.
+	maxSeriesCategories = 32
+)
+
+var seriesMetrics = func() map[string]bool {
+	names := map[string]bool{}
+	for _, metric := range []*vocab.Metric{
+		vocab.CategoryTime, vocab.CategoryOverlap, vocab.CategoryEstimatedTime,
+		vocab.DeviceBusyTime, vocab.DeviceObservedTime, vocab.HostWaitTime, vocab.HostObservedTime,
+		vocab.HWGPUUtilization, vocab.HWGPUMemoryUsage, vocab.HWPower, vocab.GPUPowerLimit, vocab.HWTemperature,
+		vocab.GPUClockFrequency, vocab.GPUPcieThroughput, vocab.GPUNvlinkIO,
+	} {
+		names[metric.Name] = true
+	}
+	return names
+}()
+
+// Series renders a span of a run as figures over time. With no step it picks one.
+func Series(data *store.Store, request store.Request, step time.Duration) (*document.Series, error) {
+	b := seriesBuilder{devices: map[string]*document.DeviceSeries{}, categories: map[string]*document.Column{}}
+	wanted := func(id *store.Identity) bool { return seriesMetrics[id.Name()] || id.IsEngineFigure() }
+	steps, err := data.Steps(request, step, wanted, b.add)
+	if err != nil {
+		return nil, err
+	}
+	return b.finish(steps), nil
+}
+
+type seriesBuilder struct {
+	// steps counts those that are done, and columns are those that have a value.
+	steps      int
+	columns    []*document.Column
+	work       document.WorkSeries
+	categories map[string]*document.Column
+	devices    map[string]*document.DeviceSeries
+	engine     *document.EngineSeries
+}
+
+// set gives a column its value in the present step.
+func (b *seriesBuilder) set(column *document.Column, value *float64) {
+	if value == nil {
+		return
+	}
+	if *column == nil {
+		b.columns = append(b.columns, column)
+	}
+	*column = padded(*column, b.steps+1)
+	(*column)[b.steps] = value
+}
+
+func padded(column document.Column, length int) document.Column {
+	return append(column, make(document.Column, length-len(column))...)
+}
+
+func (b *seriesBuilder) add(view *store.View) {
+	tallied := tally(view)
+	b.addWork(view, tallied)
+	for i := range view.Readings {
+		if reading := &view.Readings[i]; reading.Resource[vocab.ResKind] == vocab.KindDevice {
+			for _, point := range slices.Concat(reading.Points, reading.Lapsed) {
+				if column := levelColumn(entryOf(b.devices, reading.Resource[vocab.AttrHWID]), &point); column != nil {
+					b.set(column, significant(point.Average))
+				}
+			}
+		}
+	}
+	if engine := engineSummary(view); engine != nil {
+		b.addEngine(engine)
+	}
+	b.steps++
+}
+
+func (b *seriesBuilder) addWork(view *store.View, tallied tallies) {
+	var busy, observed, waited, hostObserved float64
+	for uuid, each := range tallied.devices {
+		traced, shared := each.observed()
+		busy, observed = busy+min(each.busy, traced), observed+traced
+		entry := entryOf(b.devices, uuid)
+		entry.Name, entry.BusyEstimated = cmp.Or(each.Name, entry.Name), entry.BusyEstimated || shared
+		b.set(&entry.BusyRatio, ratio(each.busy, traced))
+	}
+	for i := range view.Readings {
+		waited += orZero(known(total(&view.Readings[i], vocab.HostWaitTime)))
+		hostObserved += orZero(known(total(&view.Readings[i], vocab.HostObservedTime)))
+	}
+	b.set(&b.work.BusyRatio, ratio(busy, observed))
+	b.set(&b.work.HostWaitRatio, ratio(waited, hostObserved))
+
+	estimated, all := false, allBusy(tallied.work.categories)
+	for _, name := range slices.Sorted(maps.Keys(tallied.work.categories)) {
+		each := tallied.work.categories[name]
+		estimated = estimated || each.estimated
+		if b.categories[name] == nil && len(b.categories) >= maxSeriesCategories {
+			name = document.Other
+		}
+		column, share := entryOf(b.categories, name), each.busy()/all*busy/observed
+		if len(*column) > b.steps {
+			share += orZero((*column)[b.steps])
+		}
+		if !math.IsInf(share, 0) {
+			b.set(column, ratio(share, 1))
+		}
+	}
+	b.work.Estimated = append(b.work.Estimated, estimated)
+}
+
+// levelColumn returns where a point of a GPU's driver goes, or nil.
+func levelColumn(device *document.DeviceSeries, point *store.Point) *document.Column {
+	directed := func(tx, rx *document.Column) *document.Column {
+		if point.Label(vocab.AttrNetworkIODirection) == vocab.Transmit {
+			return tx
+		}
+		return rx
+	}
+	switch name, kind := point.Name(), point.Label(vocab.AttrKind); {
+	case name == vocab.HWGPUUtilization.Name:
+		return &device.Utilization
+	case name == vocab.HWGPUMemoryUsage.Name:
+		return &device.MemoryUsedBytes
+	case name == vocab.HWPower.Name:
+		return &device.PowerWatts
+	case name == vocab.GPUPowerLimit.Name:
+		return &device.PowerLimitWatts
+	case name == vocab.HWTemperature.Name && point.Label(vocab.AttrHWSensorLocation) != vocab.SensorMemory:
+		return &device.TemperatureCelsius
+	case name == vocab.GPUClockFrequency.Name && kind == "sm":
+		return &device.SMClockMegahertz
+	case name == vocab.GPUPcieThroughput.Name:
+		return directed(&device.PCIeTxBytesPerSecond, &device.PCIeRxBytesPerSecond)
+	case name == vocab.GPUNvlinkIO.Name && kind == "data":
+		return directed(&device.NVLinkTxBytesPerSecond, &device.NVLinkRxBytesPerSecond)
+	}
+	return nil
+}
+
+func (b *seriesBuilder) addEngine(now *document.Engine) {
+	if b.engine == nil {
+		b.engine = &document.EngineSeries{}
+	}
+	e := b.engine
+	e.Name = now.Name
+	b.set(&e.Running, now.RunningMean)
+	b.set(&e.Waiting, now.WaitingMean)
+	b.set(&e.KVCacheUsage, now.KVCacheUsageMean)
+	b.set(&e.PromptTokensPerSecond, now.PromptTokensPerSecond)
+	b.set(&e.OutputTokensPerSecond, now.OutputTokensPerSecond)
+	latency := func(of *document.Latency, mean, p99 *document.Column) {
+		if of != nil {
+			b.set(mean, of.MeanSeconds)
+			b.set(p99, of.P99Seconds)
+		}
+	}
+	latency(now.TTFT, &e.TTFTMeanSeconds, &e.TTFTP99Seconds)
+	latency(now.TPOT, &e.TPOTMeanSeconds, &e.TPOTP99Seconds)
+	latency(now.E2E, &e.E2EMeanSeconds, &e.E2EP99Seconds)
+}
+
+func (b *seriesBuilder) finish(steps store.Steps) *document.Series {
+	for _, column := range b.columns {
+		*column = padded(*column, b.steps)
+	}
+	series := &document.Series{
+		Schema: document.Schema, StepNS: steps.Width, EdgesNS: append([]int64{}, steps.Edges...), Work: b.work,
+		Devices: []document.DeviceSeries{}, Engine: b.engine, Errors: append([]document.ErrorMark{}, steps.Errors...),
+	}
+	if len(steps.Edges) > 0 {
+		series.Window = document.Window{StartNS: steps.Edges[0], EndNS: steps.Edges[b.steps]}
+	}
+	series.Work.Estimated, series.Work.Categories = append([]bool{}, b.work.Estimated...), map[string]document.Column{}
+	for name, column := range b.categories {
+		if *column != nil {
+			series.Work.Categories[name] = zeroWhereTraced(*column, b.work.BusyRatio)
+		}
+	}
+	uuids := slices.Sorted(maps.Keys(b.devices))
+	series.OmittedDevices = max(0, len(uuids)-maxSeriesDevices)
+	for _, uuid := range uuids[:len(uuids)-series.OmittedDevices] {
+		b.devices[uuid].UUID = uuid
+		series.Devices = append(series.Devices, *b.devices[uuid])
+	}
+	return series
+}
+
+// zeroWhereTraced says that a category with no work in a traced step was measured to have none.
+func zeroWhereTraced(category, busy document.Column) document.Column {
+	for i := range category {
+		if category[i] == nil && busy[i] != nil {
+			category[i] = new(0.0)
+		}
+	}
+	return category
+}

@@ -1,0 +1,112 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/history"
+	"github.com/gpuprof/gpuprof/internal/document"
+)
+
+const (
+	// MaxSteps bounds a series. A step that would give more is widened.
+	MaxSteps       = 600
+	defaultSteps   = 120
+	maxMarkMessage = 200
+)
+
+// Steps is a span cut into parts.
+type Steps struct {
+	Width int64
+	// Edges lie on multiples of Width, except the first and the last. There are none if the span is empty.
+	Edges  []int64
+	Errors []document.ErrorMark
+}
+
+// Steps cuts a span, and shows visit each part in turn as a View that has only the wanted series.
+// The store is locked meanwhile.
+func (s *Store) Steps(request Request, width time.Duration, wanted func(*Identity) bool, visit func(*View)) (Steps, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	run, err := s.choose(request.Instance)
+	if err != nil {
+		return Steps{}, err
+	}
+	steps := run.cut(request, int64(width))
+	if len(steps.Edges) == 0 {
+		return steps, nil
+	}
+	// What was read at the very start of a run belongs to its first step.
+	cuts := slices.Clone(steps.Edges)
+	if cuts[0] <= run.start {
+		cuts[0] = beginning
+	}
+	var walkers []*walker
+	for _, each := range run.streams {
+		if w := newWalker(each, cuts[0], wanted); w != nil {
+			defer w.stop()
+			w.stale = run.staleAfter(each)
+			walkers = append(walkers, w)
+		}
+	}
+	for i, end := range cuts[1:] {
+		view := View{Instance: run.id, Start: run.start, From: steps.Edges[i], To: end}
+		for _, w := range walkers {
+			if reading, ok := w.read(cuts[i], end); ok {
+				view.Readings = append(view.Readings, reading)
+			}
+		}
+		visit(&view)
+	}
+	if last := len(cuts) - 1; cuts[last] == run.latest {
+		cuts[last] = present // An error can be newer than the last reading.
+	}
+	steps.Errors = run.errors.marks(cuts)
+	return steps, nil
+}
+
+func (run *instance) cut(request Request, width int64) Steps {
+	start, end := run.settle(request.span(run.latest))
+	start, end = max(start, run.start, run.horizon), min(end, run.latest)
+	if run.history == 0 || start >= end {
+		return Steps{}
+	}
+	// The two ends may each add a part of a step.
+	width = max(cmp.Or(width, (end-start)/defaultSteps), (end-start)/(MaxSteps-2), 1)
+	kept := history.Step(run.latest - start)
+	steps := Steps{Width: (width + kept - 1) / kept * kept, Edges: []int64{start}}
+	for edge := (start/steps.Width + 1) * steps.Width; edge < end; edge += steps.Width {
+		steps.Edges = append(steps.Edges, edge)
+	}
+	steps.Edges = append(steps.Edges, end)
+	return steps
+}
+
+var levels = []string{"warning", "error", "critical"}
+
+// marks counts the errors between each two cuts.
+func (l *errorLog) marks(cuts []int64) []document.ErrorMark {
+	marks := make([]document.ErrorMark, len(cuts)-1)
+	note := func(entry document.Error, bursts []burst) {
+		for _, each := range bursts {
+			after, _ := slices.BinarySearch(cuts, each.first)
+			if after == 0 || after == len(cuts) {
+				continue
+			}
+			mark := &marks[after-1]
+			worse := slices.Index(levels, entry.Level) - slices.Index(levels, mark.Level)
+			if worse > 0 || (worse == 0 && each.first < mark.LogNS) {
+				mark.Step, mark.LogNS, mark.Level, mark.Class, mark.Message = after-1, each.first, entry.Level, entry.Class, entry.Message
+			}
+			mark.Count += each.count
+		}
+	}
+	for _, group := range l.groups {
+		entry := group.example
+		entry.Message, entry.Class = clip(entry.Message, maxMarkMessage), clip(entry.Class, maxMarkMessage)
+		note(entry, group.bursts)
+	}
+	note(document.Error{Level: "error", Class: "other", Message: document.Other}, l.other.bursts)
+	return slices.DeleteFunc(marks, func(mark document.ErrorMark) bool { return mark.Count == 0 })
+}
