@@ -24,13 +24,15 @@ const (
 	NameGraphMemsets = "(graph memsets)"
 
 	BackendCUDA = 0x1
+	BackendROCm = 0x2
 
 	StateOK          = 0x0
 	StateDegraded    = 0x1
 	StateUnavailable = 0x2
 
-	TraceLight   = 0x1
-	SpellRequest = "trace-until"
+	TraceLight     = 0x1
+	TraceNoKernels = 0x2
+	SpellRequest   = "trace-until"
 
 	FlagEnded        = 0x1
 	FlagDropsUnknown = 0x2
@@ -171,5 +173,6 @@ type (
 		Trace_mode        uint32
 		Unused            uint32
 		Spell             Spell
+		Event_records     Timing
 	}
 )

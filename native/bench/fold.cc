@@ -86,7 +86,7 @@ Cost measure(const char* label, size_t streams, Consume consume) {
 bool fold_is_within_limits(const char* label, size_t streams) {
   Profile profile(100 * kMillisecond);
   Snapshot snapshot;
-  cuda::RecordClock clock(kOrigin);
+  RecordClock clock(kOrigin);
   size_t buffers = 0;
   const Cost cost = measure(label, streams, [&](const Buffer& buffer, uint64_t now) {
     {

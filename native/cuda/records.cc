@@ -1,29 +1,6 @@
 #include "cuda/records.h"
 
 namespace gpuprof::cuda {
-namespace {
-
-// CUPTI interpolates GPU time, so a record may end slightly in the future.
-constexpr uint64_t kTolerance = 20 * kMillisecond;
-constexpr uint64_t kSteadyFor = 150 * kMillisecond;
-
-}  // namespace
-
-void RecordClock::synchronise(ClockReading reading) {
-  const auto [before, cupti, after] = reading;
-  latest_ = after + kTolerance;
-  if (cupti == 0) return;
-  if (const uint64_t expected = cupti + offset_; expected + kTolerance >= before && expected <= after + kTolerance) {
-    if (before < stepped_at_ + kSteadyFor) return;
-    stepped_at_ = 0;
-    unsteady_ = false;
-    return;
-  }
-  unsteady_ = stepped_at_ != 0;
-  stepped_at_ = after;
-  offset_before_step_ = offset_;
-  offset_ = before + (after - before) / 2 - cupti;
-}
 
 // Returns false if the record cannot be used at all.
 template <class Timed>

@@ -4,11 +4,11 @@
 #include <string>
 
 #include "core/session.h"
+#include "core/silence.h"
 #include "cuda/buffers.h"
 #include "cuda/graph_watch.h"
 #include "cuda/records.h"
 #include "cuda/settings.h"
-#include "cuda/silence.h"
 #include "cuda/vendor.h"
 
 namespace gpuprof::cuda {

@@ -116,7 +116,7 @@ void Spell::flush() {
 }
 
 void Spell::on_buffer_complete(uint8_t* buffer, size_t used) {
-  const cuda::ClockReading reading = cuda::read_clocks(vendor_);
+  const ClockReading reading = cuda::read_clocks(vendor_);
   {
     Profile::Batch batch(session_.profile());
     clock_.synchronise(reading);

@@ -37,7 +37,7 @@ class Spell {
   const std::string request_path_;
   cuda::Vendor vendor_;
   cuda::Buffers buffers_;
-  cuda::RecordClock clock_;  // Guarded by the profile's batch.
+  RecordClock clock_;  // Guarded by the profile's batch.
   std::atomic<uint64_t> measuring_from_{0};
   bool bound_ = false;
   uint64_t flush_until_ = 0;

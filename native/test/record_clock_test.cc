@@ -8,7 +8,7 @@ constexpr uint64_t kAttached = 100000 * kSecond;
 constexpr uint64_t kTick = 200 * kMillisecond;
 
 PROPERTY(record_clock_follows_a_step_of_the_wall_clock, 50) {
-  cuda::RecordClock clock(kAttached);
+  RecordClock clock(kAttached);
   const uint64_t now = kAttached + 10 * kSecond;
   clock.synchronise({now, now, now});
   const uint64_t size = random.between(20 * kSecond, 9000 * kSecond);
@@ -20,7 +20,7 @@ PROPERTY(record_clock_follows_a_step_of_the_wall_clock, 50) {
 }
 
 TEST(record_clock_refuses_a_clock_of_another_rate_until_it_keeps_time) {
-  cuda::RecordClock clock(kAttached);
+  RecordClock clock(kAttached);
   uint64_t now = kAttached;
   for (int tick = 0; tick < 3; tick++, now += kTick) clock.synchronise({now, 3 * now, now});
   const uint64_t cycles = 3 * (now - kTick);

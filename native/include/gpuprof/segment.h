@@ -52,14 +52,14 @@
 #define GPUPROF_NAME_GRAPH_COPIES "(graph copies)"
 #define GPUPROF_NAME_GRAPH_MEMSETS "(graph memsets)"
 
-enum gpuprof_backend { GPUPROF_BACKEND_CUDA = 1 };
+enum gpuprof_backend { GPUPROF_BACKEND_CUDA = 1, GPUPROF_BACKEND_ROCM = 2 };
 
 enum gpuprof_state { GPUPROF_STATE_OK = 0, GPUPROF_STATE_DEGRADED = 1, GPUPROF_STATE_UNAVAILABLE = 2 };
 
 enum gpuprof_graph_mode { GPUPROF_GRAPH_WHOLE = 0, GPUPROF_GRAPH_NODE = 1, GPUPROF_GRAPH_AUTO = 2 };
 
 /* In light mode calls and bytes are exact, kernels' times are estimates, and copies and memsets have no time. */
-enum gpuprof_trace_mode { GPUPROF_TRACE_FULL = 0, GPUPROF_TRACE_LIGHT = 1 };
+enum gpuprof_trace_mode { GPUPROF_TRACE_FULL = 0, GPUPROF_TRACE_LIGHT = 1, GPUPROF_TRACE_NO_KERNELS = 2 };
 
 enum gpuprof_flag {
   GPUPROF_FLAG_ENDED = 1,        /* the process reached exit and flushed */
@@ -223,6 +223,7 @@ typedef struct gpuprof_header {
   uint32_t trace_mode;
   uint32_t unused;
   gpuprof_spell spell;
+  gpuprof_timing event_records; /* ROCm: host time in hipEventRecord, which is no wait */
 } gpuprof_header;
 
 #endif

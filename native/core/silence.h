@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace gpuprof::cuda {
+namespace gpuprof {
 
 // Notices launches that go on while nothing shows that they are recorded. CUPTI
 // does not say when another profiler takes its records or turns a kind off.
@@ -29,4 +29,4 @@ class Silence {
   uint64_t unrecorded_ticks_ = 0;
 };
 
-}  // namespace gpuprof::cuda
+}  // namespace gpuprof
