@@ -24,6 +24,12 @@ var errTooLarge = fmt.Errorf("a document may have at most %d MiB", maxDocumentBy
 
 var hostAndPort = regexp.MustCompile(`^([\w.-]+|\[[\da-fA-F:]+\]):\d+($|[/?])`)
 
+// IsAddress tells whether an operand names a listener. A file of that name wins.
+func IsAddress(operand string) bool {
+	_, err := os.Stat(operand)
+	return err != nil && (strings.Contains(operand, "://") || hostAndPort.MatchString(operand))
+}
+
 // Load reads what a command line names: a file, Stdin or a URL. It also returns a name that is fit to show.
 // A listener is asked for every kernel, unless the URL says otherwise.
 func Load(ctx context.Context, operand string) (doc *document.Document, name string, err error) {
@@ -31,7 +37,7 @@ func Load(ctx context.Context, operand string) (doc *document.Document, name str
 		doc, err = read(os.Stdin, "the standard input")
 		return doc, "stdin", err
 	}
-	if _, err := os.Stat(operand); err == nil || (!strings.Contains(operand, "://") && !hostAndPort.MatchString(operand)) {
+	if !IsAddress(operand) {
 		doc, err = Open(operand)
 		return doc, summary.OneLine(operand), err
 	}
