@@ -56,7 +56,7 @@ func newRootCommand() *cobra.Command {
 	root.SetVersionTemplate("gpuprof {{.Version}}\n")
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
 	root.AddCommand(newRunCommand(), newCollectorCommand(), newDoctorCommand(), newClassifyCommand(),
-		newDiffCommand(), newTraceCommand(), newMCPCommand(), newSidecarCommand(), newProbeCommand())
+		newTopCommand(), newDiffCommand(), newTraceCommand(), newMCPCommand(), newSidecarCommand(), newProbeCommand())
 	return root
 }
 

@@ -1,0 +1,93 @@
+package top
+
+import (
+	"context"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/gpuprof/gpuprof/internal/client"
+	"github.com/gpuprof/gpuprof/internal/document"
+)
+
+const (
+	// maxListed bounds the kernels, graphs and frames that are fetched each second. The listener sums the rest.
+	maxListed = 1000
+	// historySeconds is as many as the widest sparkline has cells.
+	historySeconds = 120
+)
+
+// Feed is where documents come from.
+type Feed struct {
+	name     string
+	listener *client.Client
+	// pinned is set if the URL names a span, which a window must not change.
+	pinned bool
+	saved  *document.Document
+}
+
+// Live returns the feed of a listener.
+func Live(listener *client.Client) Feed {
+	address, _ := url.Parse(listener.String()) // The client made it from a URL.
+	return Feed{name: address.Host, listener: listener, pinned: slices.ContainsFunc([]string{"window", "start", "end"}, address.Query().Has)}
+}
+
+// Saved returns a feed of one document.
+func Saved(doc *document.Document, name string) Feed {
+	return Feed{name: filepath.Base(name), saved: doc, pinned: true}
+}
+
+// HasWindow tells whether the span that is shown can be chosen.
+func (f Feed) HasWindow() bool { return !f.pinned }
+
+// snapshot is all that one frame shows.
+type snapshot struct {
+	*document.Document
+	// history is nil if there is none to be had.
+	history *document.Series
+	// window is the one that was asked for.
+	window time.Duration
+}
+
+func (f Feed) fetch(ctx context.Context, window time.Duration) (*snapshot, error) {
+	parameters := url.Values{"top": {strconv.Itoa(maxListed)}}
+	if !f.pinned && window != wholeRun {
+		parameters.Set("window", window.String())
+	}
+	doc, err := f.listener.Signals(ctx, parameters)
+	if err != nil {
+		return nil, err
+	}
+	fetched := &snapshot{Document: doc, window: window}
+	parameters = url.Values{"window": {strconv.Itoa(historySeconds)}, "step": {"1s"}}
+	// A collector of several runs could otherwise answer for another.
+	if instance := doc.Context["instance.id"]; instance != "" {
+		parameters.Set("instance", instance)
+	}
+	if !f.pinned {
+		fetched.history, _ = f.listener.Series(ctx, parameters) // The document is worth showing without it.
+	}
+	return fetched, nil
+}
+
+func (s *snapshot) span() time.Duration { return time.Duration(s.Window.EndNS - s.Window.StartNS) }
+
+func (s *snapshot) deviceHistory(uuid string) document.DeviceSeries {
+	if s.history != nil {
+		for _, device := range s.history.Devices {
+			if device.UUID == uuid {
+				return device
+			}
+		}
+	}
+	return document.DeviceSeries{}
+}
+
+func (s *snapshot) engineHistory() document.EngineSeries {
+	if s.history == nil || s.history.Engine == nil {
+		return document.EngineSeries{}
+	}
+	return *s.history.Engine
+}

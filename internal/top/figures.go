@@ -1,0 +1,115 @@
+package top
+
+import (
+	"math"
+	"strconv"
+	"time"
+)
+
+const notMeasured = "-"
+
+// value turns null into NaN, which every format below shows as not measured.
+func value[T int64 | float64](figure *T) float64 {
+	if figure == nil {
+		return math.NaN()
+	}
+	return float64(*figure)
+}
+
+func isKnown(figure float64) bool { return !math.IsNaN(figure) && !math.IsInf(figure, 0) }
+
+// scaled writes three digits, in the largest of the units that the figure fills.
+func scaled(figure, step float64, units ...string) string {
+	const roundsUp = 999.5
+	if !isKnown(figure) {
+		return notMeasured
+	}
+	unit := 0
+	for ; math.Abs(figure) >= roundsUp && unit < len(units)-1; unit++ {
+		figure /= step
+	}
+	format, digits := byte('f'), 2
+	switch size := math.Abs(figure); {
+	case size >= 1e6, size > 0 && size < 0.1:
+		format = 'g'
+	case size >= 99.95, unit == 0 && size == math.Trunc(size):
+		digits = 0
+	case size >= 9.995:
+		digits = 1
+	}
+	return strconv.FormatFloat(figure, format, digits, 64) + units[unit]
+}
+
+func count(figure float64) string { return scaled(figure, 1000, "", "k", "M", "G", "T") }
+
+func size(bytes float64) string { return scaled(bytes, 1024, " B", " KiB", " MiB", " GiB", " TiB") }
+
+func bandwidth(bytesPerNanosecond float64) string {
+	return scaled(bytesPerNanosecond*1e9, 1000, " B/s", " kB/s", " MB/s", " GB/s", " TB/s")
+}
+
+func duration(nanoseconds float64) string {
+	if nanoseconds == 0 {
+		return "0"
+	}
+	return scaled(nanoseconds, 1000, " ns", " µs", " ms", " s")
+}
+
+func seconds(figure float64) string { return duration(figure * 1e9) }
+
+// percent never rounds something down to nothing.
+func percent(ratio float64) string {
+	if ratio > 0 && ratio < 0.0005 {
+		return "<0.1%"
+	}
+	return fixed(100*ratio, 1, "%")
+}
+
+func wholePercent(ratio float64) string {
+	if ratio > 0 && ratio <= 0.005 {
+		return "<1%"
+	}
+	return whole(100*ratio, "%")
+}
+
+func whole(figure float64, unit string) string { return fixed(figure, 0, unit) }
+
+func exact(figure float64) string { return whole(figure, "") }
+
+func fixed(figure float64, digits int, unit string) string {
+	if !isKnown(figure) {
+		return notMeasured
+	}
+	return strconv.FormatFloat(figure, 'f', digits, 64) + unit
+}
+
+func estimate(figure string, estimated bool) string {
+	if !estimated || figure == notMeasured {
+		return figure
+	}
+	return "~" + figure
+}
+
+// elapsed writes a span as a person would say it.
+func elapsed(span time.Duration) string {
+	switch {
+	case span < 9950*time.Millisecond:
+		return fixed(span.Seconds(), 1, " s")
+	case span < 100*time.Second:
+		return whole(span.Seconds(), " s")
+	case span < 100*time.Minute:
+		return whole(span.Minutes(), " min")
+	}
+	return fixed(span.Hours(), 1, " h")
+}
+
+func moment(nanoseconds float64, layout string) string {
+	if !(nanoseconds > 0) {
+		return notMeasured
+	}
+	return time.Unix(0, int64(nanoseconds)).Format(layout)
+}
+
+func clock(nanoseconds float64) string { return moment(nanoseconds, time.TimeOnly) }
+
+func date(nanoseconds int64) string { return moment(float64(nanoseconds), time.DateTime+" MST") }

@@ -1,0 +1,163 @@
+package top
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/gpuprof/gpuprof/internal/document"
+)
+
+const (
+	pidTag     = "process.pid"
+	threadCPU  = "process_threads_cpu_nanoseconds"
+	threadWait = "process_threads_wait_nanoseconds"
+)
+
+func cores(figure float64) string { return fixed(figure, 2, "") }
+
+var processTable = table{
+	name: "processes", empty: "No process used a GPU", source: "cuda", sortedBy: 2,
+	columns: []column{{title: "pid", kind: counted}, {title: "rank", kind: counted}, {title: "GPU time", kind: figures}, {title: "busy", kind: figures},
+		{title: "blocked", kind: figures}, {title: "cores", kind: figures}, {title: "RSS", kind: figures, optional: true},
+		{title: "GPU mem", kind: figures, optional: true}, {title: "process", width: 16}},
+	rows: func(s *snapshot) []row { return rowsOf(s.Summary.Processes, s.processRow) },
+}
+
+func (s *snapshot) processRow(p document.Process) row {
+	pid, name := figure(value(p.PID), exact), word(p.Name)
+	if p.Exited {
+		name = cell{text: p.Name + " (exited)", style: faint}
+	}
+	shown := []cell{pid, figure(value(p.Rank), exact), figure(value(p.GPUNanoseconds), duration), figure(value(p.BusyRatio), percent),
+		figure(value(p.HostWaitRatio), percent), figure(value(p.CPUCores), cores), figure(value(p.ResidentBytes), size), figure(value(p.GPUMemoryBytes), size), name}
+	key := pid.text + " " + p.Name
+	if p.PID == nil {
+		key = p.Name
+	}
+	return row{
+		key: key, keywords: pid.text, cells: shown,
+		detail: func() []field {
+			fields := []field{{"process", name.text}}
+			for i, label := range []string{"pid", "rank", "GPU time", "GPU busy", "blocked on a GPU", "CPU cores in use", "resident memory", "GPU memory"} {
+				fields = append(fields, field{label, shown[i].text})
+			}
+			return append(append(fields, field{"GPUs", strings.Join(p.Devices, "\n")}), attributes(s.Document, "process", pidTag, pid.text)...)
+		},
+	}
+}
+
+var threadTable = table{
+	name: "threads", empty: "No thread ran", source: "process", fromMetrics: true,
+	columns: []column{{title: "CPU", kind: figures, width: 6}, meterColumn, {title: "ran", kind: figures, width: 8}, {title: "queued", kind: figures, width: 8},
+		{title: "slices", kind: figures, optional: true}, {title: "pid"}, {title: "thread", width: 20}},
+	rows: threadRows,
+}
+
+func threadRows(s *snapshot) (rows []row) {
+	type thread struct{ pid, name string }
+	queued := map[thread]*float64{}
+	for _, m := range s.Metrics {
+		if m.Name == threadWait && m.Stats.Profile != nil {
+			for _, frame := range m.Stats.Frames {
+				queued[thread{m.Tags[pidTag], frame.Name}] = frame.Value
+			}
+		}
+	}
+	for _, m := range s.Metrics {
+		if m.Name != threadCPU || m.Stats.Profile == nil {
+			continue
+		}
+		for _, frame := range m.Stats.Frames {
+			pid, ran, waited := m.Tags[pidTag], value(frame.Value), value(queued[thread{m.Tags[pidTag], frame.Name}])
+			load := figure(ran/float64(s.span()), percent)
+			rows = append(rows, row{
+				key: pid + " " + frame.Name,
+				cells: []cell{load, {order: load.order, style: good}, figure(ran, duration), figure(waited, duration),
+					figure(float64(frame.Samples), count), word(pid), word(frame.Name)},
+				detail: func() []field {
+					return []field{{"thread", frame.Name}, {"pid", pid}, {"share of one CPU", load.text}, {"ran", duration(ran)},
+						{"queued for a CPU", duration(waited)}, {"times scheduled", exact(float64(frame.Samples))},
+						{"note", "Threads of one name are summed."}}
+				},
+			})
+		}
+	}
+	return rows
+}
+
+var probeTable = table{
+	name: "probes", empty: "No probe recorded anything", source: "probes", fromMetrics: true, sortedBy: 5,
+	columns: []column{{title: "value", kind: figures, width: 8}, {title: "count", kind: figures}, {title: "p99", kind: figures, optional: true},
+		{title: "type", optional: true}, {title: "pid", optional: true}, {title: "probe", width: 28}},
+	rows: func(s *snapshot) (rows []row) {
+		for _, m := range s.Metrics {
+			if isProbe(m) {
+				rows = append(rows, probeRows(m)...)
+			}
+		}
+		return rows
+	},
+}
+
+func isProbe(m document.Metric) bool { return m.Tags["scope.name"] == "probe" }
+
+// unitOf goes by the end of a metric's name, which is where its unit is.
+func unitOf(name string) func(float64) string {
+	switch {
+	case strings.HasSuffix(name, "_nanoseconds"), strings.HasSuffix(name, "_ns"):
+		return duration
+	case strings.HasSuffix(name, "_seconds"):
+		return seconds
+	case strings.HasSuffix(name, "_bytes"):
+		return size
+	}
+	return count
+}
+
+// ownTags leaves out those that every series of a process or GPU has.
+func ownTags(tags map[string]string) string {
+	own := map[string]string{}
+	for key, text := range tags {
+		switch prefix, _, dotted := strings.Cut(key, "."); {
+		case dotted && (prefix == "process" || prefix == "device" || prefix == "distributed" || prefix == "slurm" || prefix == "scope"):
+		default:
+			own[key] = text
+		}
+	}
+	return pairs(own)
+}
+
+// probeRows gives a profile a row for each frame, and any other metric one row.
+func probeRows(m document.Metric) []row {
+	unit, none := unitOf(m.Name), math.NaN()
+	build := func(frame string, figured, samples, p99 float64, more ...field) row {
+		name := strings.Join(strings.Fields(m.Name+" "+frame+" "+ownTags(m.Tags)), " ")
+		return row{
+			key: fmt.Sprint(m.Name, m.Tags, frame), keywords: pairs(m.Tags),
+			cells: []cell{figure(figured, unit), figure(samples, count), figure(p99, unit).estimated(true), word(m.Type), word(cmp.Or(m.Tags[pidTag], notMeasured)), word(name)},
+			detail: func() []field {
+				return append(append([]field{{"probe", m.Name}, {"frame", frame}, {"type", m.Type}}, more...), fieldsOf(m.Tags, strings.TrimSpace)...)
+			},
+		}
+	}
+	switch stats := m.Stats; {
+	case stats.Gauge != nil:
+		return []row{build("", stats.Value, none, none, field{"last", unit(stats.Value)}, field{"mean", unit(stats.Average)})}
+	case stats.Counter != nil:
+		return []row{build("", stats.Total, none, none, field{"total", unit(stats.Total)})}
+	case stats.Histogram != nil:
+		binned := func(at *float64) string { return estimate(unit(value(at)), true) }
+		return []row{build("", value(stats.Mean), float64(stats.Count), value(stats.P99),
+			field{"count", exact(float64(stats.Count))}, field{"sum", unit(value(stats.Sum))}, field{"mean", unit(value(stats.Mean))},
+			field{"least", unit(value(stats.Min))}, field{"p50", binned(stats.P50)}, field{"p95", binned(stats.P95)},
+			field{"p99", binned(stats.P99)}, field{"most", unit(value(stats.Max))})}
+	case stats.Profile != nil:
+		return rowsOf(stats.Frames, func(f document.Frame) row {
+			total, samples := value(f.Value), float64(f.Samples)
+			return build(f.Name, total, samples, none, field{"total", unit(total)}, field{"samples", exact(samples)}, field{"mean", unit(total / samples)})
+		})
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package top
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+const estimateNote = "~ marks an estimate: not every call was timed."
+
+var (
+	shareColumn = column{title: "share", kind: figures, width: 6}
+	meterColumn = column{kind: meters, width: meterWidth}
+	timeColumn  = column{title: "time", kind: figures, width: 8}
+	callsColumn = column{title: "calls", kind: figures, width: 5}
+	eachColumn  = column{title: "each", kind: figures, width: 8, optional: true}
+)
+
+var kernelTable = table{
+	name: "kernels", empty: "No kernel ran", source: "cuda",
+	columns: []column{shareColumn, meterColumn, timeColumn, callsColumn, eachColumn, {title: "category", width: 13}, {title: "kernel"}},
+	rows: func(s *snapshot) []row {
+		kernels := s.Summary.Kernels
+		unsampled := slices.ContainsFunc(kernels, func(k document.Kernel) bool { return k.Category == vocab.CategoryUnattributed })
+		return rowsOf(kernels, func(k document.Kernel) row { return kernelRow(k, unsampled) })
+	},
+}
+
+func kernelRow(k document.Kernel, graphsUnsampled bool) row {
+	style, calls := categoryStyle(k.Category), float64(k.Calls)
+	share, time := figure(value(k.Share), percent).estimated(k.Estimated), figure(value(k.Nanoseconds), duration).estimated(k.Estimated)
+	mean := time.order / calls
+	// Calls in a graph that has not been sampled are counted, but their time is not the kernel's yet.
+	if graphsUnsampled && value(k.Coverage) != 1 {
+		mean = math.NaN()
+	}
+	each := figure(mean, duration).estimated(k.Estimated || k.CallsEstimated)
+	name := cmp.Or(k.ShortName, k.Name)
+	return row{
+		key: k.Name, keywords: k.Name,
+		cells: []cell{share, {order: share.order, style: style}, time, figure(calls, count).estimated(k.CallsEstimated), each,
+			{text: k.Category, style: style}, word(name)},
+		detail: func() []field {
+			return []field{
+				{"kernel", name}, {"category", k.Category}, {"share of busy time", share.text}, {"time", time.text},
+				{"less overlap", estimate(duration(value(k.BusyNanoseconds)), k.Estimated)},
+				{"calls", estimate(exact(calls), k.CallsEstimated)}, {"timed one by one", percent(value(k.Coverage))},
+				{"mean call", each.text}, {"shortest call", duration(value(k.MinNanoseconds))},
+				{"longest call", duration(value(k.MaxNanoseconds))}, {"symbol", k.Name}, note(k.Estimated || k.CallsEstimated, estimateNote),
+			}
+		},
+	}
+}
+
+func note(applies bool, text string) field {
+	if !applies {
+		return field{}
+	}
+	return field{"note", text}
+}
+
+var categoryTable = table{
+	name: "categories", empty: "No kernel ran", source: "cuda",
+	columns: []column{shareColumn, meterColumn, timeColumn, callsColumn, {title: "category"}},
+	rows: func(s *snapshot) []row {
+		return rowsOf(s.Summary.Categories, func(c document.Category) row {
+			style := categoryStyle(c.Name)
+			share, time := figure(value(c.Share), percent).estimated(c.Estimated), figure(value(c.Nanoseconds), duration).estimated(c.Estimated)
+			return row{
+				key:   c.Name,
+				cells: []cell{share, {order: share.order, style: style}, time, figure(float64(c.Calls), count), {text: c.Name, style: style}},
+				detail: func() []field {
+					fields := []field{{"category", c.Name}, {"share of busy time", share.text}, {"time", time.text}, {"calls", exact(float64(c.Calls))}}
+					for _, k := range s.Summary.Kernels {
+						if k.Category == c.Name {
+							fields = append(fields, field{estimate(percent(value(k.Share)), k.Estimated), cmp.Or(k.ShortName, k.Name)})
+						}
+					}
+					return fields
+				},
+			}
+		})
+	},
+}
+
+var graphTable = table{
+	name: "graphs", empty: "No graph was replayed", source: "cuda",
+	columns: []column{timeColumn, {title: "replays", kind: figures}, {title: "each", kind: figures, width: 8},
+		{title: "sampled", kind: figures, optional: true}, {title: "id", optional: true}, {title: "graph"}},
+	rows: func(s *snapshot) []row { return rowsOf(s.Summary.Graphs, graphRow) },
+}
+
+func graphRow(g document.Graph) row {
+	replays, estimated := float64(g.Replays), g.UntimedReplays > 0
+	time := figure(float64(g.Nanoseconds), duration).estimated(estimated)
+	each := figure(time.order/replays, duration).estimated(estimated)
+	return row{
+		key:   g.ID,
+		cells: []cell{time, figure(replays, count), each, figure(float64(g.SampledReplays), count), {text: g.ID, style: faint}, word(cmp.Or(g.Name, g.ID))},
+		detail: func() []field {
+			return []field{
+				{"graph", cmp.Or(g.Name, g.ID)}, {"id", g.ID}, {"nodes", exact(value(g.Nodes))}, {"time", time.text}, {"replays", exact(replays)},
+				{"mean replay", each.text}, {"traced node by node", exact(float64(g.SampledReplays))},
+				{"not timed", exact(float64(g.UntimedReplays))}, note(estimated, "~ marks an estimate: a replay that was not timed is given a neighbour's time."),
+			}
+		},
+	}
+}
+
+var copyTable = table{
+	name: "copies", empty: "Nothing was copied outside graphs", source: "cuda",
+	columns: []column{timeColumn, callsColumn, {title: "bytes", kind: figures, width: 8}, {title: "rate", kind: figures, width: 9}, {title: "direction"}},
+	rows: func(s *snapshot) []row {
+		return rowsOf(s.Summary.Copies, func(c document.Copy) row {
+			time, calls, bytes := float64(c.Nanoseconds), float64(c.Calls), float64(c.Bytes)
+			return row{
+				key:   c.Kind,
+				cells: []cell{figure(time, duration), figure(calls, count), figure(bytes, size), figure(bytes/time, bandwidth), word(c.Kind)},
+				detail: func() []field {
+					return []field{{"direction", c.Kind}, {"time", duration(time)}, {"calls", exact(calls)}, {"bytes", exact(bytes)},
+						{"mean size", size(bytes / calls)}, {"rate while copying", bandwidth(bytes / time)}}
+				},
+			}
+		})
+	},
+}
+
+var waitTable = table{
+	name: "waits", empty: "No thread waited for a GPU", source: "cuda",
+	columns: []column{timeColumn, callsColumn, eachColumn, {title: "blocked in"}},
+	rows: func(s *snapshot) []row {
+		return rowsOf(s.Summary.Waits, func(w document.Wait) row {
+			time, calls := float64(w.Nanoseconds), float64(w.Calls)
+			return row{
+				key:   w.Kind,
+				cells: []cell{figure(time, duration), figure(calls, count), figure(time/calls, duration), word(w.Kind)},
+				detail: func() []field {
+					return []field{{"blocked in", w.Kind}, {"time, of all threads", duration(time)}, {"calls", exact(calls)}, {"mean wait", duration(time / calls)}}
+				},
+			}
+		})
+	},
+}
