@@ -7,13 +7,15 @@ import (
 	"net/http"
 	"net/netip"
 	"strings"
+
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/page"
 )
 
 const healthPath = "/health"
 
 // Access is who may ask.
 type Access struct {
-	// Token, if set, is needed as a bearer token everywhere but /health.
+	// Token, if set, is needed as a bearer token everywhere but /health and the page's files.
 	Token string
 	// Loopback refuses other names in the Host header, by which a web page could reach us through DNS rebinding.
 	Loopback bool
@@ -25,7 +27,7 @@ func (a Access) guard(next http.Handler) http.Handler {
 		switch {
 		case a.Loopback && !namesLoopback(request.Host):
 			refuse(w, http.StatusForbidden, "this listener answers only to localhost; the Host header names another")
-		case a.Token != "" && request.URL.Path != healthPath && !a.accepts(request.Header.Get("Authorization")):
+		case a.Token != "" && !isOpen(request.URL.Path) && !a.accepts(request.Header.Get("Authorization")):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			refuse(w, http.StatusUnauthorized, "the bearer token is missing or wrong")
 		default:
@@ -33,6 +35,9 @@ func (a Access) guard(next http.Handler) http.Handler {
 		}
 	})
 }
+
+// isOpen picks what holds no data. A browser cannot send a token until it has the page.
+func isOpen(path string) bool { return path == healthPath || page.Has(path) }
 
 func (a Access) accepts(authorization string) bool {
 	scheme, token, _ := strings.Cut(authorization, " ")

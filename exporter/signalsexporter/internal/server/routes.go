@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/page"
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/pprof"
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/query"
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/render"
@@ -38,6 +39,7 @@ func New(data *store.Store, access Access) http.Handler {
 	mux.Handle("GET /timeline", r.route(r.timeline, "top", "bucket"))
 	mux.Handle("GET /series", r.route(r.series, "step"))
 	mux.Handle("GET /profile", r.route(r.profile))
+	page.Register(mux)
 	return access.guard(mux)
 }
 

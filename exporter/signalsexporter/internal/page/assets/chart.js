@@ -1,0 +1,105 @@
+// The lanes on their one time axis, with the cursor, the spans and the error marks over them.
+
+import { swatch } from './categories.js';
+import { byId, fill, html } from './dom.js';
+import * as format from './format.js';
+import { chartModel } from './lanes.js';
+import { ceiling, lines, scaleOf, stack } from './plot.js';
+import { state } from './state.js';
+
+const markReach = 6;
+const tooltipCategories = 6;
+
+// cursor is a time, and draft a span that is being selected.
+export const chart = { model: null, cursor: null, draft: null };
+let scale;
+// readouts write each lane's figures at a time, or with null its latest.
+let readouts = [];
+
+const indexAt = (steps, at) => steps.findIndex((step) => step.from <= at && at <= step.to);
+
+function lane(title, readout, top, plot) {
+  return html('div.lane', { 'data-lane': title },
+    html('div.lane-title', {}, html('h3', {}, title), readout), html('div.plot', {}, html('span.top', {}, top), plot));
+}
+
+function stackLane({ slices, categories, lanes }) {
+  if (!slices.length) {
+    return lane('GPU time', null, '', html('p.untraced', {}, 'No kernel was traced in this span. Sources says whether tracing is on.'));
+  }
+  const readout = html('span.readout');
+  readouts.push((at) => fill(readout, html('span', {}, 'busy ', html('b', {}, format.percent(slices[at == null ? slices.length - 1 : indexAt(slices, at)]?.busy)))));
+  return lane('GPU time', readout, '100%', stack(scale, lanes.length > 5 ? 132 : 190, slices, categories));
+}
+
+function lineLane(each, _, all) {
+  const [readout, top] = [html('span.readout'), ceiling(each)];
+  readouts.push((at) => fill(readout, each.lines.map((line) => {
+    // The newest step has often had no reading yet.
+    const values = line.columns.map((column) => (at == null ? column.at(-1) ?? column.at(-2) : column[indexAt(each.steps, at)]));
+    return html('span', {}, line.label && [html(`i.stroke.tone.${line.tone}.${line.style ?? ''}`), `${line.label} `],
+      html('b', {}, format.about(format.spread(values, each.write), line.style === 'estimated')));
+  })));
+  return lane(each.title, readout, each.top ? '100%' : each.write(top), lines(scale, all.length > 5 ? 30 : 44, each, top));
+}
+
+const placed = (at) => ({ left: `${scale.x(at)}px` });
+
+function timeAxis({ marks, omittedDevices }) {
+  const fits = (at) => scale.x(at) < scale.width - 22;
+  return [
+    html('div.axis', {}, scale.ticks.filter(fits).map((at) => html('span', { style: placed(at) }, scale.label(at)))),
+    marks.length > 0 && html('div.marks', {}, html('span.top', {}, 'errors'), marks.map((mark) => html(`i.mark.${mark.level}`, { style: placed(mark.at) }))),
+    omittedDevices > 0 && html('p.hint', {}, `${format.plural(omittedDevices, 'more GPU')} not drawn.`),
+  ];
+}
+
+export function drawChart(data) {
+  if (data) chart.model = chartModel(data);
+  const width = byId('overlay').clientWidth;
+  if (!chart.model || !width) return;
+  const { axis, lanes } = chart.model;
+  scale = scaleOf(axis.from < axis.to ? axis : { from: axis.to - 1e3, to: axis.to }, width);
+  readouts = [];
+  fill(byId('lanes'), stackLane(chart.model), lanes.map(lineLane), timeAxis(chart.model));
+  drawOverlay();
+}
+
+function shade(span, name, label) {
+  const [left, right] = [Math.max(0, scale.x(span.from)), Math.min(scale.width, scale.x(span.to))];
+  return left < right && html(`div.shade.${name}`, { style: { left: `${left}px`, width: `${right - left}px` } }, label && html('b', {}, label));
+}
+
+export function drawOverlay() {
+  if (!scale) return;
+  const { cursor, draft, model } = chart;
+  const spans = { a: state.a, b: state.b, ...(draft && { [draft.second ? 'b' : 'a']: draft }) };
+  fill(byId('overlay'),
+    Object.entries(spans).map(([name, span]) => span && shade(span, name, span === draft ? format.length(span.to - span.from) : spans.b && name.toUpperCase())),
+    cursor != null && html('div.cursor', { style: placed(cursor) }));
+  readouts.forEach((write) => write(cursor));
+  const tooltip = byId('tooltip');
+  tooltip.hidden = cursor == null || draft != null;
+  if (!tooltip.hidden) {
+    fill(tooltip, describe(model, cursor));
+    const x = byId('overlay').offsetLeft + scale.x(cursor);
+    const fitsRight = x + 14 + tooltip.offsetWidth < byId('chart').clientWidth;
+    tooltip.style.left = `${Math.max(0, fitsRight ? x + 14 : x - 14 - tooltip.offsetWidth)}px`;
+  }
+}
+
+function describe({ slices, marks }, at) {
+  const slice = slices[indexAt(slices, at)];
+  const row = (icon, name, share, estimated) => html('p', {}, icon, html('span', {}, name), html('b', {}, format.about(format.percent(share), estimated)));
+  const largest = [...(slice?.shares ?? [])].filter(([, share]) => share > 0).sort((a, b) => b[1] - a[1]);
+  const rest = largest.splice(tooltipCategories).reduce((sum, [, share]) => sum + share, 0);
+  return [
+    html('h4', {}, format.clock(at, 1)),
+    largest.map(([name, share]) => row(swatch(name), name, share, slice.estimated)),
+    rest > 0 && row(swatch('(other)'), '(other)', rest, slice.estimated),
+    slice ? row(html('i.swatch.idle'), 'idle', 1 - slice.busy) : html('p.muted', {}, 'Not traced'),
+    slice?.kernels.length > 0 && html('div.kernels', {}, slice.kernels.map((kernel) => row(null, kernel.short_name, kernel.share, slice.estimated))),
+    marks.filter((mark) => Math.abs(scale.x(mark.at) - scale.x(at)) <= markReach).slice(0, 2)
+      .map((mark) => html('div.failure', {}, html('b', {}, format.plural(mark.count, 'error')), ` ${mark.message}`)),
+  ];
+}

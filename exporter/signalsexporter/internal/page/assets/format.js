@@ -1,0 +1,61 @@
+// Writes figures for people. null, which is not measured, is a dash and never a zero.
+
+export const dash = '–';
+
+const measured = (write) => (value) => (value == null || !Number.isFinite(value) ? dash : write(value));
+const threeDigits = (value) => String(Number(value.toPrecision(3)));
+
+function scaled(units) {
+  return measured((value) => {
+    const rounded = Number(value.toPrecision(3));
+    const [size, unit] = units.findLast(([size]) => Math.abs(rounded) >= size) ?? units[0];
+    return threeDigits(rounded / size) + unit;
+  });
+}
+
+export const count = scaled([[1, ''], [1e3, 'k'], [1e6, 'M'], [1e9, 'G']]);
+export const nanoseconds = scaled([[1, ' ns'], [1e3, ' µs'], [1e6, ' ms'], [1e9, ' s']]);
+export const seconds = measured((value) => (value === 0 ? '0 s' : nanoseconds(value * 1e9)));
+export const byteRate = scaled([[1, ' B/s'], [1e3, ' kB/s'], [1e6, ' MB/s'], [1e9, ' GB/s'], [1e12, ' TB/s']]);
+export const watts = measured((value) => `${Math.round(value)} W`);
+export const megahertz = measured((value) => `${Math.round(value)} MHz`);
+export const whole = measured((value) => value.toLocaleString('en-US'));
+export const percent = measured((value) => (value > 0 && value < 0.0005 ? '<0.1%' : `${(value * 100).toFixed(1)}%`));
+
+// about marks an estimate.
+export const about = (text, estimated = true) => (estimated && text !== dash ? `~${text}` : text);
+
+// spread writes the least and the most of several GPUs' or processes' figures.
+export function spread(values, write) {
+  const known = values.filter((value) => value != null);
+  const [least, most] = [write(Math.min(...known)), write(Math.max(...known))];
+  return least === most ? least : `${least} – ${most}`;
+}
+
+// quantile writes p50, p95 or p99 of a latency.
+export function quantile(latency, name) {
+  const value = latency?.[`${name}_seconds`];
+  return value == null && latency?.beyond_seconds != null ? `>${seconds(latency.beyond_seconds)}` : about(seconds(value));
+}
+
+function signed(value, digits, unit) {
+  const size = Math.abs(value).toFixed(digits);
+  return (Number(size) === 0 ? '' : value < 0 ? '−' : '+') + size + unit;
+}
+
+export const points = measured((difference) => signed(difference * 100, 1, ' pt'));
+export const growth = measured((ratio) => (ratio >= 3 ? `×${threeDigits(ratio)}` : signed((ratio - 1) * 100, 0, '%')));
+
+// Times on the page are milliseconds since the epoch, and are shown in the browser's zone.
+export const toMs = (ns) => ns / 1e6;
+
+export function clock(ms, fractionalSecondDigits) {
+  return new Date(ms).toLocaleTimeString('en-GB', { hour: '2-digit', minute: '2-digit', second: '2-digit', fractionalSecondDigits });
+}
+
+export function length(ms) {
+  if (ms < 120e3) return `${threeDigits(ms / 1e3)} s`;
+  return ms < 7200e3 ? `${threeDigits(ms / 60e3)} min` : `${threeDigits(ms / 3600e3)} h`;
+}
+
+export const plural = (number, noun) => `${whole(number)} ${noun}${number === 1 ? '' : 's'}`;

@@ -1,0 +1,81 @@
+// Picks, from /timeline and /series, what each lane of the chart shows.
+
+import { inStackOrder } from './categories.js';
+import * as format from './format.js';
+
+const { toMs } = format;
+
+// A slice is the GPUs' time between two moments, as shares of the time that was traced.
+function timelineSlices({ buckets, bucket_ns: width, window }) {
+  return buckets.filter((bucket) => bucket.busy_ns + bucket.idle_ns > 0).map((bucket) => {
+    const traced = bucket.busy_ns + bucket.idle_ns;
+    const [from, to] = [Math.max(bucket.start_ns, window.start_ns), Math.min(bucket.start_ns + width, window.end_ns)];
+    return {
+      from: toMs(from), to: toMs(to), estimated: bucket.estimated, busy: bucket.busy_ns / traced,
+      wait: bucket.processes ? Math.min(1, bucket.host_wait_ns / (bucket.processes * (to - from))) : null,
+      shares: new Map(Object.entries(bucket.categories).map(([name, ns]) => [name, ns / traced])),
+      kernels: bucket.kernels.filter((kernel) => kernel.short_name !== '(other)').map((kernel) => ({ ...kernel, share: kernel.nanoseconds / traced })),
+    };
+  });
+}
+
+function seriesSlices(work, steps) {
+  return steps.map((step, i) => ({
+    ...step, estimated: work.estimated[i], busy: work.busy_ratio?.[i], wait: work.host_wait_ratio?.[i], kernels: [],
+    shares: new Map(Object.entries(work.categories).map(([name, shares]) => [name, shares[i] ?? 0])),
+  })).filter((slice) => slice.busy != null);
+}
+
+// The timeline is finer, and goes by the GPU's own clock, but it keeps only minutes. The series gives what is older.
+function slicesOf(series, timeline, steps) {
+  const fine = timeline ? timelineSlices(timeline) : [];
+  const begins = fine[0]?.from ?? Infinity;
+  const older = seriesSlices(series.work, steps).filter((slice) => slice.from < begins);
+  if (older.length) older.at(-1).to = Math.min(older.at(-1).to, begins);
+  return [...older, ...fine];
+}
+
+// A line has a column for each GPU, or just one.
+const line = (label, tone, columns, style) => ({ label, tone, columns: columns.filter(Boolean), style });
+
+function engineLanes(engine) {
+  const latency = (title, key) => ({
+    title, write: format.seconds,
+    lines: [line('mean', 'third', [engine[`${key}_mean_seconds`]]), line('p99', 'second', [engine[`${key}_p99_seconds`]], 'estimated')],
+  });
+  return [
+    { title: 'Output tokens/s', write: format.count, lines: [line('', 'first', [engine.output_tokens_per_second], 'filled')] },
+    { title: 'Prompt tokens/s', write: format.count, lines: [line('', 'first', [engine.prompt_tokens_per_second], 'filled')] },
+    { title: 'Requests', write: format.count, lines: [line('running', 'first', [engine.running]), line('waiting', 'second', [engine.waiting])] },
+    latency('Time to first token', 'ttft'),
+    engine.tpot_mean_seconds ? latency('Time per output token', 'tpot') : latency('Request latency', 'e2e'),
+  ];
+}
+
+function deviceLanes(devices) {
+  const each = (key) => devices.map((device) => device[key]);
+  const link = (title, key) => ({
+    title, write: format.byteRate,
+    lines: [line('out', 'first', each(`${key}_tx_bytes_per_second`)), line('in', 'third', each(`${key}_rx_bytes_per_second`))],
+  });
+  return [
+    { title: 'Power', write: format.watts, lines: [line('', 'second', each('power_watts')), line('limit', 'limit', each('power_limit_watts'))] },
+    { title: 'SM clock', write: format.megahertz, lines: [line('', 'third', each('sm_clock_megahertz'))] },
+    link('PCIe', 'pcie'), link('NVLink', 'nvlink'),
+  ];
+}
+
+export function chartModel({ axis, series, timeline }) {
+  const steps = series.edges_ns.slice(1).map((edge, i) => ({ from: toMs(series.edges_ns[i]), to: toMs(edge) }));
+  const slices = slicesOf(series, timeline, steps);
+  const wait = { title: 'Host waiting for the GPU', write: format.percent, top: 1, steps: slices, lines: [line('', 'limit', [slices.length && slices.map((slice) => slice.wait)], 'filled')] };
+  const driver = { title: 'GPU utilization, by the driver', write: format.percent, top: 1, lines: [line('', 'first', series.devices.map((device) => device.utilization))] };
+  const lanes = [slices.length ? wait : driver, ...(series.engine ? engineLanes(series.engine) : []), ...deviceLanes(series.devices)]
+    .map((lane) => ({ steps, ...lane, lines: lane.lines.filter((each) => each.columns.length) }))
+    .filter((lane) => lane.lines.length);
+  return {
+    axis, slices, lanes, categories: inStackOrder(slices.flatMap((slice) => [...slice.shares.keys()])),
+    marks: series.errors.map((mark) => ({ ...mark, at: Math.min(toMs(mark.log_ns), steps[mark.step].to) })),
+    omittedDevices: series.omitted_devices,
+  };
+}
