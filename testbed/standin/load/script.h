@@ -61,6 +61,7 @@ Commands graph_commands();
 Commands control_commands();
 Commands trouble_commands();
 Commands recording_commands();
+Commands hip_commands();
 
 Action compile(const std::vector<std::string>& lines);
 

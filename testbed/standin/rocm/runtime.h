@@ -1,0 +1,52 @@
+// What the stand-in SDK learns from HIP and HSA, as the real one does by wrapping their tables.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "core/clock.h"
+#include "rocm/api.h"
+
+namespace standin::rocm {
+
+namespace api = gpuprof::rocm;
+
+// A call's place here is its number, which is not the real SDK's.
+constexpr std::array<std::string_view, 10> kHipCalls = {
+    "hipDeviceSynchronize", "hipEventRecord",       "hipEventSynchronize",      "hipGraphLaunch",     "hipLaunchKernel",
+    "hipMemcpyAsync",       "hipStreamSynchronize", "hipStreamSynchronize_spt", "hipStreamWaitEvent", "hipMemcpy"};
+
+inline uint64_t boot_time() { return gpuprof::read_clock(CLOCK_BOOTTIME); }
+
+// Work that has been queued.
+struct Dispatch {
+  uint32_t gpu = 0;
+  gpuprof::Span span;
+  std::string kernel;  // Empty for a copy. The symbol of "?" is never announced.
+  api::CopyDirection direction = api::kHostToHost;
+  uint64_t bytes = 0;
+};
+
+class Runtime {
+ public:
+  virtual ~Runtime() = default;
+  // HSA has started. The SDK itself started earlier, when HIP's library was loaded.
+  virtual void start_gpu() = 0;
+  virtual void call(std::string_view name, const std::function<void()>& body) = 0;
+  // Its record is made when it ends.
+  virtual void submit(const Dispatch& dispatch) = 0;
+  virtual void unload_kernels() = 0;
+
+  // Faults.
+  virtual void drop(uint64_t records) = 0;
+  virtual void stall(uint64_t ns) = 0;
+  virtual void shorten_records() = 0;
+};
+
+// The type of standin_rocm_register, which gives null if no tool is asked for, and of standin_rocm_runtime.
+using GetRuntime = Runtime* (*)();
+
+}  // namespace standin::rocm

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <set>
+
+#include "standin/rocm/buffer.h"
+
+namespace standin::rocm {
+
+[[noreturn]] void fatal(const std::string& what);
+
+api::Handle gpu_agent(uint32_t gpu);
+constexpr api::Handle kCpuAgent{7000};
+
+// The SDK, with room for one context and one buffer.
+class Sdk final : public Runtime {
+ public:
+  enum Stage : uint8_t { kLoaded, kInitializing, kRunning, kFinalized };
+  struct Service {
+    void* callback = nullptr;
+    std::set<api::Operation> operations;  // Empty for all.
+  };
+
+  static Sdk& get();
+  void initialize();
+  void create_buffer(Buffer::Settings settings);
+  void flush();
+
+  void start_gpu() override;
+  void call(std::string_view name, const std::function<void()>& body) override;
+  void submit(const Dispatch& dispatch) override;
+  void unload_kernels() override;
+  void drop(uint64_t records) override;
+  void stall(uint64_t ns) override;
+  void shorten_records() override { short_records_ = true; }
+
+  // What the tool has set. Only `started` changes once the SDK is running.
+  std::atomic<Stage> stage{kLoaded};
+  std::atomic<bool> started{false};
+  std::map<api::CallbackKind, Service> callbacks;
+  std::set<api::RecordKind> recorded;
+  api::TableCallback on_hsa_table = nullptr;
+
+ private:
+  // What a fork leaves behind, and the child makes anew.
+  struct Process {
+    Buffer* buffer = nullptr;
+    std::mutex mutex;
+    std::condition_variable changed;
+    std::multimap<uint64_t, Payload> in_flight;  // By end.
+    std::map<std::pair<uint32_t, std::string>, uint64_t> kernels;
+  };
+
+  void notify(api::CallbackKind kind, api::Operation operation, uint32_t phase, void* payload, uint64_t* scratch);
+  void announce(uint64_t kernel, const std::string& name, uint32_t phase);
+  uint64_t load_kernel(const Dispatch& dispatch);
+  void complete_work();
+  void restart_in_child();
+  void finalize();
+
+  uint32_t version_ = 0;
+  std::vector<api::Tool> tools_;
+  Buffer::Settings buffer_settings_;
+  Process* process_ = new Process;
+  uint64_t last_kernel_ = 0;
+  std::atomic<bool> short_records_{false};
+};
+
+}  // namespace standin::rocm
