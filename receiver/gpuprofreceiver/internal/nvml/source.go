@@ -37,10 +37,10 @@ type slot struct {
 	index int
 	// shown is set while the GPU is among those read.
 	shown    bool
-	identify worker[identity]
-	figures  worker[condition]
+	identify source.Worker[identity]
+	figures  source.Worker[condition]
 	// XIDs are read apart, since they matter most when other calls hang.
-	xids    worker[nvml.Return]
+	xids    source.Worker[nvml.Return]
 	gpu     *gpu
 	watcher *xidWatcher
 }
@@ -59,7 +59,9 @@ func (s *Source) Read(reading *source.Reading) {
 		}
 	}
 	if s.library == nil {
-		reading.Report(source.Unavailable(name, s.openError.Error()))
+		health := source.Unavailable(name, s.openError.Error())
+		health.Idle = true // The runner may know that the host's GPUs are another vendor's.
+		reading.Report(health)
 		return
 	}
 	patience := min(reading.Run.Interval/3, lastPatience)
@@ -69,8 +71,8 @@ func (s *Source) Read(reading *source.Reading) {
 	s.identify(reading, patience)
 	s.startShown(reading)
 	for _, each := range s.slots {
-		each.figures.collect(reading, patience)
-		each.xids.collect(reading, patience)
+		each.figures.Collect(reading, patience)
+		each.xids.Collect(reading, patience)
 	}
 	reading.Report(s.health(reading.Run.Interval))
 }
@@ -82,13 +84,13 @@ func (s *Source) identify(reading *source.Reading, patience time.Duration) {
 		if each.gpu == nil {
 			period = openPeriod
 		}
-		if known := each.identify.outcome; each.identify.started.IsZero() || !reading.Last && reading.Due(each.identify.started, period) {
-			each.identify.start(reading, name, func(*source.Reading) identity { return identify(s.library, each.index, known) })
+		if known := each.identify.Outcome; each.identify.Started.IsZero() || !reading.Last && reading.Due(each.identify.Started, period) {
+			each.identify.Start(reading, name, func(*source.Reading) identity { return identify(s.library, each.index, known) })
 		}
 	}
 	for _, each := range s.slots {
-		each.identify.collect(reading, patience)
-		if found := each.identify.outcome; each.gpu == nil && found.handle != nil {
+		each.identify.Collect(reading, patience)
+		if found := each.identify.Outcome; each.gpu == nil && found.handle != nil {
 			each.gpu, each.watcher = newGPU(s.library, found), newXIDWatcher(s.library, found.handle)
 		}
 	}
@@ -96,10 +98,10 @@ func (s *Source) identify(reading *source.Reading, patience time.Duration) {
 
 func (s *Source) startShown(reading *source.Reading) {
 	// CUDA does not number the GPUs that this user may not open.
-	open := slices.DeleteFunc(slices.Clone(s.slots), func(each *slot) bool { return each.identify.outcome.failure == nvml.ERROR_NO_PERMISSION })
+	open := slices.DeleteFunc(slices.Clone(s.slots), func(each *slot) bool { return each.identify.Outcome.failure == nvml.ERROR_NO_PERMISSION })
 	candidates := make([]candidate, len(open))
 	for place, each := range open {
-		candidates[place] = each.identify.outcome.candidate()
+		candidates[place] = each.identify.Outcome.candidate()
 	}
 	for _, each := range s.slots {
 		each.shown = false
@@ -107,7 +109,7 @@ func (s *Source) startShown(reading *source.Reading) {
 	chosen := s.visibility.choose(candidates)
 	for place, each := range open {
 		// A worker may have set a CUDA_VISIBLE_DEVICES of its own.
-		seen, found := reading.Run.GPUs.Seen, each.identify.outcome
+		seen, found := reading.Run.GPUs.Seen, each.identify.Outcome
 		named, isChosen := chosen[place]
 		each.shown = isChosen || seen(found.resource.ID) || slices.ContainsFunc(candidates[place].instances, seen)
 		if !each.shown || each.gpu == nil {
@@ -116,8 +118,8 @@ func (s *Source) startShown(reading *source.Reading) {
 		found.instances = slices.DeleteFunc(slices.Clone(found.instances), func(instance identity) bool {
 			return (named != nil || !isChosen) && !slices.Contains(named, instance.resource.ID) && !seen(instance.resource.ID)
 		})
-		each.figures.start(reading, name, func(part *source.Reading) condition { return each.gpu.read(part, found) })
-		each.xids.start(reading, name+"/xid", func(part *source.Reading) nvml.Return { return each.watcher.read(part, found.resource) })
+		each.figures.Start(reading, name, func(part *source.Reading) condition { return each.gpu.read(part, found) })
+		each.xids.Start(reading, name+"/xid", func(part *source.Reading) nvml.Return { return each.watcher.read(part, found.resource) })
 	}
 }
 
@@ -130,16 +132,16 @@ func (s *Source) health(interval time.Duration) source.Health {
 			continue
 		}
 		shown++
-		if each.gpu == nil && each.identify.outcome.failure != nvml.SUCCESS {
+		if each.gpu == nil && each.identify.Outcome.failure != nvml.SUCCESS {
 			unopened++
 		}
 		if problem := each.problem(interval); problem != "" {
 			problems = append(problems, problem)
 		}
-		for _, what := range each.figures.outcome.unsupported {
+		for _, what := range each.figures.Outcome.unsupported {
 			unsupported[what] = true
 		}
-		if each.xids.outcome != nvml.SUCCESS {
+		if each.xids.Outcome != nvml.SUCCESS {
 			unsupported["XID events"] = true
 		}
 	}
@@ -161,9 +163,9 @@ func (s *Source) health(interval time.Duration) source.Health {
 }
 
 func (s *slot) problem(interval time.Duration) string {
-	found, state := s.identify.outcome, s.figures.outcome
+	found, state := s.identify.Outcome, s.figures.Outcome
 	label := cmp.Or(found.resource.ID, fmt.Sprint("GPU ", s.index))
-	trouble := cmp.Or(s.figures.trouble(interval), s.xids.trouble(interval), s.identify.trouble(interval))
+	trouble := cmp.Or(s.figures.Trouble(interval), s.xids.Trouble(interval), s.identify.Trouble(interval))
 	switch {
 	case state.lost:
 		return label + " is lost"
@@ -181,7 +183,7 @@ func (s *slot) problem(interval time.Duration) string {
 func (s *Source) Close() {
 	// Shutting down under a call that is still in the driver would free what it is using.
 	inUse := slices.ContainsFunc(s.slots, func(each *slot) bool {
-		return each.identify.running != nil || each.figures.running != nil || each.xids.running != nil
+		return each.identify.Running() || each.figures.Running() || each.xids.Running()
 	})
 	if s.library == nil || inUse {
 		return

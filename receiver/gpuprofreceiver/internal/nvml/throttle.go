@@ -8,6 +8,7 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/gpuprof/gpuprof/internal/vocab"
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/source"
 )
 
 // throttleClock turns samples of the mask of reasons into time. The driver's own timers cover only some reasons.
@@ -20,7 +21,7 @@ type throttleClock struct {
 // add lets a sample stand for the time since the last one, unless that was too long ago to speak for.
 func (c *throttleClock) add(mask uint64, now time.Time, interval time.Duration) {
 	elapsed := now.Sub(c.sampledAt)
-	if c.sampledAt = now; elapsed > hungIntervals*interval {
+	if c.sampledAt = now; elapsed > source.HungIntervals*interval {
 		return
 	}
 	c.observed += elapsed

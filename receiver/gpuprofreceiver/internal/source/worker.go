@@ -1,0 +1,81 @@
+package source
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	// HungIntervals is how many a call may take before it is hung. GPUs take seconds to wake, so there is a floor.
+	HungIntervals = 3
+	hungFloor     = 3 * time.Second
+)
+
+// Worker runs one job at a time, so a call that blocks for ever holds one thread and no more.
+// What a job touches is its own until Collect has seen it end.
+type Worker[Outcome any] struct {
+	// Outcome and panicked are those of the last job to end.
+	Outcome  Outcome
+	panicked error
+
+	Started time.Time
+	running *job[Outcome]
+}
+
+type job[Outcome any] struct {
+	done     chan struct{}
+	part     *Reading
+	outcome  Outcome
+	panicked error
+}
+
+// Start gives work a reading of its own to fill in, unless the last job is still running.
+func (w *Worker[Outcome]) Start(reading *Reading, scope string, work func(*Reading) Outcome) {
+	if w.Collect(reading, 0); w.running != nil {
+		return
+	}
+	next := &job[Outcome]{done: make(chan struct{}), part: reading.Part(scope)}
+	w.Started, w.running = time.Now(), next
+	go func() {
+		defer close(next.done)
+		defer func() {
+			if failure := recover(); failure != nil {
+				next.panicked = fmt.Errorf("gpuprof failed while reading it: %v", failure)
+			}
+		}()
+		next.outcome = work(next.part)
+	}()
+}
+
+// Collect waits until the job has ended or has run for patience. What an ended job wrote goes to reading.
+func (w *Worker[Outcome]) Collect(reading *Reading, patience time.Duration) {
+	if w.running == nil {
+		return
+	}
+	if left := patience - time.Since(w.Started); left > 0 {
+		select {
+		case <-w.running.done:
+		case <-time.After(left):
+		}
+	}
+	select {
+	case <-w.running.done:
+		reading.Absorb(w.running.part)
+		w.Outcome, w.panicked, w.running = w.running.outcome, w.running.panicked, nil
+	default:
+	}
+}
+
+// Trouble says what is wrong with the job itself, or returns "".
+func (w *Worker[Outcome]) Trouble(interval time.Duration) string {
+	if w.running != nil && time.Since(w.Started) > max(hungFloor, HungIntervals*interval) {
+		return "a call to the driver has not returned"
+	}
+	if w.panicked != nil {
+		return w.panicked.Error()
+	}
+	return ""
+}
+
+// Running tells whether a job has not been seen to end.
+func (w *Worker[Outcome]) Running() bool { return w.running != nil }
