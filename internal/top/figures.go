@@ -97,7 +97,7 @@ func elapsed(span time.Duration) string {
 		return fixed(span.Seconds(), 1, " s")
 	case span < 100*time.Second:
 		return whole(span.Seconds(), " s")
-	case span < 100*time.Minute:
+	case span < time.Hour:
 		return whole(span.Minutes(), " min")
 	}
 	return fixed(span.Hours(), 1, " h")

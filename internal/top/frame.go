@@ -25,7 +25,7 @@ func (m *model) tooSmall() bool { return m.width < leastWidth || m.height < leas
 func (m *model) frame() []cells.Line {
 	if m.tooSmall() {
 		lines := cells.Wrap(fmt.Sprintf("gpuprof top needs %d×%d", leastWidth, leastHeight), m.width, normal)
-		return lines[:min(len(lines), max(m.height, 0))]
+		return clipAll(lines[:min(len(lines), max(m.height, 0))], m.width)
 	}
 	lines := []cells.Line{m.title(m.width, m.state())}
 	switch {
@@ -81,6 +81,8 @@ func (m *model) title(width int, state cells.Line) cells.Line {
 		span += " to " + moment(float64(m.shown.Window.EndNS), "Jan 2 15:04:05")
 	case m.shown.window == wholeRun:
 		span = "whole run, " + span
+	case m.shown.span() < m.shown.window*9/10:
+		span += " of the last " + elapsed(m.shown.window)
 	default:
 		span = "last " + span
 	}
@@ -119,10 +121,10 @@ func (m *model) overview() []cells.Line {
 	}
 	var lines []cells.Line
 	if m.failure != nil {
-		lines = append(lines, cells.Text(m.failure.Error(), cells.Style{Colour: bad.Colour}))
+		lines = append(lines, cells.Text(" "+m.failure.Error(), cells.Style{Colour: bad.Colour}))
 	}
 	if m.zoomed {
-		return lines
+		return append(lines, nil)
 	}
 	return append(lines, m.shown.overview(m.width, m.height-chrome-max(leastRows, m.height/3)-len(lines))...)
 }
@@ -156,22 +158,22 @@ func (m *model) tabs() cells.Line {
 	return cells.Join(0, before, strip, after)
 }
 
-func (m *model) rows(width, height int, withCursor bool) []cells.Line {
+func (m *model) rows(width, height int, interactive bool) []cells.Line {
 	l := m.listing()
 	if len(l.shown) > 0 {
-		return l.draw(width, height, withCursor)
+		return l.draw(width, height, interactive)
 	}
 	why := fmt.Sprintf("None of the %d rows holds %q. Esc clears the filter.", len(l.all), l.filter)
 	if len(l.all) == 0 {
-		why = m.whyEmpty(l.table)
+		why = m.whyEmpty(l.table, interactive)
 	}
-	if withCursor {
+	if interactive {
 		why = "\n" + why
 	}
 	return indent(gutter, cells.Wrap(why, width-2*gutter, faint))
 }
 
-func (m *model) whyEmpty(t *table) string {
+func (m *model) whyEmpty(t *table, interactive bool) string {
 	if i := slices.IndexFunc(m.shown.Sources, func(s document.Source) bool { return s.Name == t.source && s.State != vocab.StateOK }); i >= 0 {
 		source := m.shown.Sources[i]
 		return fmt.Sprintf("Nothing to show. The source %s is %s: %s", source.Name, source.State, cmp.Or(source.Reason, "it gives no reason"))
@@ -179,7 +181,7 @@ func (m *model) whyEmpty(t *table) string {
 	switch {
 	case t.fromMetrics && m.shown.Metrics == nil:
 		return "This document has no metrics. Save a report, or a reply without view=summary."
-	case m.feed.HasWindow() && m.shown.Window.StartNS > m.shown.StartNS && m.look != cells.Plain:
+	case m.feed.HasWindow() && m.shown.Window.StartNS > m.shown.StartNS && interactive:
 		return t.empty + " in this window. Press w for a longer one."
 	}
 	return t.empty + " in this window."

@@ -8,7 +8,8 @@ import (
 
 const maxFilterRunes = 200
 
-var help = []field{
+var keyHelp = []field{
+	{"", "Keys"},
 	{"← → tab", "Change the table. h and l do too"},
 	{"1 to 9", "Go to one of the first nine"},
 	{"↑ ↓", "Move, as do k and j, PgUp and PgDn, Home and End, g and G"},
@@ -21,10 +22,14 @@ var help = []field{
 	{"p space", "Pause, or go on"},
 	{"z", "Give the table the whole screen, or give it back"},
 	{"q ctrl-c", "Quit"},
+}
+
+var signHelp = []field{
 	{"", "Signs"},
 	{"~", "An estimate"},
 	{">", "Above the engine's highest bucket"},
 	{"-", "Not measured, which is not the same as 0"},
+	{"!", "The GPU is throttled or lost"},
 	{"▂▅▇ _ ·", "History, a second to a cell; zero; no reading"},
 }
 

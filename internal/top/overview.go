@@ -10,7 +10,10 @@ import (
 	"github.com/gpuprof/gpuprof/internal/top/internal/cells"
 )
 
-const unbounded = math.MaxInt32
+const (
+	unbounded                      = math.MaxInt32
+	leastTrendWidth, maxTrendWidth = 4, 30
+)
 
 // allowance is the most lines that each part of the overview may take.
 type allowance struct {
@@ -114,14 +117,6 @@ func (s *snapshot) engineLines(width, most int) []cells.Line {
 	if e == nil {
 		return nil
 	}
-	cellsEach := min(max((width-62)/2, 0), 30)
-	trend := func(figure cells.Line, column document.Column) cells.Line {
-		if column == nil || figure == nil || cellsEach < 5 {
-			return figure
-		}
-		recent := column[max(len(column)-cellsEach, 0):]
-		return cells.Join(1, figure, sparkline(recent, peak(recent), cellsEach, accent))
-	}
 	name := cells.Text(e.Name, bold).Clip(maxWordWidth)
 	if e.Up != nil && !*e.Up {
 		name = cells.Join(1, name, cells.Text("not answering", bad))
@@ -130,18 +125,30 @@ func (s *snapshot) engineLines(width, most int) []cells.Line {
 	if value(e.Preemptions) > 0 {
 		preempted = labelled("preempted", count(value(e.Preemptions)), warning)
 	}
-	load := []cells.Line{
-		name, labelled("running", count(value(e.Running)), bold), trend(labelled("waiting", count(value(e.Waiting)), bold), past.Waiting),
-		labelled("KV", wholePercent(value(e.KVCacheUsage)), bold),
-		trend(labelled("tok/s out", count(value(e.OutputTokensPerSecond)), bold), past.OutputTokensPerSecond),
-		labelled("in", count(value(e.PromptTokensPerSecond)), bold),
+	withTrends := func(each int) []cells.Line {
+		return []cells.Line{
+			name, labelled("running", count(value(e.Running)), bold), trend(labelled("waiting", count(value(e.Waiting)), bold), past.Waiting, each),
+			labelled("KV", wholePercent(value(e.KVCacheUsage)), bold),
+			trend(labelled("tok/s out", count(value(e.OutputTokensPerSecond)), bold), past.OutputTokensPerSecond, each),
+			labelled("in", count(value(e.PromptTokensPerSecond)), bold),
+		}
 	}
+	load := withTrends(min((width-cells.Join(2, withTrends(0)...).Width())/2-1, maxTrendWidth))
 	latencies := []cells.Line{latencyPair("TTFT", e.TTFT), latencyPair("TPOT", e.TPOT), latencyPair("E2E", e.E2E)}
 	if slices.ContainsFunc([]*document.Latency{e.TTFT, e.TPOT, e.E2E}, hasQuantiles) {
 		latencies = append([]cells.Line{dim("p50/p99")}, latencies...)
 	}
 	lines := append(cells.Flow(width, 2, load...), cells.Flow(width, 2, append(latencies, preempted)...)...)
 	return lines[:min(len(lines), most)]
+}
+
+// trend follows a figure with its history, which is scaled to the peak of what is shown.
+func trend(figure cells.Line, column document.Column, width int) cells.Line {
+	if column == nil || figure == nil || width < leastTrendWidth {
+		return figure
+	}
+	recent := column[max(len(column)-width, 0):]
+	return cells.Join(1, figure, sparkline(recent, peak(recent), width, accent))
 }
 
 func hasQuantiles(l *document.Latency) bool {

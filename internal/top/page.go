@@ -1,6 +1,8 @@
 package top
 
 import (
+	"slices"
+
 	"github.com/gpuprof/gpuprof/internal/top/internal/cells"
 )
 
@@ -15,7 +17,7 @@ func (m *model) pageHeight() int { return m.height - 3 }
 // page returns all the lines of the help, or of the detail view.
 func (m *model) page() []cells.Line {
 	if m.mode == helping {
-		return drawFields(help, m.width)
+		return slices.Concat(drawFields(keyHelp, m.width), []cells.Line{nil}, drawFields(signHelp, m.width))
 	}
 	if opened := m.openedRow(); opened != nil {
 		return drawFields(opened.detail(), m.width)
@@ -39,7 +41,10 @@ func drawFields(fields []field, width int) (lines []cells.Line) {
 			style = bold
 		}
 		if f.label == "" && f.text != "" {
-			lines = append(append(lines, nil), cells.Wrap(f.text, width, style)...)
+			if i > 0 {
+				lines = append(lines, nil)
+			}
+			lines = append(lines, cells.Wrap(f.text, width, style)...)
 			continue
 		}
 		label := cells.Text(f.label, accent)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/gpuprof/gpuprof/internal/document"
@@ -101,7 +102,13 @@ var probeTable = table{
 	},
 }
 
-func isProbe(m document.Metric) bool { return m.Tags["scope.name"] == "probe" }
+// builtIn begins the names of the series that a profiler itself keeps for a process.
+var builtIn = []string{"cuda_", "rocm_", "gpu_", "process_", "gpuprof_", "graphsignal_"}
+
+// isProbe tells a process's own series from the profiler's. An engine's have no pid.
+func isProbe(m document.Metric) bool {
+	return m.Tags[pidTag] != "" && !slices.ContainsFunc(builtIn, func(prefix string) bool { return strings.HasPrefix(m.Name, prefix) })
+}
 
 // unitOf goes by the end of a metric's name, which is where its unit is.
 func unitOf(name string) func(float64) string {
@@ -121,7 +128,7 @@ func ownTags(tags map[string]string) string {
 	own := map[string]string{}
 	for key, text := range tags {
 		switch prefix, _, dotted := strings.Cut(key, "."); {
-		case dotted && (prefix == "process" || prefix == "device" || prefix == "distributed" || prefix == "slurm" || prefix == "scope"):
+		case dotted && (prefix == "process" || prefix == "device" || prefix == "distributed" || prefix == "slurm"):
 		default:
 			own[key] = text
 		}

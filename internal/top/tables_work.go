@@ -25,7 +25,7 @@ var kernelTable = table{
 	rows: func(s *snapshot) []row {
 		kernels := s.Summary.Kernels
 		unsampled := slices.ContainsFunc(kernels, func(k document.Kernel) bool { return k.Category == vocab.CategoryUnattributed })
-		return rowsOf(kernels, func(k document.Kernel) row { return kernelRow(k, unsampled) })
+		return stretchMeters(rowsOf(kernels, func(k document.Kernel) row { return kernelRow(k, unsampled) }))
 	},
 }
 
@@ -55,6 +55,21 @@ func kernelRow(k document.Kernel, graphsUnsampled bool) row {
 	}
 }
 
+// stretchMeters makes the bar of the largest share a full one, since a kernel seldom has much of the whole.
+func stretchMeters(rows []row) []row {
+	const bar = 1
+	largest := 0.0
+	for _, r := range rows {
+		if r.cells[bar].order > largest {
+			largest = r.cells[bar].order
+		}
+	}
+	for _, r := range rows {
+		r.cells[bar].order /= largest
+	}
+	return rows
+}
+
 func note(applies bool, text string) field {
 	if !applies {
 		return field{}
@@ -66,7 +81,7 @@ var categoryTable = table{
 	name: "categories", empty: "No kernel ran", source: "cuda",
 	columns: []column{shareColumn, meterColumn, timeColumn, callsColumn, {title: "category"}},
 	rows: func(s *snapshot) []row {
-		return rowsOf(s.Summary.Categories, func(c document.Category) row {
+		return stretchMeters(rowsOf(s.Summary.Categories, func(c document.Category) row {
 			style := categoryStyle(c.Name)
 			share, time := figure(value(c.Share), percent).estimated(c.Estimated), figure(value(c.Nanoseconds), duration).estimated(c.Estimated)
 			return row{
@@ -82,7 +97,7 @@ var categoryTable = table{
 					return fields
 				},
 			}
-		})
+		}))
 	},
 }
 

@@ -23,8 +23,8 @@ var (
 )
 
 var categoryColours = map[string]uint8{
-	"attention": 208, "matmul": 33, "communication": 167, "kv_cache": 37, "quantization": 143,
-	"normalization": 135, "sampling": 169, "memory": 178, "moe": 99, "activation": 44, "positional": 131,
+	"attention": 208, "matmul": 33, "communication": 167, "kv_cache": 66, "quantization": 143,
+	"normalization": 135, "sampling": 169, "memory": 178, "moe": 99, "activation": 37, "positional": 131,
 	"convolution": 67, "elementwise": 71, "reduction": 174, "other": 245, vocab.CategoryUnattributed: 242,
 }
 

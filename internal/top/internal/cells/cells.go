@@ -28,24 +28,33 @@ const (
 
 type span struct {
 	text  string
+	width int
 	style Style
 	// uncoloured takes the place of text where there is no colour, if it is set.
 	uncoloured string
+}
+
+func newSpan(text string, style Style) span {
+	return span{text: text, width: ansi.StringWidth(text), style: style}
 }
 
 // Line is one line of text.
 type Line []span
 
 // Text returns a line that shows text, whatever it holds.
-func Text(text string, style Style) Line { return Line{{text: printable(text), style: style}} }
+func Text(text string, style Style) Line { return Line{newSpan(printable(text), style)} }
 
 // Swatch is text whose meaning is in its colour, with a pattern of the same width for where there is none.
 func Swatch(text, pattern string, style Style) Line {
-	return Line{{printable(text), style, printable(pattern)}}
+	line := Text(text, style)
+	line[0].uncoloured = printable(pattern)
+	return line
 }
 
 // Space returns blank cells.
-func Space(width int) Line { return Line{{text: strings.Repeat(" ", max(width, 0))}} }
+func Space(width int) Line {
+	return Line{{text: strings.Repeat(" ", max(width, 0)), width: max(width, 0)}}
+}
 
 // Join puts a gap between those lines that are not empty.
 func Join(gap int, lines ...Line) (joined Line) {
@@ -87,13 +96,13 @@ func Flow(width, gap int, parts ...Line) (lines []Line) {
 
 // Spread puts one line at each end. The left one gives way.
 func Spread(width int, left, right Line) Line {
-	return slices.Concat(left.Clip(width-right.Width()-2).Pad(width-right.Width()), right).Clip(width)
+	return slices.Concat(left.Clip(width-right.Width()-min(right.Width(), 2)).Pad(width-right.Width()), right).Clip(width)
 }
 
 // Width counts the cells.
 func (l Line) Width() (width int) {
 	for _, s := range l {
-		width += ansi.StringWidth(s.text)
+		width += s.width
 	}
 	return width
 }
@@ -107,11 +116,10 @@ func (l Line) Clip(width int) (clipped Line) {
 		return nil
 	}
 	for _, s := range l {
-		needs := ansi.StringWidth(s.text)
-		if needs >= width {
-			return append(clipped, span{text: ansi.Truncate(s.text, width-1, "") + "…", style: s.style})
+		if s.width >= width {
+			return append(clipped, newSpan(ansi.Truncate(s.text, width-1, "")+"…", s.style))
 		}
-		clipped, width = append(clipped, s), width-needs
+		clipped, width = append(clipped, s), width-s.width
 	}
 	return clipped
 }
@@ -137,7 +145,7 @@ func Wrap(text string, width int, style Style) (lines []Line) {
 		rest := printable(strings.TrimRight(paragraph, " \t\r\n"))
 		for first := true; first || rest != ""; first = false {
 			end := breakAt(rest, width)
-			lines = append(lines, Line{{text: strings.TrimRight(rest[:end], " "), style: style}})
+			lines = append(lines, Line{newSpan(strings.TrimRight(rest[:end], " "), style)})
 			rest = strings.TrimLeft(rest[end:], " ")
 		}
 	}

@@ -15,7 +15,7 @@ const maxClusterRunes = 4
 // printable returns text in which every character has a width that terminals agree on.
 // Any other is spelled as in Go: \x1b, \u202e.
 func printable(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+	if !strings.ContainsFunc(text, needsCare) {
 		return text
 	}
 	var safe strings.Builder
@@ -30,6 +30,11 @@ func printable(text string) string {
 		}
 	}
 	return safe.String()
+}
+
+// needsCare is false for ASCII and for what top draws with, which is most of any screen.
+func needsCare(r rune) bool {
+	return (r < ' ' || r > '~') && (r < '─' || r > '▟') && r != '·'
 }
 
 func spaces(r rune) rune {
