@@ -15,7 +15,7 @@ OCB := build/tools/builder
 EMBEDDED := internal/nativelib/lib
 SHELL_SCRIPTS = .ci/run $(shell find .ci testbed tools -name '*.sh')
 
-.PHONY: build native standins demo test race sanitize lint lint-go lint-native lint-scripts ocb ocb-test gpu-test bench generate clean
+.PHONY: build native standins demo test race sanitize lint lint-go lint-native lint-scripts ocb ocb-test gpu-test rocm-test bench generate clean
 
 build: native
 	$(GO) build -ldflags '$(LINK_FLAGS)' -o bin/gpuprof ./cmd/gpuprof
@@ -28,7 +28,7 @@ standins: native
 	@$(SUBMAKE) testbed/standin
 
 demo: build standins
-	@testbed/demo/demo.sh $(DEMO_FLAGS)
+	@testbed/demo/$(or $(DEMO),demo).sh $(DEMO_FLAGS)
 
 test: build standins
 	@$(SUBMAKE) native test
@@ -75,6 +75,11 @@ $(OCB): tools/go.mod
 
 gpu-test: build
 	python3 testbed/gpu/checks.py --gpuprof bin/gpuprof
+
+# Needs ROCm and an AMD GPU.
+rocm-test: build standins
+	@$(SUBMAKE) native check-rocm-headers
+	TEST_HIPCC=$(or $(ROCM_PATH),/opt/rocm)/bin/hipcc $(GO) test -count=1 -v -run OnAMDHardware ./testbed/e2e
 
 bench: build standins
 	@$(SUBMAKE) native bench

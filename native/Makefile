@@ -2,6 +2,7 @@ include common.mk
 
 CUDA_LIBRARY := $(BUILD)/native/libgpuprof_cuda.so
 LIGHT_LIBRARY := $(BUILD)/native/libgpuprof_light.so
+ROCM_LIBRARY := $(BUILD)/native/libgpuprof_rocm.so
 CORE := $(call objects,native/core/*.cc)
 CUDA := $(call objects,native/cuda/*.cc)
 CUDA_PARTS := $(filter-out %/entry.o %/tracer.o,$(CUDA))
@@ -11,13 +12,16 @@ TESTS := $(call objects,native/test/*.cc native/test/harness/*.cc)
 # The workload may bring any C++ runtime, so ours is linked in and hidden. Sanitizers need the shared one.
 SELF_CONTAINED := $(if $(SANITIZE),,-static-libstdc++ -static-libgcc -Wl,-z,defs -Wl,--strip-debug)
 
-.PHONY: all standins test sanitize bench tidy check-headers
+.PHONY: all standins test sanitize bench tidy check-headers check-rocm-headers
 
-all: $(CUDA_LIBRARY) $(LIGHT_LIBRARY)
+all: $(CUDA_LIBRARY) $(LIGHT_LIBRARY) $(ROCM_LIBRARY)
 
 # nodelete: CUPTI can call into the library after it has been closed.
 $(CUDA_LIBRARY): $(CORE) $(CUDA) cuda/exports.map
 	$(LINK) -shared $(SELF_CONTAINED) -Wl,-z,nodelete -Wl,--version-script=cuda/exports.map -ldl
+
+$(ROCM_LIBRARY): $(CORE) $(call objects,native/rocm/*.cc) rocm/exports.map
+	$(LINK) -shared $(SELF_CONTAINED) -Wl,-z,nodelete -Wl,--version-script=rocm/exports.map -ldl
 
 # It takes the driver's name, and depends on the real driver under another, so that the loader finds every other symbol.
 $(LIGHT_LIBRARY): $(CORE) $(CUDA_PARTS) $(LIGHT) light/exports.map $(OBJECTS)/libgpuprof_driver.so
@@ -71,3 +75,11 @@ check-headers:
 	$(if $(filter cuGraphLaunch,$(GRAPH_CALLS)),,$(error no graph calls were found in $(CUDA_INCLUDE)/cuda.h))
 	$(if $(UNWATCHED_CALLS),$(error cuda/api.h does not watch $(UNWATCHED_CALLS)))
 	$(CXX) $(LANGUAGE) -Wall -Wextra -Werror -isystem $(CUDA_INCLUDE) -fsyntax-only $(ROOT)/testbed/headers/cuda_check.cc
+
+# ROCM_INCLUDE may list several folders.
+ROCM_INCLUDE ?= $(or $(ROCM_PATH),/opt/rocm)/include
+
+check-rocm-headers:
+	$(if $(wildcard $(ROCM_INCLUDE:%=%/rocprofiler-sdk)),,$(error set ROCM_INCLUDE to the folder that holds rocprofiler-sdk/))
+	$(CXX) $(LANGUAGE) -Wall -Wextra -Werror -D__HIP_PLATFORM_AMD__ $(ROCM_INCLUDE:%=-isystem %) -fsyntax-only \
+		$(ROOT)/testbed/headers/rocm_check.cc

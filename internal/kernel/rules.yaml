@@ -109,6 +109,16 @@ families:
       - {category: convolution, match: convolve* correlate*}
     otherwise: elementwise
 
+  # HIP's runtime copies and fills with kernels of its own, and has a few for housekeeping.
+  - when: rocclr
+    rules:
+      - {category: memory, match: copy fill}
+    otherwise: other
+
+  # Composable Kernel's attention is named for its two products.
+  - when: gemm_softmax_gemm
+    otherwise: attention
+
   # A library that communicates, but whose integrations also reorder tokens locally.
   - when: deep_ep+triton
     otherwise: moe
@@ -159,7 +169,7 @@ general:
   - category: memory
     match: >-
       nchw_to_nhwc nhwc_to_nchw nhwc_add_padding tensor_transform convert_tensor batched_transpose
-      compute_batched_ptrs rocclr embedding_bag sub_tensor_op_with_scalar concat+mha concat+mla
+      compute_batched_ptrs embedding_bag sub_tensor_op_with_scalar concat+mha concat+mla
   - category: quantization
     match: repack* prepack* marlin+preprocess shuffle_weight* weight_shuffle dequant*+gemm_output dequant_mm quantize_mmq
     unless: repacked
@@ -175,7 +185,7 @@ general:
       *attention* *attn* *fmha* att mha mmha mqa gqa xqa sdpa flash_fwd flash_bwd flash_decod* flash_combine
       flash_mla mla+decode mla+prefill mla+fwd mla+combine mla+reduce* mla+metadata mla+paged mla+split_k
       sparse_mla ^mla_a with_kv_cache with_paged_kv_cache with_ragged_kv_cache batch_prefill batch_decode
-      merge_state* split_kv* kv_splits ^pa_fwd ^pa_bf16 ^pa_decode ^pa_prefill pa_metadata paged_decode
+      merge_state* split_kv* kv_splits ^pa_fwd ^pa_bf16 ^pa_fp16 ^pa_a16* ^pa_a8* ^pa_decode ^pa_prefill pa_metadata paged_decode
       ^fwd_kernel$ ^fwd_kernel_stage ^fwd_grouped ^fwd_split_k prepare_varlen nsa sparse_decode sparse_prefill
       sage+fwd reduce_segments dkdv* dot_do_o qk+softmax grad_qk
     unless: rope rotary attention_mask attn_mask fill quant$ quant_kernel amax

@@ -68,7 +68,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.Var(checked(&o.Trace, oneOf(traceFull, traceLight, traceOff)), "trace", "kernel tracing: `full|light|off`")
 	flags.Var(checked(&o.GraphTrace, oneOf("auto", "graph", "node")), "cuda-graph-trace", "how CUDA graphs are timed: `auto|graph|node`")
 	flags.Var(checked(&o.GraphSamplePercent, within(parseFloat, 0.001, 100)), "cuda-graph-sample-percent", "the `PERCENT` of replays that auto traces node by node (default 1, and 0.1 in light mode)")
-	flags.Var(checked(&o.ROCmKernelTrace, oneOf("none", "all")), "rocm-kernel-trace", "`none|all`; accepted for Graphsignal's scripts")
+	flags.Var(checked(&o.ROCmKernelTrace, oneOf("none", "all")), "rocm-kernel-trace", "which kernels are traced on AMD GPUs: `none|all`")
 	flags.Var(checked(&o.TimelineBucket, within(parseMilliseconds, 10*time.Millisecond, time.Second)), "timeline-bucket", "the `DURATION` of a bucket of /timeline")
 	flags.Var(checked(&o.ErrorDetail, oneOf("full", "types")), "error-detail", "keep all of an error, or only its types and frames: `full|types`")
 	flags.StringVar(&o.Report, "report", "", "write the final /signals document to `FILE`")

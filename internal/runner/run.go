@@ -80,7 +80,7 @@ func (r *run) profile(command []string) workload.Exit {
 	plan := r.announce()
 	deliverReport := openReport(plan.reportPath)
 	lockedOut := newPhraseWatch(lockedOutPhrase)
-	env, injected := r.injectCUDA(command)
+	env, injected := r.injectTracers(plan, command)
 	defer r.offerSpells(plan, command, injected)()
 	tap, finishErrors := r.watchErrors(command, lockedOut.tap)
 	listening := &listeningWatch{record: r.record}
@@ -126,9 +126,6 @@ func (r *run) announce() *plan {
 	if !plan.address.isLoopback() && plan.config.Token == "" && plan.config.Overlay == nil {
 		r.out.notef("anyone who can reach %s can read it; set GPUPROF_LISTEN_TOKEN", plan.address)
 	}
-	if r.options.ROCmKernelTrace == "all" {
-		r.out.warnf("--rocm-kernel-trace does nothing: this build traces only CUDA")
-	}
 	return plan
 }
 
@@ -150,7 +147,7 @@ func (r *run) record(event journal.Event) {
 }
 
 func (r *run) recordCUDA(state, reason string) {
-	r.record(journal.Event{Source: &journal.Source{Name: SourceCUDA, State: state, Reason: reason}})
+	r.advise(SourceCUDA, state, reason)
 	if state != vocab.StateOff {
 		r.sources.tell(SourceCUDA, state, reason)
 	}

@@ -1,6 +1,7 @@
 package collectorconfig
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -88,3 +89,6 @@ func (o *Overlay) Rules() ([]kernel.Rule, error) {
 	err := confmap.NewFromStringMap(object{"rules": o.conf.Get(rulesKey)}).Unmarshal(&processor)
 	return processor.Rules, err
 }
+
+// SysfsPath returns where the receiver will read sysfs.
+func (o *Overlay) SysfsPath() string { return cmp.Or(o.text("receivers::gpuprof::sysfs_path"), "/sys") }
