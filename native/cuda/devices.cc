@@ -3,24 +3,18 @@
 #include <string>
 
 #include "core/text.h"
+#include "core/uuid.h"
 
 namespace gpuprof::cuda {
 namespace {
 
-// As NVML and nvidia-smi print it.
 std::string uuid_of(const Vendor& vendor, int ordinal) {
   Uuid own{};
   if (vendor.cuDeviceGetUuid_v2(&own, ordinal) != kSuccess) return "";
   Uuid whole_gpu{};
   const bool mig = vendor.cuDeviceGetUuid != nullptr && vendor.cuDeviceGetUuid(&whole_gpu, ordinal) == kSuccess &&
                    memcmp(&own, &whole_gpu, sizeof own) != 0;
-  std::string text = mig ? "MIG-" : "GPU-";
-  for (size_t i = 0; i < sizeof own.bytes; i++) {
-    if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
-    text += "0123456789abcdef"[own.bytes[i] >> 4];
-    text += "0123456789abcdef"[own.bytes[i] & 15];
-  }
-  return text;
+  return uuid_text(own.bytes, mig);
 }
 
 }  // namespace

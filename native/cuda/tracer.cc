@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "core/probe_reader.h"
 #include "core/text.h"
 #include "cuda/devices.h"
 
@@ -73,7 +74,13 @@ std::string Tracer::enable_records(bool whole_graphs) {
 
 void Tracer::on_call(CallbackId id, const CallbackData& call) {
   if (OwnCalls::active()) return;
-  switch (const Call meaning = meaning_of(id)) {
+  const Call meaning = meaning_of(id);
+  if (probe_reader::is_this_thread()) {
+    if (meaning == Call::kCopy && call.site == kApiEnter) probe_reader::note_copy(call.call);
+    return;
+  }
+  if (meaning == Call::kEndContext) probe_reader::on_context_end(call.site == kApiEnter);
+  switch (meaning) {
     case Call::kIgnored:
       return;
     case Call::kWaitContext:
@@ -111,6 +118,7 @@ void Tracer::on_buffer_complete(uint8_t* buffer, size_t used) {
     RecordFolder folder(batch, clock_, graphs_.mode == GPUPROF_GRAPH_NODE);
     bool kernels = false;
     for (Record* record = nullptr; vendor_.cuptiActivityGetNextRecord(buffer, used, &record) == kSuccess;) {
+      if (record->kind == kCopies && probe_reader::take_copy(reinterpret_cast<CopyRecord*>(record)->call)) continue;
       kernels |= record->kind == kKernels;
       folder.fold(*record);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/probe_reader.h"
 #include "core/session.h"
 #include "light/lanes.h"
 #include "light/spell.h"
@@ -87,7 +88,16 @@ TransferWatch<What> watch_of(Tracer& tracer, const Transfer<What>& transfer, boo
   return {tracer.shared(), transfer, per_thread};
 }
 inline auto watch_of(Tracer& tracer, const ContextEnd& end, bool /*per_thread*/) {
-  return Beforehand{[&tracer, end] { tracer.leave_contexts(end); }};
+  struct Watch {
+    Tracer& tracer;
+    ContextEnd end;
+    void before() {
+      probe_reader::on_context_end(true);
+      tracer.leave_contexts(end);
+    }
+    void after(Result /*result*/) { probe_reader::on_context_end(false); }
+  };
+  return Watch{tracer, end};
 }
 inline auto watch_of(Tracer& tracer, const Unload& /*unload*/, bool /*per_thread*/) {
   return Beforehand{[&tracer] { tracer.forget_functions(); }};

@@ -1,0 +1,34 @@
+// The two ways in which an image gets to its file. Neither keeps a descriptor, so the workload may close them all.
+#pragma once
+
+#include <string>
+
+#include "core/worker.h"
+#include "probes/image.h"
+
+namespace gpuprof::probes {
+
+// Sends the memfd to the folder's keeper, without waiting. It is safe in a forked child.
+bool hand_to_keeper(const char* folder, int descriptor);
+
+// Copies an image to its file from a thread of this process.
+class Copier {
+ public:
+  Copier(const Image& image, const std::string& folder);
+  // Makes the last copy, within a bounded time.
+  void finish();
+
+ private:
+  void copy();
+  void lock(int file);
+
+  const Image& image_;
+  const std::string folder_;
+  const std::string path_;
+  std::vector<uint64_t> words_;
+  void* lock_holder_ = nullptr;
+  ino_t locked_ = 0;
+  Worker worker_;
+};
+
+}  // namespace gpuprof::probes
