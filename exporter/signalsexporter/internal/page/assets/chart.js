@@ -29,7 +29,7 @@ function stackLane({ slices, categories, lanes }) {
   }
   const readout = html('span.readout');
   readouts.push((at) => fill(readout, html('span', {}, 'busy ', html('b', {}, format.percent(slices[at == null ? slices.length - 1 : indexAt(slices, at)]?.busy)))));
-  return lane('GPU time', readout, '100%', stack(scale, lanes.length > 5 ? 132 : 190, slices, categories));
+  return lane('GPU time', readout, '100%', stack(scale, lanes.length > 5 ? 132 : lanes.length > 2 ? 190 : 240, slices, categories));
 }
 
 function lineLane(each, _, all) {
@@ -94,7 +94,7 @@ function describe({ slices, marks }, at) {
   const largest = [...(slice?.shares ?? [])].filter(([, share]) => share > 0).sort((a, b) => b[1] - a[1]);
   const rest = largest.splice(tooltipCategories).reduce((sum, [, share]) => sum + share, 0);
   return [
-    html('h4', {}, format.clock(at, 1)),
+    html('h4', {}, format.clock(at, 1), html('span.muted', {}, slice && 'of all GPU time')),
     largest.map(([name, share]) => row(swatch(name), name, share, slice.estimated)),
     rest > 0 && row(swatch('(other)'), '(other)', rest, slice.estimated),
     slice ? row(html('i.swatch.idle'), 'idle', 1 - slice.busy) : html('p.muted', {}, 'Not traced'),

@@ -22,20 +22,21 @@ export const megahertz = measured((value) => `${Math.round(value)} MHz`);
 export const whole = measured((value) => value.toLocaleString('en-US'));
 export const percent = measured((value) => (value > 0 && value < 0.0005 ? '<0.1%' : `${(value * 100).toFixed(1)}%`));
 
-// about marks an estimate.
-export const about = (text, estimated = true) => (estimated && text !== dash ? `~${text}` : text);
+// about marks an estimate. A small tilde would pass for a minus.
+export const about = (text, estimated) => (estimated && text !== dash ? `≈${/^[+−×]/.test(text) ? '\u2009' : ''}${text}` : text);
 
 // spread writes the least and the most of several GPUs' or processes' figures.
 export function spread(values, write) {
   const known = values.filter((value) => value != null);
   const [least, most] = [write(Math.min(...known)), write(Math.max(...known))];
-  return least === most ? least : `${least} – ${most}`;
+  const unit = /\D*$/.exec(most)[0];
+  return least === most ? least : `${/\D*$/.exec(least)[0] === unit ? least.slice(0, least.length - unit.length) : least}–${most}`;
 }
 
 // quantile writes p50, p95 or p99 of a latency.
 export function quantile(latency, name) {
   const value = latency?.[`${name}_seconds`];
-  return value == null && latency?.beyond_seconds != null ? `>${seconds(latency.beyond_seconds)}` : about(seconds(value));
+  return value == null && latency?.beyond_seconds != null ? `>${seconds(latency.beyond_seconds)}` : about(seconds(value), true);
 }
 
 function signed(value, digits, unit) {

@@ -15,7 +15,7 @@ const expanded = new Set();
 const perCall = (kernel) => (kernel?.nanoseconds != null && kernel.calls > 0 ? kernel.nanoseconds / kernel.calls : null);
 // A kernel that a span lacks had no calls in it, which is a share of zero.
 const shareOf = (kernel) => (kernel ? kernel.share : 0);
-const estimate = (kernel, text) => format.about(text, kernel?.estimated === true);
+const estimate = (kernel, text) => format.about(text, kernel?.estimated);
 
 function shareBar({ a }, rows) {
   const widest = rows.reduce((most, row) => Math.max(most, row.a.share ?? 0), 0);
@@ -33,7 +33,7 @@ const alone = [
 
 const shareChange = ({ a, b }) => (shareOf(a) == null || shareOf(b) == null ? null : shareOf(b) - shareOf(a));
 const callChange = ({ a, b }) => (perCall(a) && perCall(b) ? perCall(b) / perCall(a) : null);
-const either = ({ a, b }, text) => format.about(text, Boolean(a?.estimated || b?.estimated));
+const either = ({ a, b }, text) => format.about(text, a?.estimated || b?.estimated);
 
 // Two spans seldom have one length, so they are compared by shares and by the time of a call.
 const sides = (id, title, value, write) => ['a', 'b'].map((side, i) => ({

@@ -36,7 +36,7 @@ function slicesOf(series, timeline, steps) {
 }
 
 // A line has a column for each GPU, or just one.
-const line = (label, tone, columns, style) => ({ label, tone, columns: columns.filter(Boolean), style });
+const line = (label, tone, columns, style) => ({ label, tone, columns: columns.filter((column) => column?.some((value) => value != null)), style });
 
 function engineLanes(engine) {
   const latency = (title, key) => ({
@@ -68,7 +68,7 @@ function deviceLanes(devices) {
 export function chartModel({ axis, series, timeline }) {
   const steps = series.edges_ns.slice(1).map((edge, i) => ({ from: toMs(series.edges_ns[i]), to: toMs(edge) }));
   const slices = slicesOf(series, timeline, steps);
-  const wait = { title: 'Host waiting for the GPU', write: format.percent, top: 1, steps: slices, lines: [line('', 'limit', [slices.length && slices.map((slice) => slice.wait)], 'filled')] };
+  const wait = { title: 'Host waiting for the GPU', write: format.percent, top: 1, steps: slices, lines: [line('', 'limit', [slices.map((slice) => slice.wait)], 'filled')] };
   const driver = { title: 'GPU utilization, by the driver', write: format.percent, top: 1, lines: [line('', 'first', series.devices.map((device) => device.utilization))] };
   const lanes = [slices.length ? wait : driver, ...(series.engine ? engineLanes(series.engine) : []), ...deviceLanes(series.devices)]
     .map((lane) => ({ steps, ...lane, lines: lane.lines.filter((each) => each.columns.length) }))

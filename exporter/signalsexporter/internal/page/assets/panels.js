@@ -35,7 +35,7 @@ function slowRequest(request, mark, i, longest) {
   return button(`request ${i} ${request.trace_id}`, () => change({ a: span, b: null, view: { from: span.from - margin, to: span.to + margin } }),
     { class: 'request', title: `Select the span of trace ${request.trace_id}` },
     mark, html('span.muted', {}, format.clock(format.toMs(request.start_ns))), html('span.phases', {}, parts), html('b', {}, format.seconds(request.e2e_seconds)),
-    html('span.muted.minor.tokens', {}, `${format.count(request.prompt_tokens)} in, ${format.count(request.output_tokens)} out`));
+    request.output_tokens != null && html('span.muted.minor.tokens', {}, `${format.count(request.prompt_tokens)} in, ${format.count(request.output_tokens)} out`));
 }
 
 function drawRequests(documents) {

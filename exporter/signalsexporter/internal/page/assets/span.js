@@ -12,17 +12,16 @@ export const spanNames = ['a', 'b'];
 export const badge = (i) => html(`b.badge.${spanNames[i]}`, {}, spanNames[i].toUpperCase());
 const lengthOf = (doc) => format.toMs(doc.window.end_ns - doc.window.start_ns);
 
-function several(values, write, prefix = '') {
+function several(values, write, estimated = false) {
   const known = values.filter((value) => value != null);
-  const text = format.spread(known, write);
-  return { text: known.length ? prefix + text : text, value: known.length === 1 ? known[0] : null };
+  return { text: format.about(format.spread(known, write), estimated), value: known.length === 1 ? known[0] : null };
 }
 
 const p99 = (latency) => ({ text: format.quantile(latency, 'p99'), value: latency?.p99_seconds });
 
 // good is 1 where more is better, and -1 where it is worse.
 const figures = [
-  { name: 'GPU busy', isShare: true, read: ({ devices }) => several(devices.map((each) => each.busy_ratio), format.percent, devices.some((each) => each.busy_estimated) ? '≤' : '') },
+  { name: 'GPU busy', isShare: true, read: ({ devices }) => several(devices.map((each) => each.busy_ratio), format.percent, devices.some((each) => each.busy_estimated)) },
   { name: 'Host wait', isShare: true, read: ({ processes }) => several(processes.map((each) => each.host_wait_ratio), format.percent) },
   { name: 'Output tokens/s', good: 1, read: ({ engine }) => several([engine?.output_tokens_per_second], format.count) },
   { name: 'Waiting, mean', good: -1, read: ({ engine }) => several([engine?.waiting_mean], format.count) },
@@ -59,7 +58,7 @@ function legend(documents) {
   const largest = documents.flatMap(timed).sort((a, b) => b.share - a.share);
   const shareOf = (name) => documents.map((doc) => {
     const category = doc.summary.categories.find((each) => each.name === name) ?? { share: 0 };
-    return format.about(format.percent(category.share), category.estimated === true);
+    return format.about(format.percent(category.share), category.estimated);
   }).join(' → ');
   const names = [...new Set(largest.map((category) => category.name))];
   return html(documents.length > 1 ? 'div.legend.wide' : 'div.legend', {}, names.map((name) => button(

@@ -1,0 +1,76 @@
+package pprof
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/pprof/profile"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/storetest"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+// samples are by their stacks, from the root, after a trip through the format.
+func samples(t *testing.T, view *store.View) map[string]*profile.Sample {
+	t.Helper()
+	var encoded bytes.Buffer
+	require.NoError(t, Profile(view).Write(&encoded))
+	parsed, err := profile.Parse(&encoded)
+	require.NoError(t, err)
+	require.Equal(t, view.To-view.From, parsed.DurationNanos)
+	found := map[string]*profile.Sample{}
+	for _, sample := range parsed.Sample {
+		var names []string
+		for _, location := range slices.Backward(sample.Location) {
+			names = append(names, location.Line[0].Function.Name)
+		}
+		found[strings.Join(names, ";")] = sample
+	}
+	return found
+}
+
+func replay(p *storetest.Process, graph string) {
+	p.Time(vocab.GraphDuration, 2, 600, vocab.AttrHWID, p.Device, vocab.AttrGraphID, graph, vocab.AttrGraphNodes, "3")
+	kernel := []string{vocab.AttrHWID, p.Device, vocab.AttrKernelName, "_Zgemm", vocab.AttrKernelShortName, "gemm", vocab.AttrCategory, "matmul"}
+	p.Time(vocab.GraphKernelDuration, 6, 200, kernel...)
+	p.Add(vocab.GraphKernelOverlap, 100, kernel...)
+}
+
+func TestStacksRunFromTheProcessToTheKernel(t *testing.T) {
+	run := storetest.New()
+	first, second := run.Process(0), run.Process(1)
+	run.Seconds(5, func() { replay(first, "aa") })
+	run.Seconds(3, func() {
+		replay(first, "bb")
+		first.Kernel("gemm", "matmul", 10, time.Microsecond)
+		second.Kernel("a\x1b[2J\n\xff<b>", "other", 1, time.Microsecond)
+	})
+
+	recent := samples(t, run.View(t, store.Request{Last: 2 * time.Second}))
+	want := map[string][valueCount]int64{
+		"python rank 0;matmul;gemm":                    {calls: 20, kernelTime: 20000, busy: 20000},
+		"python rank 0;matmul;graph bb (3 nodes);gemm": {calls: 12, kernelTime: 2400, busy: 2200},
+		"python rank 0;graph bb (3 nodes)":             {replays: 4, graphTime: 2400},
+		"python rank 1;other;a�[2J��<b>":               {calls: 2, kernelTime: 2000, busy: 2000},
+	}
+	require.Len(t, recent, len(want))
+	for stack, values := range want {
+		require.Contains(t, recent, stack)
+		require.Equal(t, values[:], recent[stack].Value, stack)
+		require.Equal(t, strings.HasSuffix(stack, ");gemm"), recent[stack].HasLabel("estimated", "true"), stack)
+	}
+	require.Equal(t, map[string][]string{"device": {"GPU-0"}, "pid": {"100"}, "rank": {"0"}}, recent["python rank 0;matmul;gemm"].Label)
+
+	whole := samples(t, run.View(t, store.Request{}))
+	require.Equal(t, int64(8*1200), whole["python rank 0;matmul;(several graphs);gemm"].Value[kernelTime])
+	require.Equal(t, int64(5*1200), whole["python rank 0;graph aa (3 nodes)"].Value[graphTime])
+}
+
+func TestARunWithNoWorkHasAnEmptyProfile(t *testing.T) {
+	require.Empty(t, samples(t, storetest.New().View(t, store.Request{})))
+}
