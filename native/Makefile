@@ -32,6 +32,8 @@ $(LIGHT_LIBRARY): $(CORE) $(CUDA_PARTS) $(LIGHT) light/exports.map $(OBJECTS)/li
 $(OBJECTS)/libgpuprof_driver.so:
 	mkdir -p $(@D) && $(CXX) -shared -nostdlib -x c /dev/null -Wl,-soname,$(@F) -o $@
 
+include probes/rules.mk
+
 standins:
 	$(MAKE) -C $(ROOT)/testbed/standin
 

@@ -17,6 +17,11 @@ done
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-cd internal/segment
-go tool cgo -godefs -objdir "$scratch" -- -I"$PWD/../../native/include" _godefs/layout.go |
-  sed -e '/^\/\/ cgo -godefs/d' | gofmt >generated_layout.go
+native=$PWD/native
+for package in internal/{segment,probe}; do
+  (
+    cd "$package"
+    go tool cgo -godefs -objdir "$scratch" -- -I"$native/include" -I"$native" _godefs/layout.go |
+      sed -e '/^\/\/ cgo -godefs/d' | gofmt >generated_layout.go
+  )
+done

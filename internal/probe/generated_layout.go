@@ -27,6 +27,7 @@ const (
 	cellMax      = 0x2
 	cellNotMin   = 0x3
 	cellNegative = 0x4
+	cellOwnedSum = 0x6
 	firstBucket  = 0x8
 	buckets      = 0x3c0
 )

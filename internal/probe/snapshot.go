@@ -37,13 +37,16 @@ type Probe struct {
 }
 
 // Sum is the total of a counter, histogram or frame.
-func (p *Probe) Sum() uint64 { return p.cells[cellSum] }
+func (p *Probe) Sum() uint64 { return add(p.cells[cellSum], p.cells[cellOwnedSum]) }
+
+// add does not wrap round to a number that looks right.
+func add(a, b uint64) uint64 { return max(a, b, a+b) }
 
 // Count is how many values a histogram or frame has had.
 func (p *Probe) Count() uint64 {
 	count := p.cells[cellSamples]
 	for _, each := range p.Buckets() {
-		count = max(count, count+each, each) // A sum that wraps round stays too large to pass.
+		count = add(count, each)
 	}
 	return count
 }

@@ -1,5 +1,7 @@
 #include "rocm/records.h"
 
+#include "core/probe_reader.h"
+
 namespace gpuprof::rocm {
 namespace {
 
@@ -55,11 +57,11 @@ bool Records::fold(RecordHeader** headers, size_t count, uint64_t dropped) {
     if (header->kind == kKernels) {
       const auto* kernel = checked<KernelRecord>(*header);
       if (kernel == nullptr) return false;
-      fold_kernel(*kernel, batch);
+      if (!probe_reader::has_id(kernel->timed.thread)) fold_kernel(*kernel, batch);
     } else if (header->kind == kCopies) {
       const auto* copy = checked<CopyRecord>(*header);
       if (copy == nullptr) return false;
-      fold_copy(*copy, batch);
+      if (!probe_reader::has_id(copy->timed.thread)) fold_copy(*copy, batch);
     }
   }
   return true;

@@ -1,5 +1,6 @@
 #include "rocm/tracer.h"
 
+#include "core/probe_reader.h"
 #include "core/text.h"
 
 namespace gpuprof::rocm {
@@ -67,6 +68,7 @@ void Tracer::on_callback(CallbackKind kind, Operation operation, uint32_t phase,
 }
 
 void Tracer::on_call(Call call, bool entering, uint64_t& scratch) {
+  if (probe_reader::is_this_thread()) return;
   switch (call) {
     case Call::kWaitDevice:
       return on_wait(GPUPROF_WAIT_CONTEXT, entering, scratch);

@@ -24,3 +24,5 @@ $(DRIVER) $(CUPTI) $(NVML) $(REGISTER) $(SDK):
 
 $(STANDIN)/load: $(call objects,testbed/standin/load/*.cc) $(DRIVER)
 	$(LINK) $(DRIVER) -Wl,-rpath,'$$ORIGIN/cuda' -ldl
+
+include probes/rules.mk

@@ -29,6 +29,7 @@ const (
 	cellMax      = C.GPUPROF_MAX_
 	cellNotMin   = C.GPUPROF_NOT_MIN_
 	cellNegative = C.GPUPROF_NEGATIVE_
+	cellOwnedSum = C.GPUPROF_OWNED_SUM_
 	firstBucket  = C.GPUPROF_FIRST_BUCKET_
 	buckets      = C.GPUPROF_BUCKETS_
 )

@@ -67,11 +67,13 @@ enum {
   GPUPROF_HIP_ = 0x200,
 
   /* The cells of an instrument, which begin as zeros. */
-  GPUPROF_SUM_ = 0,      /* or a gauge's double */
-  GPUPROF_SAMPLES_ = 1,  /* of a frame; 1 once a gauge is set */
-  GPUPROF_MAX_ = 2,      /* of a histogram */
-  GPUPROF_NOT_MIN_ = 3,  /* its minimum with every bit inverted */
-  GPUPROF_NEGATIVE_ = 4, /* how many values were left out for being 2^63 or more */
+  GPUPROF_SUM_ = 0,       /* or a gauge's double */
+  GPUPROF_SAMPLES_ = 1,   /* of a frame; 1 once a gauge is set */
+  GPUPROF_MAX_ = 2,       /* of a histogram */
+  GPUPROF_NOT_MIN_ = 3,   /* its minimum with every bit inverted */
+  GPUPROF_NEGATIVE_ = 4,  /* how many values were left out for being 2^63 or more */
+  GPUPROF_OWNER_ = 5,     /* on the host, the first thread to record */
+  GPUPROF_OWNED_SUM_ = 6, /* the part of the sum that only that thread writes */
   GPUPROF_FIRST_BUCKET_ = 8,
   GPUPROF_BUCKETS_ = 960, /* 16 to each power of two */
 
@@ -166,6 +168,22 @@ GPUPROF_INLINE_ void gpuprof_raise_(uint64_t* cell, uint64_t to) {
   }
 }
 
+/* Most instruments have one thread, which is spared a locked instruction. Returns 0 for any other. */
+GPUPROF_INLINE_ int gpuprof_add_as_owner_(uint64_t* cells, uint64_t value) {
+#if GPUPROF_ON_ && defined(__x86_64__)
+  uint64_t self;
+  uint64_t owner = __atomic_load_n(cells + GPUPROF_OWNER_, __ATOMIC_RELAXED);
+  __asm__ __volatile__("{movq %%fs:0, %0|mov %0, QWORD PTR fs:[0]}" : "=r"(self));
+  if (!owner) __atomic_compare_exchange_n(cells + GPUPROF_OWNER_, &owner, self, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  if (owner != self) return 0;
+  /* One instruction, so that a signal handler may record too. */
+  __asm__ __volatile__("{addq %1, %0|add %0, %1}" : "+m"(cells[GPUPROF_OWNED_SUM_]) : "r"(value) : "cc");
+  return 1;
+#else
+  return (void)cells, (void)value, 0;
+#endif
+}
+
 /* Returns 0 if there is nothing more to do. */
 GPUPROF_INLINE_ int gpuprof_sum_(uint64_t* cells, uint64_t value) {
   if (!GPUPROF_ON_ || !cells) return 0;
@@ -173,7 +191,7 @@ GPUPROF_INLINE_ int gpuprof_sum_(uint64_t* cells, uint64_t value) {
     gpuprof_increase_(cells + GPUPROF_NEGATIVE_, 1);
     return 0;
   }
-  gpuprof_increase_(cells + GPUPROF_SUM_, value);
+  if (!gpuprof_add_as_owner_(cells, value)) gpuprof_increase_(cells + GPUPROF_SUM_, value);
   return 1;
 }
 

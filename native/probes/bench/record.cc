@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
+#include <thread>
 
 #include "core/clock.h"
 #include "gpuprof/probe.h"
@@ -49,7 +50,13 @@ int main() {
           [](uint64_t value) { gpuprof_add(gpuprof_counter("engine_steps"), value); });
   measure("scope timer", [&](uint64_t) { const gpuprof::ScopeTimer timer(histogram); });
 
-  const bool counted = reinterpret_cast<uint64_t*>(counter)[GPUPROF_SUM_] == total;
+  std::thread([&] {
+    measure("counter, from a second thread", [&](uint64_t value) { gpuprof_add(counter, value); });
+    measure("histogram, from a second thread", [&](uint64_t value) { gpuprof_record(histogram, value); });
+  }).join();
+
+  const auto* cells = reinterpret_cast<const uint64_t*>(counter);
+  const bool counted = cells[GPUPROF_SUM_] + cells[GPUPROF_OWNED_SUM_] == 2 * total;
   const bool met = counted && counter_ns <= kCounterLimitNs && histogram_ns <= kHistogramLimitNs;
   printf("every record counted, a counter at most %.0f ns, a histogram at most %.0f: %s\n", kCounterLimitNs,
          kHistogramLimitNs, met ? "met" : "NOT MET");

@@ -1,5 +1,7 @@
 """Device probes are exact, cheap, and read without disturbing the workload."""
 
+from collections import Counter
+
 from harness.check import Trial, check
 from harness.document import Document, Json
 
@@ -37,6 +39,11 @@ def expect_phases(trial: Trial, report: Document, mode: str, launch: str, plante
     counted += [numbers.get(key) for key in ("count", "sum", "min", "max")]
     exact = [records, records, records, records, records * (blocks + 1) // 2, 1, blocks]
     trial.expect(counted == exact, f"{mode}, {launch}: counts {counted} of {exact}")
+    bins = Counter(dict(zip(numbers.get("bins", []), numbers.get("counts", []), strict=True)))
+    for number in range(1, blocks + 1):
+        bins[number | (1 << max(number.bit_length() - 5, 0)) - 1] -= launches
+    wrong = {bound: excess for bound, excess in bins.items() if excess}
+    trial.expect(not wrong, f"{mode}, {launch}: of {len(bins)} buckets these are off: {wrong}")
 
 
 @check(alone=True)
