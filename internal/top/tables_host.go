@@ -103,7 +103,7 @@ var probeTable = table{
 }
 
 // builtIn begins the names of the series that a profiler itself keeps for a process.
-var builtIn = []string{"cuda_", "rocm_", "gpu_", "process_", "gpuprof_", "graphsignal_"}
+var builtIn = []string{"cuda_", "rocm_", "gpu_categories_", "process_", "gpuprof_", "graphsignal_"}
 
 // isProbe tells a process's own series from the profiler's. An engine's have no pid.
 func isProbe(m document.Metric) bool {

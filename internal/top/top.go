@@ -29,7 +29,7 @@ func Run(ctx context.Context, from Feed, view View, once bool) error {
 	if m.look = cells.Coloured; os.Getenv("NO_COLOR") != "" {
 		m.look = cells.Monochrome
 	}
-	// Its default of 60 frames a second would cost the workload's host more than the rest of top.
+	// Bubble Tea wakes for every frame, changed or not, and this may be the workload's host.
 	_, err := tea.NewProgram(m, tea.WithContext(ctx), tea.WithFPS(30)).Run()
 	if errors.Is(err, tea.ErrInterrupted) {
 		return nil

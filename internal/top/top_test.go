@@ -68,6 +68,12 @@ func TestNoMeanCallWhileAGraphIsUnsampled(t *testing.T) {
 	require.Regexp(t, `mean call +-\n`, watch(t, doc, "kernels").keys("down", "enter"))
 }
 
+func TestCopiesThatWereNotTimedHaveNoTime(t *testing.T) {
+	doc := busy(1, "")
+	doc.Summary.Copies[0].Nanoseconds = 0
+	require.Regexp(t, `▌ +- +4 +1\.00 GiB +- +host_to_device`, watch(t, doc, "copies").keys())
+}
+
 func TestSortingKeepsTheUnmeasuredAndTheRestLast(t *testing.T) {
 	s := watch(t, busy(1, ""), "kernels")
 	for _, step := range []struct{ keys, heading, order string }{
