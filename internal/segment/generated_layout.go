@@ -16,6 +16,7 @@ const (
 	GapBuckets   = 0x28
 
 	NoGraph     = 0xffffffff
+	ReplayRow   = 0xffffffff
 	HostWaitRow = 0xffffffff
 
 	NameOther        = "(other)"
@@ -125,6 +126,9 @@ type (
 		Gap_counts [40]uint64
 		Copies     [11]Transfer
 		Memsets    [8]Transfer
+		Last_ns    uint64
+		Last_row   uint32
+		Unused     uint32
 	}
 	Slice struct {
 		Start_ns uint64

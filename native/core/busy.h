@@ -96,6 +96,10 @@ uint64_t BusyTime::merge(Sink& sink) {
       append(*next++);
     }
     if (busy != span.length()) sink.overlap(owner, span.length() - busy);
+    if (span.end >= device_.last_ns) {
+      device_.last_ns = span.end;
+      device_.last_row = owner < GPUPROF_MAX_KERNELS ? owner : GPUPROF_REPLAY_ROW;
+    }
     device_.busy_ns += busy;
     device_.kernel_ns += span.length();
   }

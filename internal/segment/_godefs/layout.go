@@ -17,6 +17,7 @@ const (
 	GapBuckets   = C.GPUPROF_GAP_BUCKETS
 
 	NoGraph     = C.GPUPROF_NO_GRAPH
+	ReplayRow   = C.GPUPROF_REPLAY_ROW
 	HostWaitRow = C.GPUPROF_HOST_WAIT_ROW
 
 	NameOther        = C.GPUPROF_NAME_OTHER

@@ -45,6 +45,7 @@
 
 #define GPUPROF_NO_GRAPH 0xffffffffU
 #define GPUPROF_HOST_WAIT_ROW 0xffffffffU
+#define GPUPROF_REPLAY_ROW 0xffffffffU
 
 /* Rows that stand for something other than one kernel. */
 #define GPUPROF_NAME_OTHER "(other)"
@@ -168,6 +169,9 @@ typedef struct gpuprof_device {
   uint64_t gap_counts[GPUPROF_GAP_BUCKETS]; /* bucket i: at most 2^i ns; the last has no bound */
   gpuprof_transfer copies[GPUPROF_COPY_KINDS];
   gpuprof_transfer memsets[GPUPROF_MEMORY_KINDS];
+  uint64_t last_ns;  /* when the last kernel or replay ended; 0 if none has */
+  uint32_t last_row; /* its kernel row, or GPUPROF_REPLAY_ROW */
+  uint32_t unused;
 } gpuprof_device;
 
 /* Busy time of one kernel row, or host wait, within one timeline bucket. Slices add up. */
