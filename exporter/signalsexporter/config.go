@@ -15,7 +15,7 @@ import (
 // Config is the exporter's part of a Collector config.
 type Config struct {
 	HTTP confighttp.ServerConfig `mapstructure:"http"`
-	// Token, if set, is the bearer token of every route but /health.
+	// Token, if set, is the bearer token of every route but /health and the page's files.
 	Token configopaque.String `mapstructure:"token"`
 	// Report, if set, is the file that gets the whole document when the run ends.
 	Report string `mapstructure:"report"`

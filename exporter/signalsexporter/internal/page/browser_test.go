@@ -246,6 +246,15 @@ func TestEstimatesAndOldWorkAreDrawnAsSuch(t *testing.T) {
 	require.Empty(t, tab.Console())
 }
 
+func TestTheTimelineIsDrawnWithNoHistory(t *testing.T) {
+	tab, run := browser.Start(t), storetest.NewWithHistory(0)
+	p := run.Process(0)
+	run.Seconds(10, func() { p.Kernel("gemm", "matmul", 1, 50*time.Millisecond) })
+	tab.Open(serve(t, run, "").url)
+	tab.Until("document.querySelector('.band')?.getBBox().width > 500")
+	require.Empty(t, tab.Console())
+}
+
 func TestThePageAsksForTheTokenAndOutlastsAnOutage(t *testing.T) {
 	const token = "s3crèt"
 	tab, run := browser.Start(t), storetest.New()

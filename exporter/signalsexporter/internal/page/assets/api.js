@@ -53,7 +53,9 @@ export async function load(signal) {
   const instance = state.instance || documents[0].context['instance.id'];
   const length = view ? view.to - view.from : Math.min(range, toMs(documents[0].payload_ns - documents[0].start_ns));
   const series = await json('series', { ...spanQuery(view), instance, step: `${roundLength(length / seriesSteps)}ms` });
-  const axis = view ?? spanOf(series.window);
+  // An exporter that keeps no history has no series, and still a timeline.
+  const now = toMs(documents[0].payload_ns);
+  const axis = view ?? (series.edges_ns.length ? spanOf(series.window) : { from: now - length, to: now });
   const timeline = axis.from < axis.to && axis.to - axis.from <= timelineReach * 1.05
     ? await json('timeline', { ...spanQuery(axis), instance, top: 3, bucket: `${roundLength((axis.to - axis.from) / timelineBuckets)}ms` })
     : null;

@@ -25,7 +25,7 @@ function lane(title, readout, top, plot) {
 
 function stackLane({ slices, categories, lanes }) {
   if (!slices.length) {
-    return lane('GPU time', null, '', html('p.untraced', {}, 'No kernel was traced in this span. Sources says whether tracing is on.'));
+    return lane('GPU time', null, '', html('p.untraced', {}, 'No kernel was traced in this span. Sources shows whether tracing is on.'));
   }
   const readout = html('span.readout');
   readouts.push((at) => fill(readout, html('span', {}, 'busy ', html('b', {}, format.percent(slices[at == null ? slices.length - 1 : indexAt(slices, at)]?.busy)))));

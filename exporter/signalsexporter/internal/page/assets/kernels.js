@@ -109,6 +109,6 @@ export function drawKernels(documents) {
   ];
   fill(byId('kernel-table'), rows.length
     ? html('table', {}, html('thead', {}, html('tr', {}, [byName, ...columns].map(header))), html('tbody', {}, rows.slice(0, shown).map(line)))
-    : html('p.empty', {}, state.filter ? 'No kernel in this span matches the filter.' : 'No kernel ran in this span.'),
+    : html('p.empty', {}, state.filter ? 'No kernel in this span matches the filter.' : 'No kernel was traced in this span.'),
   rows.length > shown && button('more', again(() => { shown += moreRows; }), { class: 'link more' }, `Show more: ${shown} of ${format.whole(rows.length)}`));
 }

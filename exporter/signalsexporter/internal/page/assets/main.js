@@ -65,8 +65,9 @@ function show(next, asked) {
   const isEmpty = !next.series.edges_ns.length && !doc.resources.length && !state.view && !state.a;
   banner(...(!state.view && next.series.edges_ns.length && silence > silentAfter ? [`This run has sent nothing since ${format.clock(next.axis.to)}. It may have ended.`] : []));
   if (isEmpty) {
-    notice('Waiting for a run', html('p', {}, 'The collector is up, and no workload has reported to it yet. This page fills in when one does.'),
-      html('pre', {}, 'gpuprof run -- vllm serve <model>'), html('p', {}, 'For a process that is started elsewhere on this host, see ', html('code', {}, 'gpuprof env'), '.'));
+    notice('Waiting for a run', html('p', {}, 'The collector is up, and nothing has reported to it yet. This page fills in when something does.'),
+      html('p', {}, 'Under ', html('code', {}, 'gpuprof run'), ' that takes a second or two. In a Collector of your own, a metrics pipeline must end in this exporter:'),
+      html('pre', {}, 'metrics:\n  receivers: [gpuprof]\n  processors: [signals]\n  exporters: [signals]'));
   } else if (asked || main.hidden || !readerIsBusy()) {
     data = next;
     showOnly(main);

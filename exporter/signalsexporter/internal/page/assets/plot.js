@@ -5,7 +5,7 @@ import { colourOf } from './categories.js';
 import { svg } from './dom.js';
 import { clock } from './format.js';
 
-const tickSpacing = 84;
+const tickSpacing = 60;
 
 export function scaleOf({ from, to }, width) {
   const step = Math.max(1e3, roundLength((to - from) / Math.max(1, width / tickSpacing)));
