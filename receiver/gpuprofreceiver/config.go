@@ -21,7 +21,7 @@ type Config struct {
 	SegmentDir string `mapstructure:"segment_dir"`
 	// Journal is the file in which `gpuprof run` tells of its workload.
 	Journal string `mapstructure:"journal"`
-	// SysfsPath is where RDMA ports are read, for a container that has the host's sysfs mounted elsewhere.
+	// SysfsPath is where RDMA ports and AMD GPUs are read, for a container that has the host's sysfs mounted elsewhere.
 	SysfsPath string `mapstructure:"sysfs_path"`
 	// InstanceID names the run. The default is random.
 	InstanceID string `mapstructure:"instance_id"`
