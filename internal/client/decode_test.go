@@ -134,7 +134,7 @@ func TestGraphsignalGetsASummary(t *testing.T) {
 	}, s.Categories)
 	require.Equal(t, "rms_norm_kernel", s.Kernels[2].ShortName)
 	require.Equal(t, []document.Wait{{Kind: "stream", Calls: 2600, Nanoseconds: 7e9}}, s.Waits)
-	require.Equal(t, []document.Copy{{Kind: "host_to_device", Calls: 16, Bytes: 4096, Nanoseconds: 8e6}}, s.Copies)
+	require.Equal(t, []document.Copy{{Kind: "host_to_device", Calls: 16, Bytes: 4096, Nanoseconds: new(int64(8e6))}}, s.Copies)
 	require.InDelta(t, 9.5/30, *s.Devices[0].BusyRatio, 1e-9)
 	require.Equal(t, "vllm", s.Engine.Name)
 	require.EqualValues(t, 16000, *s.Engine.OutputTokens)

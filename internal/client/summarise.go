@@ -73,7 +73,7 @@ func summarise(doc *document.Document) error {
 	copies, copied := frames(doc, "memcpy_nanoseconds"), totals(doc, "memcpy_bytes", "kind")
 	for _, kind := range copies.largestFirst() {
 		s.Copies = append(s.Copies, document.Copy{
-			Kind: kind, Calls: copies[kind].calls, Nanoseconds: copies[kind].nanoseconds(), Bytes: int64(count(copied[kind].time)),
+			Kind: kind, Calls: copies[kind].calls, Nanoseconds: new(copies[kind].nanoseconds()), Bytes: int64(count(copied[kind].time)),
 		})
 	}
 	waits := frames(doc, "sync_nanoseconds")

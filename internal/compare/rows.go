@@ -147,7 +147,7 @@ func (p *pair) copies() []Row {
 	list := func(r *run) map[string]entry {
 		entries := map[string]entry{}
 		for _, each := range r.doc.Summary.Copies {
-			entries[each.Kind] = entry{name: each.Kind, calls: float64(each.Calls), time: number(&each.Nanoseconds)}
+			entries[each.Kind] = entry{name: each.Kind, calls: float64(each.Calls), time: number(each.Nanoseconds)}
 		}
 		return entries
 	}

@@ -49,7 +49,8 @@ func newRun(label string, doc *document.Document) *run {
 		time := number(kernel.Nanoseconds)
 		r.kernelTime += orZero(time)
 		// The time of a kernel that also runs inside graphs which were timed whole is only a part.
-		if !kernel.Estimated && number(kernel.Coverage) < 0.99 && kernel.Calls > 0 && kernel.Name != document.Other {
+		// A spell of light mode measures them all, though times reach its window a little apart from calls.
+		if !kernel.Estimated && !doc.Summary.IsLight() && number(kernel.Coverage) < 0.99 && kernel.Calls > 0 && kernel.Name != document.Other {
 			time = unknown
 		}
 		key := buildHashes.ReplaceAllString(kernel.Name, "$1$2")
@@ -96,7 +97,23 @@ func (r *run) busyRatios() (sum, devices float64) {
 }
 
 func (r *run) sharesGPU() bool {
-	return slices.ContainsFunc(r.doc.Summary.Devices, func(d document.Device) bool { return d.BusyEstimated })
+	return slices.ContainsFunc(r.doc.Summary.Devices, func(d document.Device) bool {
+		// In light mode the mark is there for one process too.
+		return d.BusyEstimated && (!r.doc.Summary.IsLight() || r.workersOn(d) > 1)
+	})
+}
+
+func (r *run) workersOn(device document.Device) (count int) {
+	for _, process := range r.doc.Summary.Processes {
+		if number(process.GPUNanoseconds) > 0 && slices.Contains(process.Devices, device.UUID) {
+			count++
+		}
+	}
+	return count
+}
+
+func (r *run) hasLightTimes() bool {
+	return slices.ContainsFunc(r.doc.Summary.Processes, func(p document.Process) bool { return p.BusyEstimated })
 }
 
 // traced is for how long the GPUs were traced, which begins with their first work.

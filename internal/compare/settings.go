@@ -116,6 +116,7 @@ func (s settings) addDevices(devices []document.Device) {
 }
 
 func (s settings) addTracing(doc *document.Document) {
+	s.add("trace mode", *cmp.Or(doc.Summary.TraceMode, new("")))
 	for _, series := range client.BackendSeries(doc, "graph_trace_mode") {
 		if series.Stats.Gauge != nil {
 			s.add("graph trace mode", graphTraceModes[series.Stats.Value])

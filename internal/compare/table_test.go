@@ -36,7 +36,7 @@ func TestWorkloadTextStaysText(t *testing.T) {
 	b := prefill().with(hostile, func(l *launch) { l.calls, l.eachNS = 1, 1e6 }).document()
 	b.Context, b.Findings = map[string]string{hostile: hostile}, []document.Finding{{ID: hostile}}
 	b.Sources = []document.Source{{Name: "cuda", State: "degraded", Reason: hostile}}
-	b.Summary.Copies = []document.Copy{{Kind: hostile, Calls: 1, Nanoseconds: 1}}
+	b.Summary.Copies = []document.Copy{{Kind: hostile, Calls: 1, Nanoseconds: new(int64(1))}}
 	c, err := Compare(Input{"a", prefill().document()}, Input{hostile, b}, "")
 	require.NoError(t, err)
 	require.NotRegexp(t, terminalControls, c.Text())

@@ -74,6 +74,7 @@ func (p *pair) totals() []Total {
 		doubt = unknown
 	}
 	var all []Total
+	light := a.hasLightTimes() || b.hasLightTimes()
 	correction, _ := p.startUpCorrection("")
 	if p.basis.WorkRatio != nil {
 		_, devices := b.busyRatios()
@@ -81,9 +82,9 @@ func (p *pair) totals() []Total {
 		all = append(all, elapsed.estimatedIf(p.paused()).judged(doubt+max(a.pace.doubt, b.pace.doubt)))
 	}
 	all = append(all,
-		newTotal(timeOnGPU, "GPU time", unitTime, a.gpuTime*a.scale, b.gpuTime*b.scale+correction).judged(doubt),
+		newTotal(timeOnGPU, "GPU time", unitTime, a.gpuTime*a.scale, b.gpuTime*b.scale+correction).estimatedIf(light).judged(doubt),
 		newTotal("host_wait", "host wait", unitTime, a.hostWait()*a.scale, b.hostWait()*b.scale),
-		newTotal("gpu_busy", "GPU busy", unitRatio, a.meanBusy(), b.meanBusy()).estimatedIf(a.sharesGPU() || b.sharesGPU()),
+		newTotal("gpu_busy", "GPU busy", unitRatio, a.meanBusy(), b.meanBusy()).estimatedIf(light || a.sharesGPU() || b.sharesGPU()),
 		newTotal("output_throughput", "output tokens/s", unitRate, number(a.engine.OutputTokensPerSecond), number(b.engine.OutputTokensPerSecond)),
 		newTotal("prompt_throughput", "prompt tokens/s", unitRate, number(a.engine.PromptTokensPerSecond), number(b.engine.PromptTokensPerSecond)),
 	)

@@ -15,6 +15,8 @@ type Metric struct {
 	Tags      map[string]string `json:"tags"`
 	Stats     Stats             `json:"stats"`
 	UpdatedNS int64             `json:"updated_ns"`
+	// Estimated marks a device's busy time and gaps where they rest on light mode's estimates.
+	Estimated bool `json:"estimated,omitempty"`
 }
 
 // Stats holds the one part that matches the metric's type.

@@ -10,7 +10,12 @@ type Summary struct {
 	Devices    []Device   `json:"devices"`
 	Processes  []Process  `json:"processes"`
 	Engine     *Engine    `json:"engine"`
+	// TraceMode is "light" if any process was traced so, or else "full". It is null if none was traced.
+	TraceMode *string `json:"trace_mode"`
 }
+
+// IsLight tells whether the run is in light mode. A window within a spell of measured times has no estimates all the same.
+func (s *Summary) IsLight() bool { return s.TraceMode != nil && *s.TraceMode == "light" }
 
 // Category is the GPU time of one kind of kernel, alone and inside graphs.
 type Category struct {
@@ -54,10 +59,11 @@ type Graph struct {
 
 // Copy is the copies of one direction.
 type Copy struct {
-	Kind        string `json:"kind"`
-	Calls       uint64 `json:"calls"`
-	Bytes       int64  `json:"bytes"`
-	Nanoseconds int64  `json:"nanoseconds"`
+	Kind  string `json:"kind"`
+	Calls uint64 `json:"calls"`
+	Bytes int64  `json:"bytes"`
+	// Nanoseconds is null in light mode.
+	Nanoseconds *int64 `json:"nanoseconds"`
 }
 
 // Wait is host time blocked in one kind of call, summed over threads.
@@ -72,7 +78,8 @@ type Device struct {
 	UUID      string   `json:"uuid"`
 	Name      string   `json:"name"`
 	BusyRatio *float64 `json:"busy_ratio"`
-	// BusyEstimated is set when processes shared the GPU, which makes BusyRatio an upper bound.
+	// BusyEstimated is set when processes shared the GPU, which makes BusyRatio an upper bound,
+	// and when it rests on light mode's estimates.
 	BusyEstimated      bool     `json:"busy_estimated"`
 	OverlapRatio       *float64 `json:"overlap_ratio"`
 	Utilization        *float64 `json:"utilization"`
@@ -102,7 +109,9 @@ type Process struct {
 	Exited         bool     `json:"exited"`
 	GPUNanoseconds *int64   `json:"gpu_nanoseconds"`
 	BusyRatio      *float64 `json:"busy_ratio"`
-	HostWaitRatio  *float64 `json:"host_wait_ratio"`
+	// BusyEstimated is set when the two figures above rest on light mode's estimates.
+	BusyEstimated bool     `json:"busy_estimated"`
+	HostWaitRatio *float64 `json:"host_wait_ratio"`
 	// CPUCores is the mean number of CPUs in use over the window.
 	CPUCores *float64 `json:"cpu_cores"`
 	// Memory is as of the window's end, and null once the process has exited.

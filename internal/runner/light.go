@@ -19,6 +19,9 @@ func (r *run) interceptCUDA(env, command []string) (_ []string, intercepted bool
 		}
 		return env, false
 	}
+	if r.options.GraphTrace == "node" {
+		r.out.warnf("--cuda-graph-trace node needs CUPTI, so light mode uses auto; `gpuprof trace` measures every node for a while")
+	}
 	search := r.folder.interception()
 	if others := os.Getenv("LD_LIBRARY_PATH"); others != "" { // An empty entry would add the working directory.
 		search += ":" + others

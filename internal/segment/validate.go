@@ -30,7 +30,7 @@ func (s *Snapshot) validate() error {
 	for i := range s.Kernels {
 		kernel := &s.Kernels[i]
 		if int(kernel.Device) >= len(s.Devices) || kernel.Name.Length == 0 || !plausibleTimings(kernel.Timing) ||
-			!plausible(kernel.Overlap_ns, kernel.Sampled_calls, kernel.Estimated_calls) {
+			!plausible(kernel.Overlap_ns, kernel.Sampled_calls, kernel.Estimated_calls, kernel.Estimated_ns) {
 			return fmt.Errorf("kernel %d holds an impossible number", i)
 		}
 	}

@@ -66,7 +66,7 @@ func Text(doc *document.Document) string {
 
 func (p *page) activity(s *document.Summary) {
 	traced := slices.DeleteFunc(slices.Clone(s.Devices), func(d document.Device) bool { return d.BusyRatio == nil })
-	list(p, traced, maxDevices, deviceLine)
+	list(p, traced, maxDevices, func(d document.Device) string { return deviceLine(d, s.IsLight()) })
 	list(p, s.Processes, maxProcesses, processLine)
 	list(p, s.Graphs, maxGraphs, graphLine)
 	p.linef("\n"+tableRow, "share", "time", "calls", "category")
@@ -77,14 +77,17 @@ func (p *page) activity(s *document.Summary) {
 	for _, kernel := range s.Kernels[:min(len(s.Kernels), maxKernels)] {
 		p.linef("%s", kernelLine(kernel))
 	}
-	if slices.ContainsFunc(s.Categories, func(c document.Category) bool { return c.Estimated }) {
+	switch {
+	case slices.ContainsFunc(s.Processes, func(p document.Process) bool { return p.BusyEstimated }):
+		p.linef("  ~ marks an estimate: light mode counts every call and times a sample; `gpuprof trace` measures a live run")
+	case slices.ContainsFunc(s.Categories, func(c document.Category) bool { return c.Estimated }):
 		p.linef("  ~ marks an estimate: kernels inside graphs share each graph's exact time, by sampled replays")
 	}
 }
 
-func deviceLine(d document.Device) string {
-	busy := percent(d.BusyRatio)
-	if d.BusyEstimated {
+func deviceLine(d document.Device, light bool) string {
+	busy := marked(percent(d.BusyRatio), d.BusyEstimated && light)
+	if d.BusyEstimated && !light {
 		busy = "at most " + busy
 	}
 	return fmt.Sprintf("  %s: busy %s", clip(strings.TrimSpace(d.Name+" "+d.UUID), 2*maxNameRunes), busy)
@@ -98,7 +101,7 @@ func processLine(p document.Process) string {
 	if p.Rank != nil {
 		name += fmt.Sprintf(", rank %d", *p.Rank)
 	}
-	return fmt.Sprintf("  %s: GPU time %s, host waiting %s", name, duration(p.GPUNanoseconds), percent(p.HostWaitRatio))
+	return fmt.Sprintf("  %s: GPU time %s, host waiting %s", name, marked(duration(p.GPUNanoseconds), p.BusyEstimated), percent(p.HostWaitRatio))
 }
 
 func graphLine(g document.Graph) string {

@@ -130,10 +130,7 @@ var copyTable = table{
 	columns: []column{timeColumn, callsColumn, {title: "bytes", kind: figures, width: 8}, {title: "rate", kind: figures, width: 9}, {title: "direction"}},
 	rows: func(s *snapshot) []row {
 		return rowsOf(s.Summary.Copies, func(c document.Copy) row {
-			time, calls, bytes := float64(c.Nanoseconds), float64(c.Calls), float64(c.Bytes)
-			if time == 0 {
-				time = math.NaN() // Light mode counts copies, and does not time them.
-			}
+			time, calls, bytes := value(c.Nanoseconds), float64(c.Calls), float64(c.Bytes)
 			return row{
 				key:   c.Kind,
 				cells: []cell{figure(time, duration), figure(calls, count), figure(bytes, size), figure(bytes/time, bandwidth), word(c.Kind)},

@@ -70,7 +70,7 @@ func TestNoMeanCallWhileAGraphIsUnsampled(t *testing.T) {
 
 func TestCopiesThatWereNotTimedHaveNoTime(t *testing.T) {
 	doc := busy(1, "")
-	doc.Summary.Copies[0].Nanoseconds = 0
+	doc.Summary.Copies[0].Nanoseconds = nil
 	require.Regexp(t, `▌ +- +4 +1\.00 GiB +- +host_to_device`, watch(t, doc, "copies").keys())
 }
 

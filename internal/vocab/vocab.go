@@ -62,6 +62,7 @@ const (
 	ResBackend        = "gpuprof.backend"
 	ResLibraryPath    = "gpuprof.tracer.path"
 	ResLibraryVersion = "gpuprof.tracer.version"
+	ResTraceMode      = "gpuprof.tracer.mode"
 	ResServiceName    = "service.name"
 	ResHostName       = "host.name"
 	ResMachine        = "gpuprof.host.machine"
@@ -108,7 +109,7 @@ const (
 	SampleHostWait = "host_wait"
 	// AttrEnded marks the last profile of a process.
 	AttrEnded = "gpuprof.ended"
-	// AttrEstimated marks a sample that is a share of graph time.
+	// AttrEstimated marks a sample that is a share of graph time, or an estimate of light mode.
 	AttrEstimated = "gpuprof.estimated"
 )
 
@@ -127,3 +128,9 @@ func IsRankAttribute(key string) bool {
 	}
 	return false
 }
+
+// The values of ResTraceMode.
+const (
+	TraceFull  = "full"
+	TraceLight = "light"
+)

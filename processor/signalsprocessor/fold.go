@@ -24,7 +24,7 @@ type family struct {
 
 var families = [...]family{
 	{vocab.AttrKernelName, vocab.AttrKernelShortName, []*vocab.Metric{
-		vocab.KernelDuration, vocab.KernelOverlap, vocab.GraphKernelDuration,
+		vocab.KernelDuration, vocab.KernelOverlap, vocab.KernelEstimatedTime, vocab.KernelSampledCalls, vocab.GraphKernelDuration,
 		vocab.GraphKernelOverlap, vocab.GraphKernelSampledCalls, vocab.GraphKernelEstimatedCalls,
 	}},
 	{vocab.AttrGraphID, vocab.AttrGraphName, []*vocab.Metric{vocab.GraphDuration, vocab.GraphSampledReplays, vocab.GraphUntimedReplays}},

@@ -56,7 +56,7 @@ metrics:
   gpuprof.category.estimated_time:
     enabled: true
     stability: development
-    description: The part of gpuprof.category.time that is a share of graph time. Absent while zero.
+    description: The part of gpuprof.category.time that is a share of graph time, or an estimate of light mode. Absent while zero.
     unit: "ns"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.category]

@@ -51,6 +51,12 @@ func (n namer) nameScope(scope pmetric.ScopeMetrics) bool {
 					totals.of(category, point.Attributes()).overlap += point.IntValue()
 				}
 			}
+		case vocab.KernelEstimatedTime.Name:
+			for point := range sumPoints(metric) {
+				if category, fresh := n.nameKernel(point.Attributes()); fresh {
+					totals.of(category, point.Attributes()).estimated += point.IntValue()
+				}
+			}
 		case vocab.GraphDuration.Name:
 			for point := range histogramPoints(metric) {
 				named = n.nameGraph(point.Attributes()) || named

@@ -118,7 +118,7 @@ metrics:
   gpuprof.copy.duration:
     enabled: true
     stability: development
-    description: GPU time of copies outside graphs.
+    description: GPU time of copies outside graphs. In light mode it has a count and no sum.
     unit: "ns"
     histogram: {value_type: double, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.kind]
@@ -133,6 +133,13 @@ metrics:
     enabled: true
     stability: development
     description: The union of the process's kernel and graph intervals.
+    unit: "ns"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id]
+  gpuprof.device.estimated_time:
+    enabled: true
+    stability: development
+    description: In light mode, the part of kernel_time that comes from events. While it rises, busy_time and idle_gap are estimates too. Absent while zero.
     unit: "ns"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id]
@@ -429,9 +436,16 @@ metrics:
   gpuprof.kernel.duration:
     enabled: true
     stability: development
-    description: Calls and time of a kernel launched alone, or traced as a graph node in node mode.
+    description: Calls and time of a kernel launched alone, or traced as a graph node in node mode. In light mode it has no sum until a call has been timed.
     unit: "ns"
     histogram: {value_type: double, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.kernel.name]
+  gpuprof.kernel.estimated_time:
+    enabled: true
+    stability: development
+    description: In light mode, the part of a kernel's time that is an estimate. Absent while zero.
+    unit: "ns"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.kernel.name]
   gpuprof.kernel.overlap:
     enabled: true
@@ -440,10 +454,17 @@ metrics:
     unit: "ns"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.kernel.name]
+  gpuprof.kernel.sampled_calls:
+    enabled: true
+    stability: development
+    description: In light mode, the calls that were timed one by one. Absent while zero.
+    unit: "{call}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.kernel.name]
   gpuprof.memset.duration:
     enabled: true
     stability: development
-    description: GPU time of memsets outside graphs.
+    description: GPU time of memsets outside graphs. In light mode it has a count and no sum.
     unit: "ns"
     histogram: {value_type: double, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.kind]

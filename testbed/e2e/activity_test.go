@@ -42,9 +42,9 @@ func TestCopiesAndMemsetsAreExact(t *testing.T) {
 	)})
 
 	require.ElementsMatch(t, []document.Copy{
-		{Kind: "host_to_device", Calls: 4, Bytes: 15_000_000_013, Nanoseconds: 1 * ms},
-		{Kind: "device_to_host", Calls: 3, Bytes: 12, Nanoseconds: 6 * us},
-		{Kind: "peer_to_peer", Calls: 1, Bytes: 777, Nanoseconds: 1 * us},
+		{Kind: "host_to_device", Calls: 4, Bytes: 15_000_000_013, Nanoseconds: new(int64(1 * ms))},
+		{Kind: "device_to_host", Calls: 3, Bytes: 12, Nanoseconds: new(int64(6 * us))},
+		{Kind: "peer_to_peer", Calls: 1, Bytes: 777, Nanoseconds: new(int64(1 * us))},
 	}, doc.Summary.Copies)
 	require.Equal(t, work{4, 1 * ms}, frames(harness.Metric(t, doc, "cuda_memcpy_nanoseconds"))["host_to_device"])
 	require.EqualValues(t, 15_000_000_013, harness.Metric(t, doc, "cuda_memcpy_bytes", "kind", "host_to_device").Total)

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -52,15 +53,16 @@ func Examine(ctx context.Context, to io.Writer) error {
 	for _, check := range runner.CheckSettings(options, options.ReadVariables(flags)) {
 		row(check.Name, check.State, check.Reason)
 	}
-	report, complaint, err := trialRun(ctx)
+	report, err := trialRun(ctx)
 	if err != nil {
 		row("run", vocab.StateUnavailable, err.Error())
 	}
 	for _, source := range report.Sources {
-		if source.Name == runner.SourceCUDA && complaint != "" && source.State != vocab.StateOff && source.State != vocab.StateUnavailable {
-			source.State, source.Reason = vocab.StateUnavailable, complaint
-		}
 		row(source.Name, source.State, cmp.Or(source.Reason, gives[source.Name]))
+	}
+	if err == nil {
+		light := tryLightMode(ctx)
+		row("light", light.State, cmp.Or(light.Reason, "--trace light: exact calls and estimated times, with no CUPTI"))
 	}
 	for _, device := range report.Summary.Devices {
 		row("gpu", vocab.StateOK, device.Name+" "+device.UUID)
@@ -69,32 +71,48 @@ func Examine(ctx context.Context, to io.Writer) error {
 	return err
 }
 
-// trialRun returns the report of the probe, and what the probe had to say.
-func trialRun(ctx context.Context) (report document.Document, complaint string, err error) {
+func tryLightMode(ctx context.Context) document.Source {
+	report, err := trialRun(ctx, "--trace=light")
+	if at := slices.IndexFunc(report.Sources, isCUDA); at >= 0 {
+		return report.Sources[at]
+	}
+	return document.Source{State: vocab.StateUnavailable, Reason: cmp.Or(err, errors.New("the trial run says nothing of CUDA")).Error()}
+}
+
+func isCUDA(source document.Source) bool { return source.Name == runner.SourceCUDA }
+
+// trialRun returns the report of the probe. What the probe had to say is the state of CUDA there.
+func trialRun(ctx context.Context, flags ...string) (report document.Document, err error) {
 	self, err := os.Executable()
 	if err != nil {
-		return report, "", err
+		return report, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, trialPatience)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, self, "run", "--quiet", "--listen-port=0", "--report=/dev/stdout", "--", self, ProbeSubcommand)
+	cmd := exec.CommandContext(ctx, self, slices.Concat(
+		[]string{"run", "--quiet", "--listen-port=0", "--report=/dev/stdout"}, flags, []string{"--", self, ProbeSubcommand})...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), belongsToRealRuns)
 	cmd.WaitDelay = time.Second
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()
 	if ctx.Err() != nil {
-		return report, "", fmt.Errorf("CUDA did not start within %v; see what nvidia-smi says", trialPatience)
+		return report, fmt.Errorf("CUDA did not start within %v; see what nvidia-smi says", trialPatience)
 	}
 	said, reportText, found := bytes.Cut(stdout, []byte("{"))
 	if !found {
-		return report, "", fmt.Errorf("a trial run gave no report: %s", cmp.Or(stderr.String(), fmt.Sprint(err)))
+		return report, fmt.Errorf("a trial run gave no report: %s", cmp.Or(stderr.String(), fmt.Sprint(err)))
 	}
 	if err != nil {
 		said = fmt.Appendf(nil, "a program that only starts CUDA fails under gpuprof (%v); try --trace off", err)
 	}
 	err = json.Unmarshal(append([]byte("{"), reportText...), &report)
-	return report, strings.TrimSpace(string(said)), err
+	if at, complaint := slices.IndexFunc(report.Sources, isCUDA), strings.TrimSpace(string(said)); at >= 0 && complaint != "" {
+		if cuda := &report.Sources[at]; cuda.State != vocab.StateOff && cuda.State != vocab.StateUnavailable {
+			cuda.State, cuda.Reason = vocab.StateUnavailable, complaint
+		}
+	}
+	return report, err
 }
 
 // belongsToRealRuns picks the variables by which the trial would send data out, or be seen from outside.

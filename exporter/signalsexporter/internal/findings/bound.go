@@ -63,7 +63,7 @@ func gpuBound(f *facts) *document.Finding {
 			"busy_share": rounded(busy), "working_seconds": rounded(meanWorking(lanes)), "devices": listDevices(lanes),
 			"estimated": slices.ContainsFunc(lanes, func(l *lane) bool { return l.estimated }),
 		},
-		Suggestion: cmp.Or(categoryAdvice[category], fuseAdvice),
+		Suggestion: cmp.Or(f.adviceOn(category), fuseAdvice),
 	}
 }
 
@@ -97,7 +97,7 @@ func topKernel(lanes []*lane, category string) any {
 
 func hostBound(f *facts) *document.Finding {
 	lanes := where(f.lanes, func(l *lane) bool {
-		return l.judged() && l.starved() >= hostBoundStarved*l.working() && !l.isTransferBound()
+		return l.judged() && l.starved()-l.untimedCopies() >= hostBoundStarved*l.working() && !l.isTransferBound()
 	})
 	if len(lanes) == 0 || f.engineWasIdle() || f.stall() != nil {
 		return nil

@@ -47,6 +47,7 @@ func Find(view *store.View, summed *document.Summary) []document.Finding {
 	found := []document.Finding{}
 	for _, rule := range rules {
 		if finding := rule(known); finding != nil {
+			known.markLightEstimates(finding)
 			finding.Message = summary.OneLine(finding.Message)
 			found = append(found, *finding)
 		}

@@ -56,7 +56,7 @@ func incompleteData(f *facts) *document.Finding {
 	case len(found.notes) == 0:
 		return nil
 	case len(sources) == 0:
-		finding.Severity, finding.Suggestion = document.SeverityInfo, categoryAdvice[vocab.CategoryUnattributed]
+		finding.Severity, finding.Suggestion = document.SeverityInfo, f.adviceOn(vocab.CategoryUnattributed)
 	default:
 		finding.Severity = document.SeverityInfo
 	}

@@ -40,6 +40,7 @@ type lane struct {
 	categories  map[string]float64
 	collectives float64
 	estimated   bool
+	lightTimes  bool
 	lossy       bool
 }
 
@@ -110,6 +111,8 @@ func (l *lane) add(point *store.Point) {
 		l.observed += point.Value
 	case vocab.DeviceBusyTime.Name:
 		l.busy += point.Value
+	case vocab.DeviceEstimatedTime.Name:
+		l.lightTimes = point.Value > 0
 	case vocab.DeviceIdleGap.Name:
 		l.shortGaps += shortGapTime(point)
 	case vocab.CategoryTime.Name:

@@ -45,7 +45,7 @@ func (a activity) add(point *store.Point) {
 	case vocab.CopyDuration.Name:
 		copied := a.copy(point)
 		copied.Calls += count
-		copied.Nanoseconds += whole(point.Sum)
+		addKnown(&copied.Nanoseconds, knownInt(point.Sum))
 	case vocab.CopySize.Name:
 		a.copy(point).Bytes += whole(point.Value)
 	case vocab.SyncDuration.Name, vocab.BlockingCopyDuration.Name:
@@ -71,7 +71,7 @@ func (a activity) copy(point *store.Point) *document.Copy {
 }
 
 func (a activity) fill(summary *document.Summary, top int) {
-	summary.Copies, _ = ranked(a.copies, math.MaxInt32, func(c *document.Copy) (float64, string) { return float64(c.Nanoseconds), c.Kind })
+	summary.Copies, _ = ranked(a.copies, math.MaxInt32, func(c *document.Copy) (float64, string) { return float64(*cmp.Or(c.Nanoseconds, &c.Bytes)), c.Kind })
 	summary.Waits, _ = ranked(a.waits, math.MaxInt32, func(w *document.Wait) (float64, string) { return float64(w.Nanoseconds), w.Kind })
 	graphs, rest := ranked(a.graphs, top, func(g *document.Graph) (float64, string) { return float64(g.Nanoseconds), g.ID })
 	if len(rest) > 0 {

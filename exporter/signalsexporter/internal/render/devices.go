@@ -32,6 +32,8 @@ func (l deviceList) add(reading *store.Reading, point *store.Point) {
 	case vocab.DeviceBusyTime.Name:
 		of().busy += point.Value
 		of().use(reading).busy = point.Value
+	case vocab.DeviceEstimatedTime.Name:
+		of().BusyEstimated = of().BusyEstimated || point.Value > 0
 	case vocab.DeviceKernelTime.Name:
 		of().kernelTime += point.Value
 	case vocab.DeviceObservedTime.Name:
@@ -131,7 +133,7 @@ func (l deviceList) list() []document.Device {
 	for _, uuid := range slices.Sorted(maps.Keys(l)) {
 		entry := l[uuid]
 		observed, shared := entry.observed()
-		entry.BusyRatio, entry.BusyEstimated = ratio(entry.busy, observed), shared
+		entry.BusyRatio, entry.BusyEstimated = ratio(entry.busy, observed), entry.BusyEstimated || shared
 		entry.OverlapRatio = ratio(entry.kernelTime-entry.busy, entry.kernelTime)
 		entry.ThrottledRatios = entry.throttledRatios()
 		list = append(list, entry.Device)

@@ -71,7 +71,7 @@ func tally(view *store.View) tallies {
 		}
 		for j := range reading.Points {
 			point := &reading.Points[j]
-			t.work.add(point)
+			t.work.add(reading, point)
 			t.activity.add(point)
 			t.devices.add(reading, point)
 		}
@@ -82,7 +82,7 @@ func tally(view *store.View) tallies {
 func (t tallies) summary(view *store.View, top int) document.Summary {
 	summary := document.Summary{
 		Categories: t.work.listCategories(), Kernels: t.work.listKernels(top),
-		Devices: t.devices.list(), Processes: processes(view), Engine: engineSummary(view),
+		Devices: t.devices.list(), Processes: processes(view), Engine: engineSummary(view), TraceMode: traceMode(view),
 	}
 	t.activity.fill(&summary, top)
 	return summary

@@ -51,7 +51,7 @@ func foldCopy(other, entry *document.Copy) bool {
 	other.Kind = document.Other
 	other.Calls += entry.Calls
 	other.Bytes += entry.Bytes
-	other.Nanoseconds += entry.Nanoseconds
+	addKnown(&other.Nanoseconds, entry.Nanoseconds)
 	return entry.Kind == document.Other
 }
 
@@ -66,6 +66,7 @@ func foldProcess(other, entry *document.Process) bool {
 	other.Exited = entry.Exited && (other.Exited || other.Name == "")
 	other.Name, other.Devices = document.Other, []string{}
 	addKnown(&other.GPUNanoseconds, entry.GPUNanoseconds)
+	other.BusyEstimated = other.BusyEstimated || entry.BusyEstimated
 	return entry.Name == document.Other
 }
 

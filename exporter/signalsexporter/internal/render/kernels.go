@@ -70,20 +70,23 @@ func (g gpuWork) category(point *store.Point) *work {
 	return entry
 }
 
-func (g gpuWork) add(point *store.Point) {
+func (g gpuWork) add(reading *store.Reading, point *store.Point) {
 	if point.Value == 0 && !isMeasured(point.Sum) {
 		return
 	}
 	switch point.Name() {
 	case vocab.KernelDuration.Name:
 		entry := g.kernel(point)
-		entry.addCalls(point)
-		entry.timedCalls += point.Value
+		if entry.addCalls(point); !isLight(reading) {
+			entry.timedCalls += point.Value
+		}
+	case vocab.KernelEstimatedTime.Name:
+		g.kernel(point).estimated = true
 	case vocab.GraphKernelDuration.Name:
 		g.kernel(point).addCalls(point)
 	case vocab.KernelOverlap.Name, vocab.GraphKernelOverlap.Name:
 		g.kernel(point).overlap += point.Value
-	case vocab.GraphKernelSampledCalls.Name:
+	case vocab.KernelSampledCalls.Name, vocab.GraphKernelSampledCalls.Name:
 		g.kernel(point).timedCalls += point.Value
 	case vocab.GraphKernelEstimatedCalls.Name:
 		g.kernel(point).callsEstimated = true

@@ -52,13 +52,14 @@ func (l metricList) addReading(reading *store.Reading, shared map[string]string)
 			tags := maps.Clone(shared)
 			target = l.draft(entry.expand(reading, point, renames, tags), typeOf(entry, point), tags)
 			target.scale = cmp.Or(entry.scale, 1)
+			target.Estimated = target.Estimated || entry.followsKernels && hasLightTimes(reading)
 		}
 		target.UpdatedNS = max(target.UpdatedNS, point.Updated)
 		if entry.frame == "" {
 			target.points = append(target.points, point)
 		} else {
 			profiles[entry.name] = target
-			target.addFrame(entry, point)
+			target.addFrame(entry, point, isLight(reading))
 		}
 	}
 }
@@ -78,7 +79,7 @@ func (l metricList) draft(name, kind string, tags map[string]string) *draft {
 	return l.drafts[key]
 }
 
-func (d *draft) addFrame(entry naming, point *store.Point) {
+func (d *draft) addFrame(entry naming, point *store.Point, light bool) {
 	value, samples := point.Value, 0.0
 	if point.Kind == store.Histogram {
 		value, samples = point.Sum, point.Value
@@ -97,9 +98,13 @@ func (d *draft) addFrame(entry naming, point *store.Point) {
 		}
 		d.frames[name] = frame
 	}
+	if entry.estimates {
+		frame.Estimated = true
+		return
+	}
 	frame.Samples += uint64(samples)
 	// Where calls can come without their time, zero means that it is missing.
-	timeMayLag := entry.samples || point.Name() == vocab.GraphKernelDuration.Name
+	timeMayLag := entry.samples || point.Name() == vocab.GraphKernelDuration.Name || light && point.Name() == vocab.KernelDuration.Name
 	if isMeasured(value) || (value == 0 && !timeMayLag) {
 		frame.Value = new(orZero(frame.Value) + value*d.scale)
 	}

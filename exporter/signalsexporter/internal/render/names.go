@@ -21,6 +21,10 @@ type naming struct {
 	frame string
 	// samples marks a counter that gives a profile its samples, and not its values.
 	samples bool
+	// estimates marks a counter whose rise only says that a profile's frame is an estimate.
+	estimates bool
+	// followsKernels marks a figure that is an estimate wherever light mode's kernel times are.
+	followsKernels bool
 	// acrossDevices sums a process's series over its GPUs.
 	acrossDevices bool
 }
@@ -33,24 +37,26 @@ const (
 var namings = byName(activityNamings, telemetryNamings, engineNamings)
 
 var activityNamings = map[*vocab.Metric]naming{
-	vocab.KernelDuration:      {name: "{backend}_kernels_nanoseconds", frame: vocab.AttrKernelName},
-	vocab.GraphKernelDuration: {name: "{backend}_graph_kernels_nanoseconds", frame: vocab.AttrKernelName},
-	vocab.GraphDuration:       {name: "{backend}_graphs_nanoseconds", frame: vocab.AttrGraphID},
-	vocab.CategoryTime:        {name: "gpu_categories_nanoseconds", frame: vocab.AttrCategory},
-	vocab.CategoryCalls:       {name: "gpu_categories_nanoseconds", frame: vocab.AttrCategory, samples: true},
-	vocab.CopyDuration:        {name: "{backend}_memcpy_nanoseconds", frame: vocab.AttrKind},
-	vocab.CopySize:            {name: "{backend}_memcpy_bytes", acrossDevices: true},
-	vocab.MemsetDuration:      {name: "{backend}_memset_nanoseconds", frame: vocab.AttrKind},
-	vocab.MemsetSize:          {name: "{backend}_memset_bytes", acrossDevices: true},
-	vocab.SyncDuration:        {name: "{backend}_sync_nanoseconds", frame: vocab.AttrKind},
+	vocab.KernelDuration:        {name: "{backend}_kernels_nanoseconds", frame: vocab.AttrKernelName},
+	vocab.GraphKernelDuration:   {name: "{backend}_graph_kernels_nanoseconds", frame: vocab.AttrKernelName},
+	vocab.GraphDuration:         {name: "{backend}_graphs_nanoseconds", frame: vocab.AttrGraphID},
+	vocab.CategoryTime:          {name: "gpu_categories_nanoseconds", frame: vocab.AttrCategory},
+	vocab.CategoryCalls:         {name: "gpu_categories_nanoseconds", frame: vocab.AttrCategory, samples: true},
+	vocab.KernelEstimatedTime:   {name: "{backend}_kernels_nanoseconds", frame: vocab.AttrKernelName, estimates: true},
+	vocab.CategoryEstimatedTime: {name: "gpu_categories_nanoseconds", frame: vocab.AttrCategory, estimates: true},
+	vocab.CopyDuration:          {name: "{backend}_memcpy_nanoseconds", frame: vocab.AttrKind},
+	vocab.CopySize:              {name: "{backend}_memcpy_bytes", acrossDevices: true},
+	vocab.MemsetDuration:        {name: "{backend}_memset_nanoseconds", frame: vocab.AttrKind},
+	vocab.MemsetSize:            {name: "{backend}_memset_bytes", acrossDevices: true},
+	vocab.SyncDuration:          {name: "{backend}_sync_nanoseconds", frame: vocab.AttrKind},
 
 	vocab.BlockingCopyDuration: {name: "{backend}_blocking_copy_nanoseconds"},
 	vocab.HostWaitTime:         {name: "{backend}_host_wait_nanoseconds"},
 	vocab.HostObservedTime:     {name: "{backend}_host_observed_nanoseconds"},
-	vocab.DeviceBusyTime:       {name: "{backend}_device_busy_nanoseconds"},
-	vocab.DeviceKernelTime:     {name: "{backend}_device_kernel_nanoseconds"},
+	vocab.DeviceBusyTime:       {name: "{backend}_device_busy_nanoseconds", followsKernels: true},
+	vocab.DeviceKernelTime:     {name: "{backend}_device_kernel_nanoseconds", followsKernels: true},
 	vocab.DeviceObservedTime:   {name: "{backend}_device_observed_nanoseconds"},
-	vocab.DeviceIdleGap:        {name: "{backend}_device_idle_gap_nanoseconds"},
+	vocab.DeviceIdleGap:        {name: "{backend}_device_idle_gap_nanoseconds", followsKernels: true},
 	vocab.GraphTraceMode:       {name: "{backend}_graph_trace_mode"},
 	vocab.RecordsSeen:          {name: "{backend}_records"},
 	vocab.RecordsDropped:       {name: "{backend}_dropped_records"},
@@ -59,7 +65,7 @@ var activityNamings = map[*vocab.Metric]naming{
 
 	vocab.KernelOverlap: {}, vocab.GraphKernelOverlap: {}, vocab.GraphKernelSampledCalls: {}, vocab.GraphKernelEstimatedCalls: {},
 	vocab.GraphSampledReplays: {}, vocab.GraphUntimedReplays: {},
-	vocab.CategoryOverlap: {}, vocab.CategoryEstimatedTime: {}, vocab.ProcessRunning: {},
+	vocab.CategoryOverlap: {}, vocab.ProcessRunning: {}, vocab.KernelSampledCalls: {}, vocab.DeviceEstimatedTime: {},
 }
 
 // tagNames renames the attributes of our own points. Those mapped to "" are no tags.

@@ -74,9 +74,10 @@ func process(reading *store.Reading) document.Process {
 		Rank: intAttribute(reading, vocab.ResRank), Devices: []string{}, Exited: reading.Ended,
 		GPUNanoseconds: knownInt(busy),
 		BusyRatio:      ratio(busy, total(reading, vocab.DeviceObservedTime)),
+		BusyEstimated:  hasLightTimes(reading),
 		HostWaitRatio:  ratio(total(reading, vocab.HostWaitTime), total(reading, vocab.HostObservedTime)),
 	}
-	if math.IsNaN(busy) && !math.IsNaN(total(reading, vocab.RecordsSeen)) {
+	if math.IsNaN(busy) && !math.IsNaN(total(reading, vocab.RecordsSeen)) && !(isLight(reading) && total(reading, vocab.CategoryCalls) > 0) {
 		entry.GPUNanoseconds = new(int64(0)) // It is being traced, and has run no kernel.
 	}
 	for i := range reading.Points {

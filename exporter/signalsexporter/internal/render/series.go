@@ -22,7 +22,7 @@ var seriesMetrics = func() map[string]bool {
 	names := map[string]bool{}
 	for _, metric := range []*vocab.Metric{
 		vocab.CategoryTime, vocab.CategoryOverlap, vocab.CategoryEstimatedTime,
-		vocab.DeviceBusyTime, vocab.DeviceObservedTime, vocab.HostWaitTime, vocab.HostObservedTime,
+		vocab.DeviceBusyTime, vocab.DeviceEstimatedTime, vocab.DeviceObservedTime, vocab.HostWaitTime, vocab.HostObservedTime,
 		vocab.HWGPUUtilization, vocab.HWGPUMemoryUsage, vocab.HWPower, vocab.GPUPowerLimit, vocab.HWTemperature,
 		vocab.GPUClockFrequency, vocab.GPUPcieThroughput, vocab.GPUNvlinkIO,
 	} {
@@ -92,7 +92,7 @@ func (b *seriesBuilder) addWork(view *store.View, tallied tallies) {
 		traced, shared := each.observed()
 		busy, observed = busy+min(each.busy, traced), observed+traced
 		entry := entryOf(b.devices, uuid)
-		entry.Name, entry.BusyEstimated = cmp.Or(each.Name, entry.Name), entry.BusyEstimated || shared
+		entry.Name, entry.BusyEstimated = cmp.Or(each.Name, entry.Name), entry.BusyEstimated || each.BusyEstimated || shared
 		b.set(&entry.BusyRatio, ratio(each.busy, traced))
 	}
 	for i := range view.Readings {

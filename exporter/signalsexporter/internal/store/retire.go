@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"unique"
@@ -50,6 +51,11 @@ func (run *instance) fold(gone *stream) {
 			vocab.ResKind: vocab.KindProcess, vocab.ResID: vocab.NameOther + backend,
 			vocab.ResProcessName: vocab.NameOther, vocab.ResBackend: backend,
 		}
+	}
+	if mode := gone.attributes[vocab.ResTraceMode]; mode == vocab.TraceLight {
+		// Views share the map.
+		into.attributes = maps.Clone(into.attributes)
+		into.attributes[vocab.ResTraceMode] = mode
 	}
 	into.last = max(into.last, gone.last)
 	run.horizon = max(run.horizon, into.last)

@@ -49,6 +49,7 @@ func writeMetrics(w *vocab.Writer, s *segment.Snapshot, devices []string) {
 		writeGraph(w, s, &s.Graphs[i], devices[s.Graphs[i].Device])
 	}
 	writeKernels(w, s, devices)
+	writeLightTimes(w, s, devices)
 }
 
 func writeWaits(w *vocab.Writer, s *segment.Snapshot) {
@@ -93,7 +94,7 @@ func writeDevice(w *vocab.Writer, device *segment.Device, id string, now uint64)
 
 func writeTransfer(w *vocab.Writer, duration, size *vocab.Metric, transfer segment.Transfer, attributes ...string) {
 	if transfer.Timing.Calls > 0 {
-		writeTiming(w, duration, transfer.Timing, attributes...)
+		setCalls(w.Histogram(duration, attributes...), transfer.Timing)
 		w.Int(size, int64(transfer.Bytes), attributes...)
 	}
 }
@@ -129,9 +130,7 @@ func writeKernels(w *vocab.Writer, s *segment.Snapshot, devices []string) {
 	for i := range s.Kernels {
 		row := &s.Kernels[i]
 		if row.Graph == segment.NoGraph {
-			attributes := [...]string{vocab.AttrHWID, devices[row.Device], vocab.AttrKernelName, s.Name(row.Name)}
-			writeTiming(w, vocab.KernelDuration, row.Timing, attributes[:]...)
-			w.IntUnlessZero(vocab.KernelOverlap, int64(row.Overlap_ns), attributes[:]...)
+			writeKernel(w, row, vocab.AttrHWID, devices[row.Device], vocab.AttrKernelName, s.Name(row.Name))
 			continue
 		}
 		at, seen := position[identity{row.Name, row.Device}]
@@ -151,6 +150,15 @@ func writeKernels(w *vocab.Writer, s *segment.Snapshot, devices []string) {
 		row := &inGraphs[i]
 		writeGraphKernel(w, row, vocab.AttrHWID, devices[row.Device], vocab.AttrKernelName, s.Name(row.Name))
 	}
+}
+
+func writeKernel(w *vocab.Writer, row *segment.Kernel, attributes ...string) {
+	if row.Timing.Calls > 0 || row.Timing.Total_ns > 0 {
+		setCalls(w.Histogram(vocab.KernelDuration, attributes...), row.Timing)
+	}
+	w.IntUnlessZero(vocab.KernelOverlap, int64(row.Overlap_ns), attributes...)
+	w.IntUnlessZero(vocab.KernelEstimatedTime, int64(row.Estimated_ns), attributes...)
+	w.IntUnlessZero(vocab.KernelSampledCalls, int64(row.Sampled_calls), attributes...)
 }
 
 func writeGraphKernel(w *vocab.Writer, row *segment.Kernel, attributes ...string) {

@@ -25,6 +25,7 @@ type process struct {
 	changed  time.Time
 	// timelineEnd is how far the timeline has been reported, on the profile clock.
 	timelineEnd uint64
+	lightTimes  lightTimes
 }
 
 // read adds the process's figures, and returns false if they are its last.
@@ -88,6 +89,7 @@ func (p *process) resource(run *source.Run, snapshot *segment.Snapshot) source.R
 		vocab.ResPID:     int64(snapshot.Pid),
 		vocab.ResBackend: name,
 	}
+	attributes[vocab.ResTraceMode] = traceMode(snapshot)
 	for line := range strings.Lines(segment.Text(snapshot.Tags[:])) {
 		key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "=")
 		if vocab.IsRankAttribute(key) {

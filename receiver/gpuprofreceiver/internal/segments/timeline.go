@@ -60,6 +60,7 @@ func (p *process) writeTimeline(reading *source.Reading, resource source.Resourc
 		}
 	}
 
+	estimates := p.lightTimes.advance(s)
 	samples := make([]pprofile.Sample, len(s.Kernels)+1) // By row, and last the host's waits.
 	for _, slice := range s.Slices {
 		row := min(slice.Row, uint32(len(s.Kernels)))
@@ -69,7 +70,7 @@ func (p *process) writeTimeline(reading *source.Reading, resource source.Resourc
 				sample = waits.Samples().AppendEmpty()
 				sample.SetStackIndex(dictionary.Stack("(host wait)"))
 			} else if profile, inUse := byDevice[s.Kernels[slice.Row].Device]; inUse {
-				sample = kernelSample(profile, dictionary, s, &s.Kernels[slice.Row])
+				sample = kernelSample(profile, dictionary, s, &s.Kernels[slice.Row], estimates != nil && estimates[slice.Row])
 			} else {
 				continue
 			}
@@ -82,11 +83,11 @@ func (p *process) writeTimeline(reading *source.Reading, resource source.Resourc
 	}
 }
 
-func kernelSample(profile pprofile.Profile, dictionary *vocab.Dictionary, s *segment.Snapshot, row *segment.Kernel) pprofile.Sample {
+func kernelSample(profile pprofile.Profile, dictionary *vocab.Dictionary, s *segment.Snapshot, row *segment.Kernel, estimated bool) pprofile.Sample {
 	sample := profile.Samples().AppendEmpty()
 	name := s.Name(row.Name)
 	sample.SetStackIndex(dictionary.Stack(name))
-	if row.Graph != segment.NoGraph && name != vocab.NameUnattributed {
+	if estimated || row.Graph != segment.NoGraph && name != vocab.NameUnattributed {
 		sample.AttributeIndices().Append(dictionary.Attribute(vocab.AttrEstimated, "true"))
 	}
 	return sample
