@@ -46,7 +46,7 @@ func Profile(view *store.View) *profile.Profile {
 		DefaultSampleType: sampleTypes[kernelTime][0], PeriodType: &profile.ValueType{Type: "time", Unit: "nanoseconds"},
 		// With HasFunctions, pprof asks nobody for symbols.
 		Mapping:  []*profile.Mapping{{ID: 1, File: "gpuprof", HasFunctions: true}},
-		Comments: []string{"Kernel times under a graph are estimates, from sampled replays."},
+		Comments: []string{"Times tagged estimated, as are those of kernels in graphs, come from samples."},
 	}}
 	for _, each := range sampleTypes {
 		b.SampleType = append(b.SampleType, &profile.ValueType{Type: each[0], Unit: each[1]})
@@ -72,6 +72,10 @@ func (b builder) addProcess(reading *store.Reading) {
 	for point := range active(reading, vocab.KernelOverlap, vocab.GraphKernelOverlap) {
 		overlaps[kernelOf(point)] += int64(point.Value)
 	}
+	light := map[kernel]bool{}
+	for point := range active(reading, vocab.KernelEstimatedTime) {
+		light[kernelOf(point)] = true
+	}
 	for point := range active(reading, vocab.GraphDuration) {
 		device, name := point.Label(vocab.AttrHWID), graphName(point)
 		b.add(reading, device, [valueCount]int64{replays: int64(point.Value), graphTime: timeOf(point)}, frame{name: name})
@@ -89,7 +93,7 @@ func (b builder) addProcess(reading *store.Reading) {
 		stack = append(stack, frame{name: cmp.Or(point.Label(vocab.AttrCategory), "other")})
 		values := [valueCount]int64{calls: int64(point.Value), kernelTime: took, busy: max(0, took-overlaps[key])}
 		sample := b.add(reading, key.device, values, stack...)
-		if key.inGraph && key.symbol != vocab.NameUnattributed {
+		if light[key] || (key.inGraph && key.symbol != vocab.NameUnattributed) {
 			sample.Label["estimated"] = []string{"true"}
 		}
 	}

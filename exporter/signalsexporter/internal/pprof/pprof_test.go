@@ -71,6 +71,19 @@ func TestStacksRunFromTheProcessToTheKernel(t *testing.T) {
 	require.Equal(t, int64(5*1200), whole["python rank 0;graph aa (3 nodes)"].Value[graphTime])
 }
 
+func TestLightModesEstimatesAreTagged(t *testing.T) {
+	run := storetest.New()
+	p := run.Process(0)
+	run.Seconds(1, func() {
+		p.Kernel("guessed", "matmul", 10, time.Microsecond)
+		p.Kernel("timed", "matmul", 10, time.Microsecond)
+		p.Add(vocab.KernelEstimatedTime, 9000, vocab.AttrHWID, p.Device, vocab.AttrKernelName, "_Zguessed")
+	})
+	found := samples(t, run.View(t, store.Request{}))
+	require.True(t, found["python rank 0;matmul;guessed"].HasLabel("estimated", "true"))
+	require.False(t, found["python rank 0;matmul;timed"].HasLabel("estimated", "true"))
+}
+
 func TestARunWithNoWorkHasAnEmptyProfile(t *testing.T) {
 	require.Empty(t, samples(t, storetest.New().View(t, store.Request{})))
 }

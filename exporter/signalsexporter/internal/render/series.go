@@ -33,7 +33,7 @@ var seriesMetrics = func() map[string]bool {
 
 // Series renders a span of a run as figures over time. With no step it picks one.
 func Series(data *store.Store, request store.Request, step time.Duration) (*document.Series, error) {
-	b := seriesBuilder{devices: map[string]*document.DeviceSeries{}, categories: map[string]*document.Column{}}
+	b := seriesBuilder{devices: map[string]*document.DeviceSeries{}, omitted: map[string]bool{}, categories: map[string]*document.Column{}}
 	wanted := func(id *store.Identity) bool { return seriesMetrics[id.Name()] || id.IsEngineFigure() }
 	steps, err := data.Steps(request, step, wanted, b.add)
 	if err != nil {
@@ -49,6 +49,7 @@ type seriesBuilder struct {
 	work       document.WorkSeries
 	categories map[string]*document.Column
 	devices    map[string]*document.DeviceSeries
+	omitted    map[string]bool
 	engine     *document.EngineSeries
 }
 
@@ -72,9 +73,10 @@ func (b *seriesBuilder) add(view *store.View) {
 	tallied := tally(view)
 	b.addWork(view, tallied)
 	for i := range view.Readings {
-		if reading := &view.Readings[i]; reading.Resource[vocab.ResKind] == vocab.KindDevice {
+		reading := &view.Readings[i]
+		if device := b.devices[reading.Resource[vocab.AttrHWID]]; device != nil && reading.Resource[vocab.ResKind] == vocab.KindDevice {
 			for _, point := range slices.Concat(reading.Points, reading.Lapsed) {
-				if column := levelColumn(entryOf(b.devices, reading.Resource[vocab.AttrHWID]), &point); column != nil {
+				if column := levelColumn(device, &point); column != nil {
 					b.set(column, significant(point.Average))
 				}
 			}
@@ -88,9 +90,14 @@ func (b *seriesBuilder) add(view *store.View) {
 
 func (b *seriesBuilder) addWork(view *store.View, tallied tallies) {
 	var busy, observed, waited, hostObserved float64
-	for uuid, each := range tallied.devices {
+	for _, uuid := range slices.Sorted(maps.Keys(tallied.devices)) {
+		each := tallied.devices[uuid]
 		traced, shared := each.observed()
 		busy, observed = busy+min(each.busy, traced), observed+traced
+		if b.devices[uuid] == nil && len(b.devices) == maxSeriesDevices {
+			b.omitted[uuid] = true
+			continue
+		}
 		entry := entryOf(b.devices, uuid)
 		entry.Name, entry.BusyEstimated = cmp.Or(each.Name, entry.Name), entry.BusyEstimated || each.BusyEstimated || shared
 		b.set(&entry.BusyRatio, ratio(each.busy, traced))
@@ -188,9 +195,8 @@ func (b *seriesBuilder) finish(steps store.Steps) *document.Series {
 			series.Work.Categories[name] = zeroWhereTraced(*column, b.work.BusyRatio)
 		}
 	}
-	uuids := slices.Sorted(maps.Keys(b.devices))
-	series.OmittedDevices = max(0, len(uuids)-maxSeriesDevices)
-	for _, uuid := range uuids[:len(uuids)-series.OmittedDevices] {
+	series.OmittedDevices = len(b.omitted)
+	for _, uuid := range slices.Sorted(maps.Keys(b.devices)) {
 		b.devices[uuid].UUID = uuid
 		series.Devices = append(series.Devices, *b.devices[uuid])
 	}
