@@ -115,6 +115,7 @@ var (
 	KernelEstimatedTime            = &Metric{"gpuprof.kernel.estimated_time", Counter, "ns", "In light mode, the part of a kernel's time that is an estimate. Absent while zero."}
 	KernelOverlap                  = &Metric{"gpuprof.kernel.overlap", Counter, "ns", "The part of a kernel's time during which other work already held the device. Absent while zero."}
 	KernelSampledCalls             = &Metric{"gpuprof.kernel.sampled_calls", Counter, "{call}", "In light mode, the calls that were timed one by one. Absent while zero."}
+	KernelSinceLast                = &Metric{"gpuprof.kernel.since_last", Gauge, "ns", "Time since the process's last kernel on a device ended, with that kernel's name or that of a graph replay. Absent below 5 s, and in light mode."}
 	MemsetDuration                 = &Metric{"gpuprof.memset.duration", Histogram, "ns", "GPU time of memsets outside graphs. In light mode it has a count and no sum."}
 	MemsetSize                     = &Metric{"gpuprof.memset.size", Counter, "By", "Bytes set outside graphs."}
 	NICEvents                      = &Metric{"gpuprof.nic.events", Counter, "{event}", "The rise of one of an RDMA port's error or congestion counters. Absent while zero."}

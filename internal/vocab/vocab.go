@@ -42,6 +42,7 @@ const (
 // Names that stand for something other than one kernel.
 const (
 	NameOther        = "(other)"
+	NameGraphReplay  = "(graph replay)"
 	NameUnattributed = "(unattributed)"
 	// CategoryUnattributed holds the time of graphs that have not been sampled.
 	CategoryUnattributed = "unattributed"

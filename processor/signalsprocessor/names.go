@@ -24,7 +24,7 @@ func (n namer) describe(symbol string) kernel.Description {
 	switch symbol {
 	case vocab.NameUnattributed:
 		return kernel.Description{ShortName: symbol, Category: vocab.CategoryUnattributed}
-	case vocab.NameOther:
+	case vocab.NameOther, vocab.NameGraphReplay:
 		return kernel.Description{ShortName: symbol, Category: kernel.Other}
 	case segment.NameGraphCopies, segment.NameGraphMemsets:
 		return kernel.Description{ShortName: symbol, Category: kernel.Memory}
@@ -56,6 +56,10 @@ func (n namer) nameScope(scope pmetric.ScopeMetrics) bool {
 				if category, fresh := n.nameKernel(point.Attributes()); fresh {
 					totals.of(category, point.Attributes()).estimated += point.IntValue()
 				}
+			}
+		case vocab.KernelSinceLast.Name:
+			for point := range gaugePoints(metric) {
+				n.nameKernel(point.Attributes())
 			}
 		case vocab.GraphDuration.Name:
 			for point := range histogramPoints(metric) {

@@ -22,6 +22,13 @@ func sumPoints(metric pmetric.Metric) iter.Seq[pmetric.NumberDataPoint] {
 	return values(metric.Sum().DataPoints().All())
 }
 
+func gaugePoints(metric pmetric.Metric) iter.Seq[pmetric.NumberDataPoint] {
+	if metric.Type() != pmetric.MetricTypeGauge {
+		return values(pmetric.NewNumberDataPointSlice().All())
+	}
+	return values(metric.Gauge().DataPoints().All())
+}
+
 func values[Value any](entries iter.Seq2[int, Value]) iter.Seq[Value] {
 	return func(yield func(Value) bool) {
 		entries(func(_ int, value Value) bool { return yield(value) })

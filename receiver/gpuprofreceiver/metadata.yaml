@@ -461,6 +461,13 @@ metrics:
     unit: "{call}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.kernel.name]
+  gpuprof.kernel.since_last:
+    enabled: true
+    stability: development
+    description: Time since the process's last kernel on a device ended, with that kernel's name or that of a graph replay. Absent below 5 s, and in light mode.
+    unit: "ns"
+    gauge: {value_type: int}
+    attributes: [hw.id, gpuprof.kernel.name]
   gpuprof.memset.duration:
     enabled: true
     stability: development

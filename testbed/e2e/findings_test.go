@@ -60,11 +60,13 @@ func TestAStalledEngineIsFoundWithItsLastKernel(t *testing.T) {
 	t.Cleanup(page.Close)
 	run := harness.Start(t, harness.Spec{
 		Flags:  []string{"--metrics-port", page.URL[strings.LastIndex(page.URL, ":")+1:]},
-		Script: []string{"kernel sgemm 1ms", "idle 300ms", "kernel _Z8rms_normPf 1ms", "sync", "await-stdin"},
+		Script: []string{"kernel sgemm 1ms", "idle 300ms", "kernel _Z8rms_normPf 1ms", "kernel _Z4siluPf 1us", "sync", "await-stdin"},
 	})
 	doc := run.Await(func(doc *document.Document) bool { return findingOf(doc, "stalled").ID != "" })
 	ranks := findingOf(doc, "stalled").Evidence["ranks"].([]any)
-	require.Equal(t, []any{"rms_norm"}, ranks[0].(map[string]any)["last_kernels"])
+	require.Equal(t, "silu", ranks[0].(map[string]any)["last_kernel"])
+	require.NotContains(t, ranks[0].(map[string]any)["last_kernels"], "sgemm")
+	require.Contains(t, ranks[0].(map[string]any)["last_kernels"], "silu")
 }
 
 func TestACrashIsFoundWithItsFirstError(t *testing.T) {

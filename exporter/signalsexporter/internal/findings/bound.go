@@ -36,7 +36,7 @@ var categoryAdvice = map[string]string{
 const fuseAdvice = "Start with that category's largest entries in summary.kernels. Small kernels can often be fused, as torch.compile does."
 
 func (l *lane) isGPUBound() bool {
-	return l.judged() && l.busy >= gpuBoundBusy*l.working() && l.communication() < communicationBoundShare*l.busy
+	return l.judged() && l.busy >= gpuBoundBusy*l.mostWorking() && l.communication() < communicationBoundShare*l.busy
 }
 
 func gpuBound(f *facts) *document.Finding {

@@ -48,6 +48,15 @@ func TestBoundsOfBusyAndIdle(t *testing.T) {
 	}
 }
 
+func TestLoadWhoseGapsAreNotCountedYetIsNotGPUBound(t *testing.T) {
+	run := storetest.New()
+	p := run.Process(0)
+	run.Seconds(2, func() { p.Kernel("add", "elementwise", 1000, 600*us) })
+	expect(t, run, whole)
+	run.Seconds(1, func() { p.Kernel("add", "elementwise", 1000, 600*us); p.Gaps(200, 400*us) })
+	expect(t, run, whole)
+}
+
 func TestEachWindowHasItsOwnFindings(t *testing.T) {
 	run := storetest.New()
 	p := run.Process(0)

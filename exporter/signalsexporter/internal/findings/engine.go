@@ -123,11 +123,24 @@ func (f *facts) lastWork() []evidence {
 	return listed(ranks, func(rank stopped) evidence {
 		entry := rank.lane.identify()
 		entry["exited"], entry["last_kernels"], entry["last_work_ns"] = rank.lane.process.Ended, rank.Kernels, nil
+		entry["last_kernel"] = rank.lane.lastKernel()
 		if rank.End != 0 {
 			entry["last_work_ns"] = rank.End
 		}
 		return entry
 	})
+}
+
+// lastKernel is nil if the process does not tell. A window can hold earlier pauses too, so the latest reading counts.
+func (l *lane) lastKernel() (name any) {
+	var latest int64
+	for i := range l.process.Points {
+		point := &l.process.Points[i]
+		if point.Name() == vocab.KernelSinceLast.Name && point.Label(vocab.AttrHWID) == l.device && point.Updated > latest {
+			latest, name = point.Updated, point.Label(vocab.AttrKernelShortName)
+		}
+	}
+	return name
 }
 
 func (f *facts) queueStood() (share float64, stood bool) {

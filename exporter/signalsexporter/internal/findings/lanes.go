@@ -18,6 +18,8 @@ const (
 	longestShortGap = 1 << 23
 	// A lane is judged if it had work for this long, and for this share of the time that it was traced.
 	leastWorking, leastWorkingShare = 0.5 * second, 0.1
+	// gapsLag is how long after its end a gap is counted.
+	gapsLag = 2 * second
 	// tolerableLoss is the share of records that can be lost before the holes pass for idle time.
 	tolerableLoss = 0.01
 	// leastDemand is how long requests must have been pending for readings a second apart to tell.
@@ -34,6 +36,8 @@ type lane struct {
 	observed, busy, launches float64
 	// shortGaps is the idle time between launches that kept coming, and demand the time with requests pending.
 	shortGaps, demand float64
+	// gaps and gapTime are of every length.
+	gaps, gapTime float64
 	// elsewhere is the time in which the GPU was copying, setting memory or serving another process.
 	elsewhere   float64
 	transfers   map[string]*transfer
@@ -48,6 +52,15 @@ type transfer struct{ time, bytes float64 }
 
 // working is the time in which the lane had work to do.
 func (l *lane) working() float64 { return max(l.busy+l.shortGaps, l.demand) }
+
+// mostWorking adds the gaps that may not have been counted yet, if the latest launches were spaced like the others.
+func (l *lane) mostWorking() float64 {
+	uncounted := min(gapsLag, max(0, l.observed-l.busy-l.gapTime))
+	if l.gaps > 0 {
+		uncounted = min(uncounted, max(0, l.launches-l.gaps)*l.shortGaps/l.gaps)
+	}
+	return max(l.busy+l.shortGaps+uncounted, l.demand)
+}
 
 // starved is the part of working in which the GPU waited for the host.
 func (l *lane) starved() float64 { return max(0, l.working()-l.busy-l.elsewhere) }
@@ -115,6 +128,8 @@ func (l *lane) add(point *store.Point) {
 		l.lightTimes = point.Value > 0
 	case vocab.DeviceIdleGap.Name:
 		l.shortGaps += shortGapTime(point)
+		l.gaps += point.Value
+		l.gapTime += timeOf(point)
 	case vocab.CategoryTime.Name:
 		l.categories[point.Label(vocab.AttrCategory)] += point.Value
 	case vocab.CategoryOverlap.Name:

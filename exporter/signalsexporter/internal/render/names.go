@@ -63,7 +63,8 @@ var activityNamings = map[*vocab.Metric]naming{
 	vocab.RecordsInvalid:       {name: "{backend}_invalid_records"},
 	vocab.RecordsLate:          {name: "{backend}_late_records"},
 
-	vocab.KernelOverlap: {}, vocab.GraphKernelOverlap: {}, vocab.GraphKernelSampledCalls: {}, vocab.GraphKernelEstimatedCalls: {},
+	vocab.KernelSinceLast: {},
+	vocab.KernelOverlap:   {}, vocab.GraphKernelOverlap: {}, vocab.GraphKernelSampledCalls: {}, vocab.GraphKernelEstimatedCalls: {},
 	vocab.GraphSampledReplays: {}, vocab.GraphUntimedReplays: {},
 	vocab.CategoryOverlap: {}, vocab.ProcessRunning: {}, vocab.KernelSampledCalls: {}, vocab.DeviceEstimatedTime: {},
 }

@@ -2,6 +2,7 @@ package segments
 
 import (
 	"fmt"
+	"time"
 
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
@@ -44,6 +45,7 @@ func writeMetrics(w *vocab.Writer, s *segment.Snapshot, devices []string) {
 	writeWaits(w, s)
 	for i := range s.Devices {
 		writeDevice(w, &s.Devices[i], devices[i], s.Published_ns)
+		writeLastKernel(w, s, &s.Devices[i], devices[i])
 	}
 	for i := range s.Graphs {
 		writeGraph(w, s, &s.Graphs[i], devices[s.Graphs[i].Device])
@@ -90,6 +92,22 @@ func writeDevice(w *vocab.Writer, device *segment.Device, id string, now uint64)
 	setTiming(gaps, device.Gaps)
 	gaps.ExplicitBounds().FromRaw(gapBounds[:])
 	gaps.BucketCounts().FromRaw(device.Gap_counts[:])
+}
+
+// writeLastKernel waits for a pause, since on a working GPU the name would change at every reading.
+// Light mode takes an untimed launch to have run, so it cannot know which was the last.
+func writeLastKernel(w *vocab.Writer, s *segment.Snapshot, device *segment.Device, id string) {
+	const pause = uint64(5 * time.Second)
+	if device.Last_ns == 0 || s.Published_ns < pause || device.Last_ns > s.Published_ns-pause || s.Trace_mode == segment.TraceLight {
+		return
+	}
+	name := vocab.NameGraphReplay
+	if int(device.Last_row) < len(s.Kernels) {
+		name = s.Name(s.Kernels[device.Last_row].Name)
+	} else if device.Last_row != segment.ReplayRow {
+		return
+	}
+	w.Int(vocab.KernelSinceLast, int64(s.Published_ns-device.Last_ns), vocab.AttrHWID, id, vocab.AttrKernelName, name)
 }
 
 func writeTransfer(w *vocab.Writer, duration, size *vocab.Metric, transfer segment.Transfer, attributes ...string) {
