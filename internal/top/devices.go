@@ -145,7 +145,7 @@ func (s *snapshot) loadHistory(d document.Device, width int) cells.Line {
 		load, column = d.Utilization, past.Utilization
 	}
 	if s.history != nil {
-		return sparkline(column, 1, min(width, historySeconds), good)
+		return sparkline(settled(column), 1, min(width, historySeconds), good)
 	}
 	if width = min(width, maxMeterWidth); load == nil {
 		return cells.Space(width)

@@ -74,6 +74,9 @@ func (f Feed) fetch(ctx context.Context, window time.Duration) (*snapshot, error
 
 func (s *snapshot) span() time.Duration { return time.Duration(s.Window.EndNS - s.Window.StartNS) }
 
+// settled leaves out the newest step, which is still filling.
+func settled(column document.Column) document.Column { return column[:max(len(column)-1, 0)] }
+
 func (s *snapshot) deviceHistory(uuid string) document.DeviceSeries {
 	if s.history != nil {
 		for _, device := range s.history.Devices {

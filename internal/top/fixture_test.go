@@ -39,7 +39,7 @@ func busy(gpus int, mark string) *snapshot {
 	attention.Estimated, attention.Coverage = true, new(0.01)
 	other := kernel(document.Other, "", 0.1, 1e6)
 	other.Name = document.Other
-	s := &snapshot{window: 30 * time.Second, history: &document.Series{Engine: &document.EngineSeries{OutputTokensPerSecond: steps(100, 700)}}, Document: &document.Document{
+	s := &snapshot{window: 30 * time.Second, history: &document.Series{Engine: &document.EngineSeries{OutputTokensPerSecond: steps(100, 700, 9000)}}, Document: &document.Document{
 		StartNS: 1e18, Window: document.Window{StartNS: 1e18 + 10e9, EndNS: 1e18 + 40e9}, Context: map[string]string{"host.name": "node" + mark},
 		Summary: document.Summary{
 			Categories: []document.Category{{Name: "matmul" + mark, Share: new(0.75)}, {Name: "attention", Share: new(0.25), Estimated: true}},
@@ -68,7 +68,7 @@ func busy(gpus int, mark string) *snapshot {
 	for i := range gpus {
 		uuid := fmt.Sprint("GPU-", i)
 		s.Summary.Devices = append(s.Summary.Devices, document.Device{UUID: uuid, Name: "NVIDIA H200" + mark, BusyRatio: new(0.9 - float64(i)/100), PowerWatts: new(350.0), PowerLimitWatts: new(700.0)})
-		s.history.Devices = append(s.history.Devices, document.DeviceSeries{UUID: uuid, BusyRatio: steps(1, -1, 0, 0.5, float64(i+1)/8)})
+		s.history.Devices = append(s.history.Devices, document.DeviceSeries{UUID: uuid, BusyRatio: steps(1, -1, 0, 0.5, float64(i+1)/8, -1)})
 	}
 	return s
 }

@@ -147,6 +147,7 @@ func trend(figure cells.Line, column document.Column, width int) cells.Line {
 	if column == nil || figure == nil || width < leastTrendWidth {
 		return figure
 	}
+	column = settled(column)
 	recent := column[max(len(column)-width, 0):]
 	return cells.Join(1, figure, sparkline(recent, peak(recent), width, accent))
 }

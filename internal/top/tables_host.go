@@ -31,7 +31,8 @@ func (s *snapshot) processRow(p document.Process) row {
 	if p.Exited {
 		name = cell{text: p.Name + " (exited)", style: faint}
 	}
-	shown := []cell{pid, figure(value(p.Rank), exact), figure(value(p.GPUNanoseconds), duration), figure(value(p.BusyRatio), percent),
+	shown := []cell{pid, figure(value(p.Rank), exact),
+		figure(value(p.GPUNanoseconds), duration).estimated(p.BusyEstimated), figure(value(p.BusyRatio), percent).estimated(p.BusyEstimated),
 		figure(value(p.HostWaitRatio), percent), figure(value(p.CPUCores), cores), figure(value(p.ResidentBytes), size), figure(value(p.GPUMemoryBytes), size), name}
 	key := pid.text + " " + p.Name
 	if p.PID == nil {

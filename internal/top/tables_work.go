@@ -105,11 +105,13 @@ var graphTable = table{
 	name: "graphs", empty: "No graph was replayed", source: "cuda",
 	columns: []column{timeColumn, {title: "replays", kind: figures}, {title: "each", kind: figures, width: 8},
 		{title: "sampled", kind: figures, optional: true}, {title: "id", optional: true}, {title: "graph"}},
-	rows: func(s *snapshot) []row { return rowsOf(s.Summary.Graphs, graphRow) },
+	rows: func(s *snapshot) []row {
+		return rowsOf(s.Summary.Graphs, func(g document.Graph) row { return graphRow(g, s.Summary.IsLight()) })
+	},
 }
 
-func graphRow(g document.Graph) row {
-	replays, estimated := float64(g.Replays), g.UntimedReplays > 0
+func graphRow(g document.Graph, light bool) row {
+	replays, estimated := float64(g.Replays), light || g.UntimedReplays > 0
 	time := figure(float64(g.Nanoseconds), duration).estimated(estimated)
 	each := figure(time.order/replays, duration).estimated(estimated)
 	return row{
@@ -119,7 +121,7 @@ func graphRow(g document.Graph) row {
 			return []field{
 				{"graph", cmp.Or(g.Name, g.ID)}, {"id", g.ID}, {"nodes", exact(value(g.Nodes))}, {"time", time.text}, {"replays", exact(replays)},
 				{"mean replay", each.text}, {"traced node by node", exact(float64(g.SampledReplays))},
-				{"not timed", exact(float64(g.UntimedReplays))}, note(estimated, "~ marks an estimate: a replay that was not timed is given a neighbour's time."),
+				{"not timed", exact(float64(g.UntimedReplays))}, note(estimated, "~ marks an estimate: some replays were not timed, or light mode timed them with events."),
 			}
 		},
 	}

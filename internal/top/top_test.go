@@ -74,6 +74,15 @@ func TestCopiesThatWereNotTimedHaveNoTime(t *testing.T) {
 	require.Regexp(t, `▌ +- +4 +1\.00 GiB +- +host_to_device`, watch(t, doc, "copies").keys())
 }
 
+func TestLightModesTimesAreMarked(t *testing.T) {
+	doc := busy(1, "")
+	doc.Summary.Graphs[0].UntimedReplays = 0
+	require.Regexp(t, `▌ +200 ms`, watch(t, doc, "graphs").keys())
+	doc.Summary.TraceMode, doc.Summary.Processes[0].BusyEstimated, doc.Summary.Devices[0].BusyEstimated = new("light"), true, true
+	require.Regexp(t, `(?s)busy ~90%.*▌ +~200 ms`, watch(t, doc, "graphs").keys())
+	require.Contains(t, watch(t, doc, "processes").keys(), "~50.0%")
+}
+
 func TestSortingKeepsTheUnmeasuredAndTheRestLast(t *testing.T) {
 	s := watch(t, busy(1, ""), "kernels")
 	for _, step := range []struct{ keys, heading, order string }{
