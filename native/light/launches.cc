@@ -176,7 +176,7 @@ void ReplayWatch::before() {
   *exec_ = graph_.exec();
   {
     const std::lock_guard<std::mutex> lock(to_.context->mutex);
-    enter(true);
+    enter(watching_.times_kernels);
   }
   open_bracket();
 }

@@ -15,6 +15,8 @@ namespace {
 // Kernels that were launched in the spell may run for this long after it.
 constexpr uint64_t kLastRecordsWithin = 5 * kSecond;
 constexpr uint64_t kLongestSpell = 3600 * kSecond;
+// Before CUPTI 13.3, the copies and memsets of a graph leak memory unless they are traced along with its kernels.
+constexpr cuda::Activity kTransfers[] = {cuda::kCopies, cuda::kPeerCopies, cuda::kMemsets};
 
 void ignore_call(void* /*user*/, uint32_t /*domain*/, cuda::CallbackId /*id*/, const void* /*data*/) {}
 
@@ -77,15 +79,18 @@ std::string Spell::begin() {
   }
   buffers_.set_policy(vendor_.arrange_buffers());
   Result result = vendor_.cuptiActivityRegisterCallbacks(on_request_, on_complete_);
-  if (result == kSuccess) result = vendor_.cuptiActivityEnable(cuda::kKernels);
-  if (result != kSuccess) return "CUPTI " + vendor_.release() + " refuses to trace: " + vendor_.explain(result);
-  // Before CUPTI 13.3, the copies and memsets of a graph leak memory unless they are traced along with its kernels.
-  for (const cuda::Activity kind : {cuda::kCopies, cuda::kPeerCopies, cuda::kMemsets})
-    vendor_.cuptiActivityEnable(kind);
-
-  watching_.graphs.pause(true);
+  if (result == kSuccess) {
+    for (const cuda::Activity kind : kTransfers) vendor_.cuptiActivityEnable(kind);
+    // Last, since a kernel that is launched between this and `traced` is both measured and estimated.
+    result = vendor_.cuptiActivityEnable(cuda::kKernels);
+  }
+  if (result != kSuccess) {
+    for (const cuda::Activity kind : kTransfers) vendor_.cuptiActivityDisable(kind);
+    return "CUPTI " + vendor_.release() + " refuses to trace: " + vendor_.explain(result);
+  }
   measuring_from_ = now_ns();
   watching_.traced = true;
+  watching_.graphs.pause(true);
   const std::lock_guard<std::mutex> lock(mutex_);
   state_.start_ns = measuring_from_;
   state_.end_ns = 0;
@@ -98,9 +103,8 @@ void Spell::end() {
   const cuda::GraphGate::Stay stay(watching_.graphs.gate(), watching_.graphs.gate().enter_alone());
   watching_.traced = false;
   const uint64_t ended = now_ns();
-  for (const cuda::Activity kind : {cuda::kKernels, cuda::kCopies, cuda::kPeerCopies, cuda::kMemsets}) {
-    vendor_.cuptiActivityDisable(kind);
-  }
+  vendor_.cuptiActivityDisable(cuda::kKernels);
+  for (const cuda::Activity kind : kTransfers) vendor_.cuptiActivityDisable(kind);
   watching_.graphs.pause(false);
   flush_until_ = ended + kLastRecordsWithin;
   const std::lock_guard<std::mutex> lock(mutex_);

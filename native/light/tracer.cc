@@ -26,7 +26,8 @@ void Tracer::start() {
   watching_.times_kernels = blocking.empty() || blocking == "0";
   const double percent = number_variable("GPUPROF_CUDA_GRAPH_SAMPLE_PERCENT", 0.001, 100, kSampledPercent);
   if (variable("GPUPROF_CUDA_GRAPH_TRACE") == "graph") graph_mode_ = GPUPROF_GRAPH_WHOLE;
-  watching_.graphs.set_tracing({true, graph_mode_ == GPUPROF_GRAPH_AUTO ? percent / 100 : 0, &marking_});
+  const bool samples = graph_mode_ == GPUPROF_GRAPH_AUTO && watching_.times_kernels;
+  watching_.graphs.set_tracing({true, samples ? percent / 100 : 0, &marking_});
   if (unavailable_.empty() && !reader_.start("gpuprof-events", kReadInterval, [this](bool last) { tick(last); })) {
     unavailable_ = "no thread could be started to read events";
   }
@@ -48,6 +49,12 @@ void Tracer::tick(bool last) {
     const std::lock_guard<std::mutex> lock(settling_);
     if (!devices_identified_) devices_identified_ = cuda::identify_devices(watching_.driver, session_.profile());
     for (size_t i = 0; i < watching_.contexts.size(); i++) settle(i, last);
+  }
+  // Apart from the contexts, since there may be none that could be followed.
+  const uint64_t unseen = watching_.unseen.exchange(0);
+  if (unseen != 0) missed_work_ = true;
+  if (const uint64_t lost = unseen + watching_.graphs.take_lost(); lost != 0) {
+    Profile::Batch(session_.profile()).records().dropped += lost;
   }
   reading_since_ = 0;
 }
@@ -84,9 +91,6 @@ void Tracer::settle(size_t index, bool everything) {
     context.unsettled -= settled_.size();
     tally = take_tally(context);
   }
-  const uint64_t unseen = watching_.unseen.exchange(0);
-  if (unseen != 0) missed_work_ = true;
-  tally.lost += unseen + watching_.graphs.take_lost();
   {
     Profile::Batch batch(session_.profile());
     fold(tally, context.device, batch);
@@ -127,7 +131,8 @@ std::string Tracer::impairment() const {
            "not seen; use --trace full";
   }
   if (missed_work_) return "some launches or copies ran in a context that could not be followed, and count as dropped";
-  if (!watching_.times_kernels) return "CUDA_LAUNCH_BLOCKING is set, so events cannot time kernels; use --trace full";
+  if (!watching_.times_kernels)
+    return "CUDA_LAUNCH_BLOCKING is set, so events cannot time kernels or graphs; use --trace full";
   return "";
 }
 
