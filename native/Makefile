@@ -12,7 +12,7 @@ TESTS := $(call objects,native/test/*.cc native/test/harness/*.cc)
 # The workload may bring any C++ runtime, so ours is linked in and hidden. Sanitizers need the shared one.
 SELF_CONTAINED := $(if $(SANITIZE),,-static-libstdc++ -static-libgcc -Wl,-z,defs -Wl,--strip-debug)
 
-.PHONY: all standins test sanitize bench tidy check-headers check-rocm-headers
+.PHONY: all standins test sanitize bench tidy cuda-typedefs check-headers check-rocm-headers
 
 all: $(CUDA_LIBRARY) $(LIGHT_LIBRARY) $(ROCM_LIBRARY)
 
@@ -38,7 +38,7 @@ standins:
 	$(MAKE) -C $(ROOT)/testbed/standin
 
 $(TESTS): private override CXXFLAGS += -O0
-$(BUILD)/native/tests: $(TESTS) $(CORE) $(filter-out %/entry.o,$(CUDA))
+$(BUILD)/native/tests: $(TESTS) $(CORE) $(filter-out %/entry.o,$(CUDA)) $(filter %/lanes.o %/kernels.o %/graph_marks.o,$(LIGHT))
 $(BUILD)/native/bench: $(call objects,native/bench/*.cc native/cuda/records.cc) $(CORE)
 $(BUILD)/native/tests $(BUILD)/native/bench:
 	$(LINK) -ldl
@@ -56,14 +56,14 @@ bench: $(BUILD)/native/bench
 	$<
 
 TIDIED := $(shell cd $(ROOT) && find native testbed/standin -name '*.cc')
-# These two need NVIDIA's headers.
-TIDIED += $(if $(CUDA_INCLUDE),testbed/headers/cuda_check.cc testbed/recording/recorder.cpp)
+# These need NVIDIA's headers.
+TIDIED += $(if $(CUDA_INCLUDE),testbed/headers/cuda_check.cc testbed/headers/light_check.cc testbed/recording/recorder.cpp)
 HEADERS := $(shell find $(ROOT)/native $(ROOT)/testbed/standin -name '*.h')
 
 tidy: $(TIDIED:%=$(BUILD)/tidy/%.passed)
 
 $(BUILD)/tidy/%.passed: $(ROOT)/% $(HEADERS) $(ROOT)/.clang-tidy
-	clang-tidy --quiet $< -- $(LANGUAGE) $(CUDA_INCLUDE:%=-isystem %) -Wall -Wextra -fno-caret-diagnostics
+	clang-tidy --quiet $< -- $(LANGUAGE) $(CUDA_INCLUDE:%=-isystem %) -isystem $(BUILD)/headers -Wall -Wextra -fno-caret-diagnostics
 	@mkdir -p $(@D) && touch $@
 
 # A call that changes an instantiated graph unseen would leave its twin stale. These only read one.
@@ -72,11 +72,20 @@ GRAPH_CALLS = $(shell sed -n 's/.*CUDAAPI \(cu[A-Za-z0-9_]*\).*CUgraphExec.*/\1/
 WATCHED_CALLS = $(shell sed -n 's/^ *X.\(cu[A-Za-z0-9_]*\), [0-9].*/\1/p' cuda/api.h)
 UNWATCHED_CALLS = $(filter-out $(READ_ONLY_CALLS) $(WATCHED_CALLS),$(GRAPH_CALLS))
 
-check-headers:
+# Lists every variant of every driver call for light_check.cc.
+cuda-typedefs:
 	$(if $(CUDA_INCLUDE),,$(error set CUDA_INCLUDE to the folder that holds cupti.h and cuda.h))
+	mkdir -p $(BUILD)/headers
+	sed -n 's/.*\*\(PFN_\(cu[A-Za-z0-9]*\)_v\([0-9]*\)\(_pt..\)\{0,1\}\))(\(.*\));.*/THEIRS(\1, "\2", \3, "\4", "\5")/p' \
+		$(CUDA_INCLUDE)/cudaTypedefs.h >$(BUILD)/headers/typedefs.inc
+
+$(BUILD)/tidy/testbed/headers/light_check.cc.passed: cuda-typedefs
+
+check-headers: cuda-typedefs
 	$(if $(filter cuGraphLaunch,$(GRAPH_CALLS)),,$(error no graph calls were found in $(CUDA_INCLUDE)/cuda.h))
 	$(if $(UNWATCHED_CALLS),$(error cuda/api.h does not watch $(UNWATCHED_CALLS)))
-	$(CXX) $(LANGUAGE) -Wall -Wextra -Werror -isystem $(CUDA_INCLUDE) -fsyntax-only $(ROOT)/testbed/headers/cuda_check.cc
+	$(CXX) $(LANGUAGE) -Wall -Wextra -Werror -isystem $(CUDA_INCLUDE) -isystem $(BUILD)/headers -fsyntax-only \
+		$(ROOT)/testbed/headers/cuda_check.cc $(ROOT)/testbed/headers/light_check.cc
 
 # ROCM_INCLUDE may list several folders.
 ROCM_INCLUDE ?= $(or $(ROCM_PATH),/opt/rocm)/include

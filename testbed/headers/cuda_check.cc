@@ -1,19 +1,14 @@
 // Compiles only if native/cuda/api.h agrees with the NVIDIA headers on the include path.
 #include <cupti.h>
 
-#include <cstddef>
 #include <string_view>
-#include <type_traits>
 
 #include "cuda/api.h"
 #include "gpuprof/segment.h"
+#include "headers/alike.h"
 
 namespace ours = gpuprof::cuda;
 
-#define SAME(our, their) static_assert(static_cast<long>(our) == static_cast<long>(their))
-#define FIELD(Our, our, Their, their)                                \
-  static_assert(offsetof(ours::Our, our) == offsetof(Their, their)); \
-  static_assert(sizeof(ours::Our::our) == sizeof(Their::their))
 #define TIMED(Our, Their)                 \
   FIELD(Our, kind, Their, kind);          \
   FIELD(Our, start, Their, start);        \
@@ -174,27 +169,6 @@ GPUPROF_DRIVER_CALLS(CALL_ID)
 #if CUPTI_API_VERSION >= 130000
 GPUPROF_DRIVER_CALLS_SINCE_13(CALL_ID)
 #endif
-
-// Two types are passed alike if both are pointers or both are integers of one size.
-// What a pointer to an integer points to must have one size too.
-template <class Our, class Their>
-struct Alike
-    : std::bool_constant<sizeof(Our) == sizeof(Their) && !std::is_pointer_v<Our> && !std::is_pointer_v<Their>> {};
-
-template <class Our, class Their>
-struct Alike<Our*, Their*> {
-  static constexpr bool check() {
-    if constexpr (std::is_function_v<Our> || std::is_pointer_v<Our> || std::is_integral_v<Our> || std::is_enum_v<Our>) {
-      return Alike<Our, Their>::value;
-    }
-    return true;
-  }
-  static constexpr bool value = check();
-};
-
-template <class OurResult, class... Our, class TheirResult, class... Their>
-struct Alike<OurResult(Our...), TheirResult(Their...)>
-    : std::bool_constant<Alike<OurResult*, TheirResult*>::value && (Alike<Our, Their>::value && ...)> {};
 
 namespace gpuprof::cuda {
 #define SIGNATURE(symbol, parameters) static_assert(Alike<Result parameters, decltype(::symbol)>::value, #symbol);

@@ -23,6 +23,6 @@ $(DRIVER) $(CUPTI) $(NVML) $(REGISTER) $(SDK):
 	$(LINK) -shared -Wl,-soname,$(@F) -ldl
 
 $(STANDIN)/load: $(call objects,testbed/standin/load/*.cc) $(DRIVER)
-	$(LINK) $(DRIVER) -Wl,-rpath,'$$ORIGIN/cuda' -ldl
+	$(LINK) $(DRIVER) -Wl,--enable-new-dtags,-rpath,'$$ORIGIN/cuda' -ldl
 
 include probes/rules.mk

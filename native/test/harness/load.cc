@@ -24,13 +24,13 @@ std::vector<char*> c_strings(Lines& lines) {
   return pointers;
 }
 
+}  // namespace
+
 std::string scratch_folder() {
   std::string path = std::string(variable("TMPDIR").empty() ? "/tmp" : variable("TMPDIR")) + "/gpuprof-test-XXXXXX";
   CHECK(mkdtemp(path.data()) != nullptr);
   return path;
 }
-
-}  // namespace
 
 Lines script(const std::string& text) {
   Lines commands;

@@ -17,6 +17,7 @@ Lines script(const std::string& text);
 
 // A path in the folder that this program was built into.
 std::string built(const std::string& path);
+std::string scratch_folder();
 std::string read_file(const std::string& path);
 Lines matching_paths(const std::string& pattern);
 

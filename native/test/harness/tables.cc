@@ -44,6 +44,7 @@ gpuprof_kernel Tables::sum(std::string_view name, bool in_graph) const {
     total.overlap_ns += row.overlap_ns;
     total.sampled_calls += row.sampled_calls;
     total.estimated_calls += row.estimated_calls;
+    total.estimated_ns += row.estimated_ns;
   }
   return total;
 }

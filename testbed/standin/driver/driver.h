@@ -1,5 +1,5 @@
-// What the workload calls in the stand-in driver. Each call reaches CUPTI's
-// subscriber under the id and with the parameters of the real one.
+// What the stand-in driver does for the workload, behind the entry points of entries.h. Each
+// call reaches CUPTI's subscriber under the id and with the parameters of the real one.
 #pragma once
 
 #include <functional>
@@ -14,6 +14,7 @@ struct Stream {
   uint32_t device = 0;
   uint64_t free_at = 0;
   Graph* capture = nullptr;
+  bool follows_event = false;
 };
 
 struct Totals {
@@ -26,6 +27,7 @@ struct Objects {
   uint64_t living;
   uint64_t most_cloned_nodes;
   uint64_t most_twin_nodes;
+  uint64_t most_events;
 };
 
 // What goes wrong for the profiler.
@@ -37,7 +39,10 @@ enum class Fault : uint8_t {
   kRefusesTwins,
   kIgnoresTwins,
   kLacksMemory,
-  kRepeatsIds
+  kRepeatsIds,
+  kRefusesEvents,
+  kFreezesEvents,
+  kHidesContexts
 };
 
 // Starts the driver once. Returns false in a child that was forked after that, where no other call may be made.
@@ -67,9 +72,9 @@ void reset_context();
 
 // The action runs in the middle of this thread's next instantiation or launch of a graph.
 void set_interlude(const std::function<void()>* action);
-Exec* instantiate(const Graph& graph);
-// Returns false if the launch fails.
-bool launch(Exec& exec, Stream& stream);
+void instantiate(Exec& exec);
+// `given` is the instance that reached the driver, which may be a twin.
+cuda::Result launch(Exec& original, Exec* given, Stream& stream);
 void update(Exec& exec, Graph graph);
 // With `generic`, through the one call that serves every type of node.
 void set_node(Exec& exec, size_t node, const Node& to, bool generic);

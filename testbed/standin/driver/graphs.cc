@@ -44,25 +44,41 @@ void play_interlude() {
   if (const auto* action = std::exchange(interlude, nullptr)) (*action)();
 }
 
-// Lays the nodes end to end from `time`, and returns when the last one ends.
-uint64_t place(const Graph& graph, uint64_t time, bool conditional, std::vector<Placed>& placed) {
-  for (const Node& node : graph) {
-    if (!node.enabled) continue;
-    const Work& work = node.work;
-    if (work.type == cuda::kChildGraphNode || work.type == cuda::kConditionalNode) {
-      for (uint64_t round = 0; round < node.rounds; round++) {
-        time = place(node.body, time, conditional || work.type == cuda::kConditionalNode, placed);
-      }
-    } else {
-      placed.push_back({&work, {time + work.gap, time + work.gap + work.ns}, conditional});
-      time = placed.back().span.end;
+// Lays a node's work end to end from `time`, and returns when it ends.
+uint64_t place(const Node& node, uint64_t time, bool conditional, std::vector<Placed>& placed) {
+  const Work& work = node.work;
+  if (!node.enabled) return time;
+  if (work.type != cuda::kChildGraphNode && work.type != cuda::kConditionalNode) {
+    placed.push_back({&work, {time + work.gap, time + work.gap + work.ns}, conditional});
+    return placed.back().span.end;
+  }
+  for (uint64_t round = 0; round < node.rounds; round++) {
+    for (const Node& inner : node.body) {
+      time = place(inner, time, conditional || work.type == cuda::kConditionalNode, placed);
     }
   }
   return time;
 }
 
-Exec* build(const Graph& graph, Kind kind) {
-  auto* exec = new Exec{++graph_ids, graph, graph};
+// Events cost a node nothing if it began early, since it did not wait for them.
+uint64_t run(const Exec& exec, uint64_t time, std::vector<Placed>& placed) {
+  auto mark = exec.marks.begin();
+  for (size_t done = 0; done <= exec.nodes.size(); done++) {
+    bool free = done != 0 && exec.nodes[done - 1].work.edge == Edge::kEarly;
+    for (; mark != exec.marks.end() && mark->nodes_before == done; ++mark) {
+      require_alive(mark->event);
+      mark->event->at = time += std::exchange(free, false) ? 0 : kEventCost;
+    }
+    if (done == exec.nodes.size()) break;
+    const bool waits = !exec.marks.empty() && exec.nodes[done].work.edge != Edge::kEarly;
+    time = place(exec.nodes[done], time + (waits ? kEventCost : 0), false, placed);
+  }
+  return time;
+}
+
+void build(Exec* exec, Kind kind) {
+  const Graph& graph = exec->source;
+  exec->id = ++graph_ids;
   born(exec, kind, graph.size());
   cuda::Handle handle = nullptr;
   cuda::InstantiateParams params{&handle, &exec->source, {0}};
@@ -74,7 +90,6 @@ Exec* build(const Graph& graph, Kind kind) {
   sleep_until(now() + kBuildTime);
   if (cupti != nullptr) cupti->end_instantiation();
   handle = exec;
-  return exec;
 }
 
 void require_same_effect(const Exec& original, const Exec& twin) {
@@ -90,7 +105,7 @@ Span take_turn(Exec& original, Exec& launched, uint64_t earliest, std::vector<Pl
   const std::lock_guard<std::mutex> lock(original.launching);
   const uint64_t start = std::max(earliest, launched.free_at);
   if (start < original.replays_end) crash("two replays of a graph overlap, since one is of its twin");
-  original.replays_end = launched.free_at = place(launched.nodes, start, false, placed);
+  original.replays_end = launched.free_at = run(launched, start, placed);
   return {start, launched.free_at};
 }
 
@@ -114,11 +129,11 @@ cuda::CallbackId call_that_sets(cuda::NodeType type) {
 
 void set_interlude(const std::function<void()>* action) { interlude = action; }
 
-Exec* instantiate(const Graph& graph) { return build(graph, Kind::kExec); }
+void instantiate(Exec& exec) { build(&exec, Kind::kExec); }
 
-bool launch(Exec& original, Stream& stream) {
+cuda::Result launch(Exec& original, Exec* given, Stream& stream) {
   require_alive(&original);
-  cuda::ExecParams params{&original, &stream, nullptr};
+  cuda::ExecParams params{given, &stream, nullptr};
   ApiCall call(id_cuGraphLaunch, &params);
   const GraphCall inside;
   play_interlude();
@@ -127,7 +142,7 @@ bool launch(Exec& original, Stream& stream) {
   if (twin) require_same_effect(original, exec);
   if (twin && fault() == Fault::kRefusesTwins) {
     call.fail(kOutOfMemory);
-    return false;
+    return kOutOfMemory;
   }
   std::vector<Placed> placed;
   const Span span = take_turn(original, exec, next_start(stream, 0), placed);
@@ -137,7 +152,7 @@ bool launch(Exec& original, Stream& stream) {
   Totals ran{0, 1, twin ? 1U : 0U};
   for (const Placed& node : placed) ran.kernels += node.work->type == cuda::kKernelNode ? 1 : 0;
   count(ran);
-  return true;
+  return cuda::kSuccess;
 }
 
 void update(Exec& exec, Graph graph) {
@@ -184,27 +199,24 @@ STANDIN_EXPORT cuda::Result cuGraphClone(Graph** copy, const Graph* graph) {
 
 STANDIN_EXPORT cuda::Result cuGraphDestroy(Graph* graph) {
   const GraphCall inside;
+  forget_edits(graph);
   died(graph);
   delete graph;
   return cuda::kSuccess;
 }
 
-// The workload does not call this, so what it builds is a twin.
-STANDIN_EXPORT cuda::Result cuGraphInstantiateWithFlags(Exec** exec, const Graph* graph, uint64_t /*flags*/) {
+cuda::Result build_twin(Exec** exec, const Graph* graph) {
+  require_relaxed();
   require_alive(graph);
   if (fault() == Fault::kRefusesBuilds) return kOutOfMemory;
-  *exec = build(*graph, Kind::kTwin);
+  *exec = new Exec{0, *graph, *graph, marks_of(graph)};
+  build(*exec, Kind::kTwin);
   return cuda::kSuccess;
 }
 
-STANDIN_EXPORT cuda::Result cuGraphUpload(Exec* exec, Stream* stream) {
+cuda::Result upload(Exec* exec, Stream* stream) {
   change(id_cuGraphUpload, {exec, stream, nullptr}, [&] { require_alive(stream); });
   return fault() == Fault::kRefusesUploads ? kOutOfMemory : cuda::kSuccess;
-}
-
-STANDIN_EXPORT cuda::Result cuGraphExecDestroy(Exec* exec) {
-  destroy(exec);
-  return cuda::kSuccess;
 }
 
 }  // namespace standin::driver

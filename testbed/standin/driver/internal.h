@@ -34,11 +34,31 @@ class ApiCall {
 };
 
 // Blocks while the stream's queue is full, and returns when its next work can start.
-uint64_t next_start(const Stream& stream, uint64_t gap);
+uint64_t next_start(Stream& stream, uint64_t gap);
 void occupy(Stream& stream, uint64_t until);
 void count(Totals ran);
 Fault fault();
 cuda::KernelNodeParams params_of(const Work& kernel);
+
+// What an event that tells the time adds to a stream, and again to the start of the work behind it.
+constexpr uint64_t kEventCost = 1400;
+uint64_t time_of(const Event* event);
+// Resolves the handles of default streams.
+Stream& stream_of(cuda::Handle handle);
+
+using ThreadState = std::tuple<void*, size_t, uint32_t>;
+ThreadState thread_state();
+void make_current(uint32_t device);
+uint32_t current_device();
+void require_relaxed();
+
+// The profiler's own calls of entry points.
+cuda::Result build_twin(Exec** exec, const Graph* graph);
+cuda::Result upload(Exec* exec, Stream* stream);
+cuda::Result destroy_own_stream(Stream* stream);
+// In the order in which they were added.
+std::vector<Mark> marks_of(const Graph* graph);
+void forget_edits(const Graph* graph);
 
 enum class Kind : uint8_t { kExec, kTwin, kClone, kStream, kEvent };
 void born(const void* handle, Kind kind, uint64_t nodes = 0);

@@ -57,7 +57,7 @@ void died(const void* handle) {
 Objects objects() {
   Registry& all = registry();
   const std::lock_guard<std::mutex> lock(all.mutex);
-  return {all.living.size(), all.most_nodes[Kind::kClone], all.most_nodes[Kind::kTwin]};
+  return {all.living.size(), all.most_nodes[Kind::kClone], all.most_nodes[Kind::kTwin], all.most_nodes[Kind::kEvent]};
 }
 
 void release_context() { const ApiCall call(id_cuDevicePrimaryCtxRelease_v2); }

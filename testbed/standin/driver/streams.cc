@@ -1,5 +1,6 @@
 // Streams, and the calls that queue work on them or wait for them.
 #include <algorithm>
+#include <utility>
 
 #include "gpuprof/segment.h"
 #include "standin/driver/internal.h"
@@ -60,7 +61,8 @@ Totals totals() { return {kernels_run, replays_run, twin_replays_run}; }
 void set_fault(Fault fault) { current_fault = fault; }
 Fault fault() { return current_fault; }
 
-uint64_t next_start(const Stream& stream, uint64_t gap) {
+uint64_t next_start(Stream& stream, uint64_t gap) {
+  if (std::exchange(stream.follows_event, false)) gap += kEventCost;
   if (stream.free_at > kQueueLength) sleep_until(stream.free_at - kQueueLength);
   return std::max(now(), stream.free_at + gap);
 }
@@ -115,13 +117,8 @@ void drain() {
   for (const std::atomic<uint64_t>& free_at : device_free_at) sleep_until(free_at);
 }
 
-STANDIN_EXPORT cuda::Result cuThreadExchangeStreamCaptureMode(uint32_t* mode) {
-  thread_local uint32_t current = 0;
-  std::swap(current, *mode);
-  return cuda::kSuccess;
-}
-
 STANDIN_EXPORT cuda::Result cuMemGetInfo_v2(size_t* free, size_t* total) {
+  require_relaxed();
   *total = size_t{144} << 30;
   *free = fault() == Fault::kLacksMemory ? size_t{100} << 20 : size_t{111} << 30;
   return cuda::kSuccess;
@@ -133,39 +130,15 @@ STANDIN_EXPORT cuda::Result cuStreamCreate(Stream** stream, uint32_t /*flags*/) 
   return cuda::kSuccess;
 }
 
-STANDIN_EXPORT cuda::Result cuStreamDestroy_v2(Stream* stream) {
+cuda::Result destroy_own_stream(Stream* stream) {
   destroy(*stream);
   died(stream);
   delete stream;
   return cuda::kSuccess;
 }
 
-STANDIN_EXPORT cuda::Result cuEventCreate(uint64_t** event, uint32_t /*flags*/) {
-  *event = new uint64_t(0);
-  born(*event, Kind::kEvent);
-  return cuda::kSuccess;
-}
-
-STANDIN_EXPORT cuda::Result cuEventRecord(uint64_t* event, const Stream* stream) {
-  require_alive(event);
-  *event = stream->free_at;
-  return cuda::kSuccess;
-}
-
-STANDIN_EXPORT cuda::Result cuEventDestroy_v2(const uint64_t* event) {
-  died(event);
-  delete event;
-  return cuda::kSuccess;
-}
-
-STANDIN_EXPORT cuda::Result cuStreamWaitEvent(Stream* stream, const uint64_t* event, uint32_t /*flags*/) {
-  require_alive(event);
-  wait_for_event(*stream, *event);
-  return cuda::kSuccess;
-}
-
-STANDIN_EXPORT cuda::Result cuStreamIsCapturing(const Stream* stream, uint32_t* status) {
-  *status = stream->capture != nullptr ? 1 : 0;
+STANDIN_EXPORT cuda::Result cuStreamIsCapturing(cuda::Handle stream, uint32_t* status) {
+  *status = stream_of(stream).capture != nullptr ? 1 : 0;
   return cuda::kSuccess;
 }
 

@@ -21,6 +21,9 @@ using gpuprof::kMillisecond;
 using gpuprof::kSecond;
 using gpuprof::Span;
 
+// How a node of a graph depends on the one before: on its end, on a point within it, or not at all.
+enum class Edge : uint8_t { kWhole, kEarly, kNone };
+
 struct Work {
   cuda::NodeType type = cuda::kKernelNode;
   uint64_t ns = 0;
@@ -30,8 +33,10 @@ struct Work {
   bool blocks = false;     // The call returns only when the work is done.
   uint64_t gap = 0;        // The least idle time before it.
   bool updatable = false;  // Of a kernel node: the device may change it.
+  Edge edge = Edge::kWhole;
+  uint32_t blocks_in_grid = 1;
 
-  auto fields() const { return std::tie(type, ns, name, bytes, kind, blocks, gap, updatable); }
+  auto fields() const { return std::tie(type, ns, name, bytes, kind, blocks, gap, updatable, edge, blocks_in_grid); }
 };
 
 struct Node {
@@ -47,11 +52,24 @@ struct Node {
 };
 using Graph = std::vector<Node>;
 
+struct Event {
+  uint32_t device;
+  bool timing;
+  std::atomic<uint64_t> at{0};
+};
+
+// An event node that the profiler has put into a twin.
+struct Mark {
+  size_t nodes_before;
+  Event* event;
+};
+
 // An instantiated graph.
 struct Exec {
   uint32_t id = 0;
   Graph source;  // Later calls name a node by its address in here.
   Graph nodes;   // As it runs now.
+  std::vector<Mark> marks{};
 
   bool traceable_whole = false;  // CUPTI's state.
 

@@ -95,6 +95,13 @@ Action await_post(Words& words, const Block&) {
   };
 }
 
+Action until_posted(Words& words, const Block& block) {
+  const std::atomic<bool>* flag = flag_named(words.word());
+  return [flag, body = block()](Thread& thread) {
+    while (!*flag) body(thread);
+  };
+}
+
 Action fork_child(Words&, const Block& block) {
   return [body = block()](Thread& thread) {
     const pid_t child = fork();
@@ -165,6 +172,7 @@ Action stats(Words&, const Block&) {
         {" objects=", objects.living},
         {" cloned_nodes=", objects.most_cloned_nodes},
         {" twin_nodes=", objects.most_twin_nodes},
+        {" most_events=", objects.most_events},
     };
     std::string line;
     for (const auto& [label, value] : figures) line += label + std::to_string(value);
@@ -188,6 +196,7 @@ Commands control_commands() {
           {"both", both},
           {"post", post},
           {"await", await_post},
+          {"until", until_posted},
           {"fork", fork_child},
           {"wait", wait_children},
           {"sleep", sleep_for},

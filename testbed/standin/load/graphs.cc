@@ -2,7 +2,7 @@
 #include <cstdio>
 #include <utility>
 
-#include "standin/load/script.h"
+#include "standin/load/calls.h"
 
 namespace standin::load {
 namespace {
@@ -20,9 +20,11 @@ Exec& graph_with_node(Thread& thread, const std::string& name, size_t node) {
 }
 
 Action capture_graph(Words& words, const Block& block) {
-  return on_gpu([name = words.word(), body = block()](Thread& thread) {
+  const std::string name = words.word();
+  const Entry entry = words.empty() ? Entry::cuGraphInstantiateWithFlags : entry_named(words.word());
+  return on_gpu([name, entry, body = block()](Thread& thread) {
     if (thread.graphs.count(name) != 0) throw Mistake("there is already a graph " + name);
-    thread.graphs[name] = driver::instantiate(capture(thread, body));
+    thread.graphs[name] = instantiate(capture(thread, body), thread.stream(), entry);
   });
 }
 
@@ -40,14 +42,44 @@ Action conditional(Words& words, const Block& block) { return nested(cuda::kCond
 Action replay(Words& words, const Block&) {
   return on_gpu([name = words.word()](Thread& thread) {
     if (thread.stream().capture != nullptr) throw Mistake("a replay cannot be captured; use `child`");
-    if (!driver::launch(graph_named(thread, name), thread.stream()))
-      fprintf(stderr, "replay %s failed\n", name.c_str());
+    if (!load::launch(graph_named(thread, name), thread.stream())) fprintf(stderr, "replay %s failed\n", name.c_str());
   });
 }
 
 Action update(Words& words, const Block& block) {
   return on_gpu([name = words.word(), body = block()](Thread& thread) {
-    driver::update(graph_named(thread, name), capture(thread, body));
+    Exec& exec = graph_named(thread, name);
+    const Graph graph = capture(thread, body);
+    call_to(Entry::cuGraphExecUpdate_v2, load::words(&exec, &graph), thread.stream(),
+            [&] { driver::update(exec, graph); });
+  });
+}
+
+Entry entry_that_sets(cuda::NodeType type) {
+  if (type == cuda::kKernelNode) return Entry::cuGraphExecKernelNodeSetParams_v2;
+  if (type == cuda::kCopyNode) return Entry::cuGraphExecMemcpyNodeSetParams;
+  if (type == cuda::kMemsetNode) return Entry::cuGraphExecMemsetNodeSetParams;
+  return type == cuda::kHostNode ? Entry::cuGraphExecHostNodeSetParams : Entry::cuGraphExecChildGraphNodeSetParams;
+}
+
+void set_node_by(Entry entry, Thread& thread, Exec& exec, size_t node, const Node& to) {
+  const bool generic = entry == Entry::cuGraphExecNodeSetParams;
+  const bool update = entry == Entry::cuGraphExecUpdate || entry == Entry::cuGraphExecUpdate_v2;
+  cuda::NodeParams details{to.work.type, {}, {}};
+  details.kernel.function = const_cast<char*>(to.work.name);
+  const uint64_t target = update ? driver::to_word(&exec.source) : driver::to_word(&exec.source[node]);
+  const uint64_t last = generic ? driver::to_word(&details) : driver::to_word(&details.kernel);
+  call_to(entry, words(&exec, target, entry == Entry::cuGraphNodeSetEnabled ? 1 : last), thread.stream(),
+          [&] { driver::set_node(exec, node, to, generic); });
+}
+
+Action touch(Words& words, const Block&) {
+  const std::string name = words.word();
+  return on_gpu([name, entry = entry_named(words.word())](Thread& thread) {
+    Exec& exec = graph_with_node(thread, name, 0);
+    Node longer = exec.nodes[0];
+    longer.work.ns++;
+    set_node_by(entry, thread, exec, 0, longer);
   });
 }
 
@@ -58,7 +90,8 @@ Action set_node(Words& words, const Block& block) {
   return on_gpu([name, node, generic, body = block()](Thread& thread) {
     const Graph one = capture(thread, body);
     if (one.size() != 1) throw Mistake("`set-node` takes one node");
-    driver::set_node(graph_with_node(thread, name, node), node, one[0], generic);
+    const Entry entry = generic ? Entry::cuGraphExecNodeSetParams : entry_that_sets(one[0].work.type);
+    set_node_by(entry, thread, graph_with_node(thread, name, node), node, one[0]);
   });
 }
 
@@ -66,7 +99,9 @@ template <bool Enabled>
 Action set_enabled(Words& words, const Block&) {
   const std::string name = words.word();
   return on_gpu([name, node = words.number()](Thread& thread) {
-    driver::set_enabled(graph_with_node(thread, name, node), node, Enabled);
+    Exec& exec = graph_with_node(thread, name, node);
+    call_to(Entry::cuGraphNodeSetEnabled, load::words(&exec, &exec.source[node], Enabled), thread.stream(),
+            [&] { driver::set_enabled(exec, node, Enabled); });
   });
 }
 
@@ -78,19 +113,30 @@ Action inside(Words&, const Block& block) {
 }
 
 Action release_context(Words&, const Block&) {
-  return on_gpu([](Thread&) { driver::release_context(); });
+  return on_gpu([](Thread& thread) {
+    call_to(Entry::cuDevicePrimaryCtxRelease_v2, words(thread.device), thread.stream(), driver::release_context);
+  });
 }
 
-Action reset_context(Words&, const Block&) {
-  return on_gpu([](Thread& thread) {
-    driver::reset_context();
+Action reset_context(Words& words, const Block&) {
+  const Entry entry = words.empty() ? Entry::cuDevicePrimaryCtxReset_v2 : entry_named(words.word());
+  const bool by_handle =
+      std::string(driver::kEntries[static_cast<size_t>(entry)].name).find("Primary") == std::string::npos;
+  return on_gpu([entry, by_handle](Thread& thread) {
+    // The contexts of all devices end at the last of these calls.
+    for (uint32_t device = driver::device_count(); device-- != 0;) {
+      call_to(entry, by_handle ? load::words(driver::context_of(device)) : load::words(device), thread.stream(), [&] {
+        if (device == 0) driver::reset_context();
+      });
+    }
     thread.graphs.clear();
   });
 }
 
 Action destroy(Words& words, const Block&) {
   return on_gpu([name = words.word()](Thread& thread) {
-    driver::destroy(&graph_named(thread, name));
+    Exec* exec = &graph_named(thread, name);
+    call_to(Entry::cuGraphExecDestroy, load::words(exec), thread.stream(), [&] { driver::destroy(exec); });
     thread.graphs.erase(name);
   });
 }
@@ -113,6 +159,7 @@ Commands graph_commands() {
           {"replay", replay},
           {"update", update},
           {"set-node", set_node},
+          {"touch", touch},
           {"enable", set_enabled<true>},
           {"disable", set_enabled<false>},
           {"inside", inside},

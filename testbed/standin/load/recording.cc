@@ -3,7 +3,7 @@
 #include <fstream>
 
 #include "gpuprof/segment.h"
-#include "standin/load/script.h"
+#include "standin/load/calls.h"
 
 namespace standin::load {
 namespace {
@@ -61,7 +61,7 @@ void launch_one_by_one(Thread& thread, const std::vector<Work>& step) {
       sleep_until(due);
       work.gap = 0;
     }
-    driver::submit(stream, work);
+    load::submit(stream, work);
     due += work.ns;
   }
 }
@@ -69,12 +69,12 @@ void launch_one_by_one(Thread& thread, const std::vector<Work>& step) {
 void launch_as_graph(Thread& thread, const std::vector<Work>& step, const std::string& name) {
   const auto submit_those = [&](bool blocking) {
     for (const Work& work : step) {
-      if (work.blocks == blocking) driver::submit(thread.stream(), work);
+      if (work.blocks == blocking) load::submit(thread.stream(), work);
     }
   };
   Exec*& exec = thread.graphs[name];
-  if (exec == nullptr) exec = driver::instantiate(capture(thread, [&](Thread&) { submit_those(false); }));
-  driver::launch(*exec, thread.stream());
+  if (exec == nullptr) exec = instantiate(capture(thread, [&](Thread&) { submit_those(false); }), thread.stream());
+  load::launch(*exec, thread.stream());
   submit_those(true);
 }
 

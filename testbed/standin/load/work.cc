@@ -3,21 +3,26 @@
 #include <utility>
 
 #include "gpuprof/segment.h"
-#include "standin/load/script.h"
+#include "standin/load/calls.h"
+
+extern "C" int cuInit(unsigned flags);
 
 namespace standin::load {
 namespace {
 
 Action submit(std::vector<Work> works) {
   return on_gpu([works = std::move(works)](Thread& thread) {
-    for (const Work& work : works) driver::submit(thread.stream(), work);
+    for (const Work& work : works) load::submit(thread.stream(), work);
   });
 }
 
 Action one_kernel(Words& words, const Block&) {
   const std::string name = words.word();
   Work work = kernel(name, words.duration());
+  if (words.flag("blocks")) work.blocks_in_grid = static_cast<uint32_t>(words.number());
   work.updatable = words.flag("updatable");
+  if (words.flag("early")) work.edge = Edge::kEarly;
+  if (words.flag("beside")) work.edge = Edge::kNone;
   return submit({work});
 }
 
@@ -63,15 +68,24 @@ Action choose_stream(Words& words, const Block&) {
 }
 
 Action destroy_stream(Words&, const Block&) {
-  return on_gpu([](Thread& thread) { driver::destroy(thread.stream()); });
+  return on_gpu([](Thread& thread) {
+    driver::Stream& stream = thread.stream();
+    call_to(Entry::cuStreamDestroy_v2, words(&stream), stream, [&] { driver::destroy(stream); });
+  });
 }
 
 Action sync_device(Words&, const Block&) {
-  return on_gpu([](Thread& thread) { driver::synchronize_device(thread.stream().device); });
+  return on_gpu([](Thread& thread) {
+    driver::Stream& stream = thread.stream();
+    call_to(Entry::cuCtxSynchronize, {}, stream, [&] { driver::synchronize_device(stream.device); });
+  });
 }
 
 Action sync_stream(Words&, const Block&) {
-  return on_gpu([](Thread& thread) { driver::synchronize_stream(thread.stream()); });
+  return on_gpu([](Thread& thread) {
+    driver::Stream& stream = thread.stream();
+    call_to(Entry::cuStreamSynchronize, words(handle_of(stream)), stream, [&] { driver::synchronize_stream(stream); });
+  });
 }
 
 Action record_event(Words& words, const Block&) {
@@ -80,12 +94,19 @@ Action record_event(Words& words, const Block&) {
 
 // As in CUDA, an event that was never recorded has fired.
 Action sync_event(Words& words, const Block&) {
-  return on_gpu([name = words.word()](Thread& thread) { driver::synchronize_event(thread.events[name]); });
+  return on_gpu([name = words.word()](Thread& thread) {
+    const uint64_t& event = thread.events[name];
+    call_to(Entry::cuEventSynchronize, load::words(&event), thread.stream(), [&] { driver::synchronize_event(event); });
+  });
 }
 
 Action wait_event(Words& words, const Block&) {
-  return on_gpu(
-      [name = words.word()](Thread& thread) { driver::wait_for_event(thread.stream(), thread.events[name]); });
+  return on_gpu([name = words.word()](Thread& thread) {
+    driver::Stream& stream = thread.stream();
+    const uint64_t& event = thread.events[name];
+    call_to(Entry::cuStreamWaitEvent, load::words(handle_of(stream), &event), stream,
+            [&] { driver::wait_for_event(stream, event); });
+  });
 }
 
 Action init(Words&, const Block&) {
@@ -103,7 +124,8 @@ driver::Stream& Thread::stream() {
 
 Action on_gpu(Action action) {
   return [action = std::move(action)](Thread& thread) {
-    if (driver::start()) action(thread);
+    static const bool started = cuInit(0) == cuda::kSuccess;
+    if (started && driver::start()) action(thread);
   };
 }
 
@@ -113,21 +135,23 @@ Work kernel(const std::string& name, uint64_t ns) {
 }
 
 Commands work_commands() {
-  return {{"kernel", one_kernel},
-          {"kernels", many_kernels},
-          {"copy", copy},
-          {"memset", memset},
-          {"idle", idle},
-          {"alloc", alloc},
-          {"destroy-stream", destroy_stream},
-          {"device", choose_device},
-          {"stream", choose_stream},
-          {"sync", sync_device},
-          {"sync-stream", sync_stream},
-          {"event", record_event},
-          {"sync-event", sync_event},
-          {"wait-event", wait_event},
-          {"init", init}};
+  Commands commands{{"kernel", one_kernel},
+                    {"kernels", many_kernels},
+                    {"copy", copy},
+                    {"memset", memset},
+                    {"idle", idle},
+                    {"alloc", alloc},
+                    {"destroy-stream", destroy_stream},
+                    {"device", choose_device},
+                    {"stream", choose_stream},
+                    {"sync", sync_device},
+                    {"sync-stream", sync_stream},
+                    {"event", record_event},
+                    {"sync-event", sync_event},
+                    {"wait-event", wait_event},
+                    {"init", init}};
+  for (const Command& command : call_commands()) commands.push_back(command);
+  return commands;
 }
 
 }  // namespace standin::load

@@ -1,0 +1,179 @@
+// Light mode's library in front of the stand-in driver: what it counts and estimates outside graphs.
+// The stand-in aborts on a call that is changed on its way, and on any wait or unsafe call of the library's.
+#include "light/context.h"
+#include "test/harness/check.h"
+#include "test/harness/light.h"
+
+namespace gpuprof::test {
+namespace {
+
+void check_every_variant(const Tables& got, uint64_t times) {
+  CHECK_EQ(std::string(got.header.reason), "");
+  CHECK_EQ(got.kernels.size(), 7U);
+  for (const char* name : {"cuLaunchKernel", "cuLaunchKernelEx", "cuLaunchCooperativeKernel", "cuLaunch",
+                           "cuLaunchCooperativeKernelMultiDevice", "cuLaunchGrid", "cuLaunchGridAsync"}) {
+    CHECK_EQ(got.eager(name).timing.calls, times);
+  }
+  // By kind. Each copy and memset is of 240 bytes.
+  constexpr uint64_t kCopies[GPUPROF_COPY_KINDS] = {0, 9, 6, 2, 2, 1, 3, 3, 3, 1, 4};
+  const gpuprof_device& device = got.devices.at(0);
+  for (size_t kind = 0; kind < GPUPROF_COPY_KINDS; kind++) {
+    CHECK_EQ(device.copies[kind].timing.calls, times * kCopies[kind]);
+    CHECK_EQ(device.copies[kind].bytes, times * kCopies[kind] * 240);
+    CHECK_EQ(device.copies[kind].timing.total_ns, 0U);
+  }
+  CHECK_EQ(device.memsets[GPUPROF_MEMORY_DEVICE].timing.calls, times * 12);
+  CHECK_EQ(device.memsets[GPUPROF_MEMORY_DEVICE].bytes, times * 12 * 240);
+  CHECK_EQ(got.header.waits.kinds[GPUPROF_WAIT_CONTEXT].calls, times * 2);
+  for (const auto kind : {GPUPROF_WAIT_STREAM, GPUPROF_WAIT_EVENT, GPUPROF_WAIT_STREAM_ON_EVENT}) {
+    CHECK_EQ(got.header.waits.kinds[kind].calls, times);
+  }
+}
+
+TEST(light_counts_every_variant_by_every_route) {
+  for (const std::string route : {"linked", "dlsym", "proc-address", "old-proc-address"}) {
+    const Tables got = LightLoad("route " + route + "; every-variant; default-stream legacy; every-variant").finish();
+    CHECK_EQ(got.header.trace_mode, GPUPROF_TRACE_LIGHT);
+    check_every_variant(got, 2);
+    check_every_variant(LightLoad("route " + route + "; default-stream per-thread; every-variant").finish(), 1);
+  }
+}
+
+TEST(light_counts_memsets_by_their_memory) {
+  const Tables got = LightLoad("memset 1 1us; memset 20 1us pinned; memset 300 1us managed; memset 0 1us").finish();
+  const gpuprof_device& device = got.devices.at(0);
+  CHECK_EQ(device.memsets[GPUPROF_MEMORY_DEVICE].timing.calls, 1U);
+  CHECK_EQ(device.memsets[GPUPROF_MEMORY_PINNED].bytes, 20U);
+  CHECK_EQ(device.memsets[GPUPROF_MEMORY_MANAGED].bytes, 300U);
+}
+
+// The pause keeps the GPU behind the host, so that a busy machine does not show in the times.
+TEST(light_estimates_each_kernel_from_a_sample) {
+  const Tables got = LightLoad(
+                         "idle 190ms; repeat 400; kernel brief 20us; kernel shaped 100us; "
+                         "kernel shaped 500us blocks 64; end; kernel rare 30ms; sync")
+                         .finish();
+  CHECK_EQ(got.eager().timing.calls, 1201U);
+  CHECK_NEAR(got.eager("brief").timing.total_ns, 8 * kMillisecond);
+  CHECK_NEAR(got.eager("shaped").timing.total_ns, 240 * kMillisecond);
+  CHECK_NEAR(got.eager("rare").timing.total_ns, 30 * kMillisecond);
+  CHECK_EQ(got.eager().estimated_ns, got.eager().timing.total_ns);
+  CHECK_LE(3U, got.eager("brief").sampled_calls);
+  CHECK_LE(got.eager("brief").sampled_calls, 40U);
+  CHECK_NEAR(got.devices.at(0).busy_ns, 278 * kMillisecond);
+  CHECK_EQ(got.timeline_busy_ns(), got.devices.at(0).busy_ns);
+}
+
+TEST(light_times_host_waits) {
+  const Tables got = LightLoad("idle 300ms; copy dtoh 8 300ms pageable; idle 300ms; sync").finish();
+  CHECK_LE(100 * kMillisecond, got.header.waits.kinds[GPUPROF_WAIT_COPY].total_ns);
+  CHECK_EQ(got.header.waits.kinds[GPUPROF_WAIT_CONTEXT].calls, 1U);
+}
+
+TEST(light_passes_on_failures_and_does_not_count_them) {
+  LightLoad load(
+      "capture g; kernel in 1us; end; repeat 9; fail-next 719; kernel a 1us; fail-next 1; copy htod 8 1us;"
+      "fail-next 2; replay g; fail-next 700; sync; end; kernel a 1us; replay g; stats");
+  const Tables got = load.finish();
+  CHECK_EQ(got.eager().timing.calls, 1U);
+  CHECK_EQ(got.all_graphs().timing.calls, 1U);
+  CHECK_EQ(got.devices.at(0).copies[GPUPROF_COPY_HOST_TO_DEVICE].bytes, 0U);
+}
+
+TEST(light_leaves_captured_work_alone) {
+  const Tables got = LightLoad("capture g; kernel a 1us; copy htod 8 1us; memset 8 1us; end; kernel b 1us").finish();
+  CHECK_EQ(got.eager().timing.calls, 1U);
+  CHECK_EQ(got.devices.at(0).copies[GPUPROF_COPY_HOST_TO_DEVICE].timing.calls, 0U);
+  CHECK_EQ(got.header.records.dropped, 0U);
+}
+
+TEST(light_is_exact_across_threads_devices_and_captures) {
+  LightLoad load(
+      "threads 6; repeat 20; capture g; kernel in 1us; kernel in 1us; end; repeat 10; replay g; device 1;"
+      "kernel a 1us; device 0; default-stream per-thread; kernel a 1us; default-stream none;"
+      "copy htod 3 1us; end; destroy g; destroy-stream; release-context; end; end; stats",
+      {"STANDIN_GPUS=2", "GPUPROF_CUDA_GRAPH_SAMPLE_PERCENT=50"});
+  const Tables got = load.finish();
+  CHECK_EQ(got.eager("a").timing.calls, 2400U);
+  CHECK_EQ(got.in_graphs("in").timing.calls, 2400U);
+  CHECK_EQ(got.all_graphs().timing.calls, load.stat("replays"));
+  CHECK_EQ(got.devices.at(0).copies[GPUPROF_COPY_HOST_TO_DEVICE].bytes, 3600U);
+  for (const gpuprof_kernel& row : got.kernels) {
+    if (row.graph == GPUPROF_NO_GRAPH) CHECK_EQ(row.timing.calls, 1200U);
+  }
+}
+
+TEST(light_lets_go_of_a_context_before_it_ends) {
+  for (const std::string how :
+       {"cuCtxDestroy", "cuCtxDestroy_v2", "cuCtxDetach", "cuGreenCtxDestroy", "cuDevicePrimaryCtxRelease",
+        "cuDevicePrimaryCtxRelease_v2", "cuDevicePrimaryCtxReset", "cuDevicePrimaryCtxReset_v2"}) {
+    const Tables got = LightLoad(
+                           "repeat 3; capture g; kernel in 1ms; end; repeat 3; replay g; kernel a 1ms; end;"
+                           "reset-context " +
+                           how + "; end")
+                           .finish();
+    CHECK_EQ(got.eager("a").timing.calls, 9U);
+    CHECK_EQ(got.in_graphs("in").timing.calls, 9U);
+  }
+}
+
+TEST(light_counts_a_worker_apart_and_ignores_a_late_fork) {
+  LightLoad load(
+      "fork; repeat 3; kernel child 1us; end; end; wait; kernel a 1us; fork; kernel never 1us; end; wait;"
+      "kernel a 1us");
+  CHECK_EQ(load.finish().eager().timing.calls, 2U);
+  uint64_t calls = 0;
+  for (const std::string& path : load.segment_paths()) calls += read_segment(path).eager("child").timing.calls;
+  CHECK_EQ(load.segment_paths().size(), 2U);
+  CHECK_EQ(calls, 3U);
+}
+
+TEST(light_does_nothing_until_the_driver_starts) {
+  LightLoad load("say ready; await-stdin");
+  load.await_output("ready");
+  CHECK_EQ(matching_paths("/proc/" + std::to_string(load.pid()) + "/task/*").size(), 1U);
+  CHECK_EQ(load.wait(), 0);
+  CHECK(load.segment_paths().empty());
+}
+
+TEST(light_bounds_its_events_and_its_log_when_none_fires) {
+  LightLoad load(
+      "fault freezes-events; capture g; kernel in 1ns; end; repeat 5000; replay g; end;"
+      "repeat 135000; kernel a 1ns; end; stats",
+      {"GPUPROF_CUDA_GRAPH_TRACE=graph"});
+  const Tables got = load.finish();
+  CHECK_EQ(load.stat("most_events"), light::Context::kMaxEvents);
+  CHECK_EQ(got.header.records.dropped, 140000 - light::Context::kMaxUnsettledWork);
+  CHECK_EQ(got.eager("a").timing.calls, 135000U);
+  CHECK_EQ(got.eager("a").timing.total_ns, 0U);
+}
+
+TEST(light_gives_calls_and_no_time_where_events_cannot_tell_it) {
+  const std::string work = "capture g; kernel in 1ms; end; repeat 5; kernel a 1ms; replay g; end; sync";
+  const Tables refused = LightLoad("fault refuses-events;" + work).finish();
+  const Tables blocking = LightLoad(work, {"CUDA_LAUNCH_BLOCKING=1"}).finish();
+  for (const Tables& got : {refused, blocking}) {
+    CHECK_EQ(got.eager("a").timing.calls + got.in_graphs("in").timing.calls, 10U);
+    CHECK_EQ(got.eager().timing.total_ns + got.in_graphs().timing.total_ns, 0U);
+    CHECK_EQ(got.all_graphs().untimed_replays, 5U);
+  }
+  CHECK_HAS(blocking.header.reason, "CUDA_LAUNCH_BLOCKING");
+}
+
+TEST(light_says_what_it_cannot_see) {
+  const Tables newer = LightLoad("route future; kernel a 1us; copy htod 8 1us").finish();
+  CHECK_EQ(newer.header.state, GPUPROF_STATE_DEGRADED);
+  CHECK_HAS(newer.header.reason, "newer form of cuLaunchKernel");
+  CHECK_EQ(newer.devices.at(0).copies[GPUPROF_COPY_HOST_TO_DEVICE].bytes, 8U);
+
+  const Tables lost = LightLoad("fault hides-contexts; kernel a 1us; copy htod 8 1us").finish();
+  CHECK_HAS(lost.header.reason, "could not be followed");
+  CHECK_EQ(lost.header.records.dropped, 2U);
+
+  const Tables bypassed = Load(script("kernel a 1us"), {"GPUPROF_CUDA_TRACE=light"}).finish();
+  CHECK_EQ(bypassed.header.state, GPUPROF_STATE_UNAVAILABLE);
+  CHECK_HAS(bypassed.header.reason, "past light mode's interception");
+}
+
+}  // namespace
+}  // namespace gpuprof::test

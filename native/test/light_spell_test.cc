@@ -1,0 +1,142 @@
+// Light mode's library in front of the stand-in driver: spells of CUPTI.
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "test/harness/check.h"
+#include "test/harness/light.h"
+
+namespace gpuprof::test {
+namespace {
+
+uint64_t in_a_while() { return read_clock(CLOCK_REALTIME) + 600 * kSecond; }
+
+// Returns the request's path.
+std::string begin_spell(const LightLoad& load) {
+  const uint64_t until = in_a_while();
+  std::string request = load.ask_until(until);
+  const Tables answered = load.await([&](const Tables& now) { return now.header.spell.request == until; });
+  CHECK_EQ(std::string(answered.header.spell.refusal), "");
+  CHECK_EQ(answered.header.spell.end_ns, 0U);
+  return request;
+}
+
+void end_spell(const LightLoad& load, const std::string& request) {
+  CHECK(unlink(request.c_str()) == 0);
+  load.await([](const Tables& now) { return now.header.spell.end_ns != 0; });
+}
+
+TEST(light_spell_measures_its_own_launches_and_no_others) {
+  LightLoad load(
+      "capture g; kernel in 2ms; end; repeat 3; await-stdin; idle 190ms; repeat 20; kernel a 1ms; replay g;"
+      "end; sync; end; stats");
+  const auto round = [&](uint64_t calls) {
+    load.proceed();
+    return load.await([&](const Tables& now) { return now.in_graphs("in").timing.calls == calls; });
+  };
+  const Tables before = round(20);
+  const std::string request = begin_spell(load);
+  round(40);
+  const Tables within = load.await([](const Tables& now) { return now.eager("in").sampled_calls == 20; });
+  CHECK_EQ(within.eager("a").timing.calls, 40U);
+  CHECK_EQ(within.eager("a").timing.total_ns - before.eager("a").timing.total_ns, 20 * kMillisecond);
+  CHECK_EQ(within.eager("a").sampled_calls - before.eager("a").sampled_calls, 20U);
+  CHECK_EQ(within.eager().estimated_ns, before.eager().estimated_ns);
+  CHECK_EQ(within.eager("in").timing.total_ns, 40 * kMillisecond);
+  CHECK_EQ(within.in_graphs().timing.total_ns, before.in_graphs().timing.total_ns);
+  CHECK_EQ(within.devices.at(0).kernel_ns - before.devices.at(0).kernel_ns, 60 * kMillisecond);
+
+  end_spell(load, request);
+  const Tables got = load.finish();
+  CHECK_EQ(got.eager("a").timing.total_ns - got.eager("a").estimated_ns, 20 * kMillisecond);
+  CHECK_NEAR(got.devices.at(0).kernel_ns, 180 * kMillisecond);
+  CHECK_EQ(got.all_graphs().timing.calls, 60U);
+  CHECK_EQ(load.stat("switches"), 0U);
+}
+
+TEST(light_spells_come_and_go_under_threads_that_build_graphs) {
+  LightLoad load(
+      "both; await-stdin; post over; end; threads 3; until over; capture g; kernel in 5ms; end;"
+      "repeat 4; replay g; kernel a 5ms; end; destroy g; end; sync; end; end; stats",
+      {"GPUPROF_CUDA_GRAPH_SAMPLE_PERCENT=50"});
+  const auto await_more = [&](auto figure) {
+    const uint64_t before = figure(load.await([](const Tables&) { return true; }).eager("a"));
+    load.await([&](const Tables& now) { return figure(now.eager("a")) > before; });
+  };
+  for (int spells = 0; spells < 2; spells++) {
+    await_more([](const gpuprof_kernel& row) { return row.estimated_ns; });
+    const std::string request = begin_spell(load);
+    await_more([](const gpuprof_kernel& row) { return row.timing.total_ns - row.estimated_ns; });
+    end_spell(load, request);
+  }
+  const Tables got = load.finish();
+  CHECK_EQ(got.eager().timing.calls + got.in_graphs().timing.calls, load.stat("kernels"));
+  CHECK_EQ(got.all_graphs().timing.calls, load.stat("replays"));
+  CHECK_NEAR(got.devices.at(0).kernel_ns, load.stat("kernels") * 5 * kMillisecond);
+}
+
+TEST(light_spell_ends_by_itself) {
+  LightLoad load("init; await-stdin");
+  begin_spell(load);
+  load.ask_until(read_clock(CLOCK_REALTIME) + kSecond / 2);
+  load.await([](const Tables& now) { return now.header.spell.end_ns != 0; });
+  load.finish();
+}
+
+TEST(light_spell_is_not_begun_for_a_request_that_another_user_could_have_written) {
+  LightLoad load("init; await-stdin");
+  const auto check_ignored = [&] {
+    const uint64_t until = now_ns() + kSecond;
+    CHECK_EQ(load.await([&](const Tables& now) { return now.header.published_ns > until; }).header.spell.request, 0U);
+  };
+  load.await([](const Tables&) { return true; });
+  load.ask_until(in_a_while(), 0620);
+  check_ignored();
+
+  // It is open to others until it has its next flaw.
+  const std::string request = load.ask_until(in_a_while(), 0602);
+  const std::string other = load.folder() + "/other";
+  CHECK(link(request.c_str(), other.c_str()) == 0 && chmod(other.c_str(), 0600) == 0);
+  check_ignored();
+  CHECK(chmod(other.c_str(), 0602) == 0 && unlink(request.c_str()) == 0 && chmod(other.c_str(), 0600) == 0);
+  CHECK(symlink(other.c_str(), request.c_str()) == 0);
+  check_ignored();
+  if (chown(other.c_str(), geteuid() + 1, getegid()) == 0) {  // Only root can give a file away.
+    CHECK(rename(other.c_str(), request.c_str()) == 0);
+    check_ignored();
+  }
+  load.ask_until(in_a_while() + 3600 * kSecond);
+  check_ignored();
+  begin_spell(load);
+}
+
+TEST(light_spell_is_refused_with_its_reason) {
+  const auto refusal = [](const std::string& first, const Lines& variables) {
+    LightLoad load(first + "; say ready; await-stdin; kernel a 1ms; sync", variables);
+    load.await_output("ready");
+    load.ask_until(in_a_while());
+    load.await([](const Tables& now) { return now.header.spell.request != 0; });
+    const Tables got = load.finish();
+    CHECK_EQ(got.header.state, GPUPROF_STATE_OK);
+    CHECK_EQ(got.eager("a").timing.calls, 1U);
+    CHECK_EQ(got.header.spell.start_ns, 0U);
+    return std::string(got.header.spell.refusal);
+  };
+  const std::string taken = refusal("init; subscribe", {});
+  CHECK_HAS(taken, "another profiler");
+  const std::string missing = refusal("init", {"GPUPROF_CUPTI_PATH=/nonexistent"});
+  CHECK_HAS(missing, "/nonexistent");
+}
+
+TEST(light_spell_gives_cupti_back_to_other_profilers) {
+  LightLoad load("init; await-stdin; subscribe; await-stdin; subscribe");
+  const std::string request = begin_spell(load);
+  load.proceed();
+  load.await_output("subscribe: 39");
+  end_spell(load, request);
+  load.await([](const Tables& now) { return now.header.published_ns > now.header.spell.end_ns + 8 * kSecond; });
+  load.finish();
+  CHECK_HAS(load.output(), "subscribe: 0");
+}
+
+}  // namespace
+}  // namespace gpuprof::test

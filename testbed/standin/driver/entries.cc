@@ -1,0 +1,135 @@
+#include "standin/driver/entries.h"
+
+#include <cstring>
+#include <utility>
+
+#include "standin/driver/internal.h"
+#include "standin/gpus.h"
+
+namespace standin::driver {
+namespace {
+
+struct Pending {
+  const Intent& intent;
+  bool open = true;
+  int arrivals = 0;
+  Result result = kSuccess;
+};
+thread_local Pending* pending = nullptr;
+
+const EntryName& name_of(Entry entry) { return kEntries[static_cast<size_t>(entry)]; }
+
+bool launches_graph(Entry entry) { return entry == Entry::cuGraphLaunch || entry == Entry::cuGraphLaunch_ptsz; }
+
+Result own_call(Entry entry, const Arguments& given) {
+  switch (entry) {
+    case Entry::cuGraphInstantiateWithFlags:
+      return build_twin(from_word<Exec**>(given[0]), from_word<const Graph*>(given[1]));
+    case Entry::cuGraphUpload:
+      return upload(from_word<Exec*>(given[0]), from_word<Stream*>(given[1]));
+    case Entry::cuGraphExecDestroy:
+      destroy(from_word<Exec*>(given[0]));
+      return kSuccess;
+    case Entry::cuStreamDestroy_v2:
+      return destroy_own_stream(from_word<Stream*>(given[0]));
+    case Entry::cuStreamWaitEvent:
+      wait_for_event(stream_of(from_word<Handle>(given[0])), time_of(from_word<const Event*>(given[1])));
+      return kSuccess;
+    default:
+      crash("the profiler waited for the GPU, queued work, or changed a call of the workload's");
+  }
+}
+
+Result arrive(Entry entry, const Arguments& given) {
+  Pending* call = pending;
+  if (call == nullptr || !call->open || call->intent.entry != entry) return own_call(entry, given);
+  Arguments expected = call->intent.arguments;
+  if (launches_graph(entry)) expected[0] = given[0];
+  if (given != expected) return own_call(entry, given);
+  const int error_number = errno;
+  call->open = false;
+  call->arrivals++;
+  call->result = call->intent.act(given);
+  // The graph may yet be launched after its twin was refused.
+  call->open = call->result != kSuccess && given != call->intent.arguments;
+  errno = error_number;
+  return call->result;
+}
+
+// As in the real driver, cuGetProcAddress gives functions of its own, which no other library can stand in for.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define STANDIN_ENTRY(symbol, name, version, per_thread, parameters, arguments) \
+  Result inner_##symbol parameters { return arrive(Entry::symbol, words arguments); }
+STANDIN_ENTRIES
+#undef STANDIN_ENTRY
+
+Result future_launch(Handle f, uint32_t x, uint32_t y, uint32_t z, uint32_t a, uint32_t b, uint32_t c, uint32_t shared,
+                     Handle s, void** args, void** extra) {
+  return inner_cuLaunchKernel(f, x, y, z, a, b, c, shared, s, args, extra);
+}
+
+Result get_proc_address(const char* name, void** function, int version, uint64_t flags) {
+  static void* const functions[] = {
+#define STANDIN_ENTRY(symbol, ...) reinterpret_cast<void*>(inner_##symbol),
+      STANDIN_ENTRIES
+#undef STANDIN_ENTRY
+  };
+  *function = nullptr;
+  int found = 0;
+  for (size_t i = 0; i < std::size(kEntries); i++) {
+    const EntryName& entry = kEntries[i];
+    if (strcmp(entry.name, name) != 0 || entry.version > version || entry.version < found) continue;
+    if (entry.per_thread && flags != kPerThreadStreamVariant) continue;
+    found = entry.version;
+    *function = functions[i];
+  }
+  if (strcmp(name, "cuLaunchKernel") == 0 && version >= kFutureVersion) {
+    *function = reinterpret_cast<void*>(future_launch);
+  }
+  return *function != nullptr ? kSuccess : kNotFound;
+}
+
+}  // namespace
+
+#define STANDIN_ENTRY(symbol, name, version, per_thread, parameters, arguments) \
+  STANDIN_EXPORT Result symbol parameters { return inner_##symbol arguments; }
+STANDIN_ENTRIES
+#undef STANDIN_ENTRY
+// NOLINTEND(bugprone-macro-parentheses)
+
+STANDIN_EXPORT Result cuGetProcAddress(const char* name, void** function, int version, uint64_t flags) {
+  return get_proc_address(name, function, version, flags);
+}
+
+STANDIN_EXPORT Result cuGetProcAddress_v2(const char* name, void** function, int version, uint64_t flags,
+                                          uint32_t* status) {
+  const Result result = get_proc_address(name, function, version, flags);
+  if (status != nullptr) *status = result == kSuccess ? 0 : 1;
+  return result;
+}
+
+Result carry_out(const Intent& intent, const std::function<Result()>& make) {
+  Pending call{intent};
+  Pending* outer = std::exchange(pending, &call);
+  if (outer == nullptr) make_current(intent.stream->device);
+  const ThreadState before = thread_state();
+  errno = EDOM;
+  const Result result = make();
+  if (errno != EDOM) crash("a call of the workload's came back with another errno");
+  if (call.arrivals == 0 || call.open) crash("a call of the workload's did not reach the driver");
+  if (result != call.result) crash("a call of the workload's came back with another result");
+  if (thread_state() != before) crash("a call of the workload's left another context or capture mode behind");
+  pending = outer;
+  return result;
+}
+
+Stream& stream_of(Handle handle) {
+  const bool per_thread = to_word(handle) == cuda::kPerThreadStream;
+  if (handle != nullptr && !per_thread) return *static_cast<Stream*>(handle);
+  if (pending == nullptr || name_of(pending->intent.entry).per_thread != per_thread) {
+    crash("one default stream was taken for the other");
+  }
+  return *pending->intent.stream;
+}
+
+}  // namespace standin::driver
