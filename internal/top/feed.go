@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpuprof/gpuprof/internal/client"
 	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/top/internal/cells"
 )
 
 const (
@@ -49,6 +50,11 @@ type snapshot struct {
 	history *document.Series
 	// window is the one that was asked for.
 	window time.Duration
+	// drawn is the last overview, which is most of a frame's cost and is needed at every key.
+	drawn struct {
+		width, height int
+		lines         []cells.Line
+	}
 }
 
 func (f Feed) fetch(ctx context.Context, window time.Duration) (*snapshot, error) {

@@ -82,7 +82,7 @@ func watch(t *testing.T, s *snapshot, table string) session {
 	require.NoError(t, err)
 	m := newModel(t.Context(), Feed{name: "listener"}, view)
 	m.Update(tea.WindowSizeMsg{Width: 80, Height: 24})
-	m.Update(reply{fetched: s, at: time.Unix(100, 0)})
+	m.Update(reply{fetched: &snapshot{Document: s.Document, history: s.history, window: s.window}, at: time.Unix(100, 0)})
 	return session{m}
 }
 

@@ -30,6 +30,13 @@ var allowances = []allowance{
 
 // overview returns what stands above the table, in at most height lines.
 func (s *snapshot) overview(width, height int) []cells.Line {
+	if s.drawn.width != width || s.drawn.height != height {
+		s.drawn.width, s.drawn.height, s.drawn.lines = width, height, s.drawOverview(width, height)
+	}
+	return s.drawn.lines
+}
+
+func (s *snapshot) drawOverview(width, height int) []cells.Line {
 	width -= gutter
 	for _, most := range allowances {
 		var lines []cells.Line

@@ -104,7 +104,10 @@ var probeTable = table{
 }
 
 // builtIn begins the names of the series that a profiler itself keeps for a process.
-var builtIn = []string{"cuda_", "rocm_", "gpu_categories_", "process_", "gpuprof_", "graphsignal_"}
+var builtIn = []string{
+	"cuda_", "rocm_", "gpu_categories_", "gpuprof_", "graphsignal_", "process_cpu_", "process_memory_", "process_gpu_",
+	"process_threads", "process_context_switches", "process_page_faults", "process_run_queue_",
+}
 
 // isProbe tells a process's own series from the profiler's. An engine's have no pid.
 func isProbe(m document.Metric) bool {

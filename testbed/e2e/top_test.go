@@ -52,6 +52,8 @@ func TestTopWatchesARunThroughRestartsAndResizes(t *testing.T) {
 	s.await(`1\.00 ms +1 +1\.00 MiB +1\.05 GB/s +host_to_device`)
 	s.press("5")
 	s.await(`load/main`)
+	s.press("6")
+	s.await(`No probe recorded anything|The source probes is `) // No series of gpuprof's own passes for one.
 	s.press("7w")
 	s.await(`cuda_error +RuntimeError: CUDA error: out of`, "whole run")
 
