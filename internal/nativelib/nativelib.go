@@ -15,6 +15,9 @@ const CUDA = "libgpuprof_cuda.so"
 // Light is the file name of the library that stands in front of the CUDA driver.
 const Light = "libgpuprof_light.so"
 
+// Probes is the file name of the library that probe.h loads.
+const Probes = "libgpuprof_probes.so"
+
 // ErrMissing means that the binary was built by `go build` alone.
 var ErrMissing = errors.New("this binary was built without its native library; build it with `make build`")
 

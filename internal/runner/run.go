@@ -82,6 +82,8 @@ func (r *run) profile(command []string) workload.Exit {
 	lockedOut := newPhraseWatch(lockedOutPhrase)
 	env, injected := r.injectTracers(plan, command)
 	defer r.offerSpells(plan, command, injected)()
+	env, probes := r.attachProbes(env)
+	defer probes.close()
 	tap, finishErrors := r.watchErrors(command, lockedOut.tap)
 	listening := &listeningWatch{record: r.record}
 	process, exit := r.start(r.configureEngine(plan, workload.Command{Args: command, Env: env, Tap: listening.before(tap)}))
@@ -107,6 +109,7 @@ func (r *run) profile(command []string) workload.Exit {
 	collector.serve(ended)
 	<-watched
 	finishErrors()
+	probes.flush()
 
 	r.record(journal.Event{Exit: &journal.Exit{Code: exit.Code, Signal: unix.SignalName(exit.Signal), Interrupted: exit.Asked}})
 	if err := collector.finish(process.Interrupted()); err != nil {

@@ -119,6 +119,7 @@ var (
 	MemsetDuration                 = &Metric{"gpuprof.memset.duration", Histogram, "ns", "GPU time of memsets outside graphs. In light mode it has a count and no sum."}
 	MemsetSize                     = &Metric{"gpuprof.memset.size", Counter, "By", "Bytes set outside graphs."}
 	NICEvents                      = &Metric{"gpuprof.nic.events", Counter, "{event}", "The rise of one of an RDMA port's error or congestion counters. Absent while zero."}
+	ProbeDropped                   = &Metric{"gpuprof.probe.dropped", Counter, "{instrument}", "Registrations of probes that failed. Absent while there are none."}
 	ProcessCPUAllowed              = &Metric{"gpuprof.process.cpu.allowed", Gauge, "{cpu}", "CPUs in the main thread's affinity mask."}
 	ProcessCPUHostShare            = &Metric{"gpuprof.process.cpu.host_share", Gauge, "1", "CPU use as a share of all the host's CPUs."}
 	ProcessGPUMemoryUsage          = &Metric{"gpuprof.process.gpu.memory.usage", Level, "By", "Device memory that the process holds."}

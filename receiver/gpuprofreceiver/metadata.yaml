@@ -489,6 +489,12 @@ metrics:
     unit: "{event}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.kind]
+  gpuprof.probe.dropped:
+    enabled: true
+    stability: development
+    description: Registrations of probes that failed. Absent while there are none.
+    unit: "{instrument}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
   gpuprof.process.cpu.allowed:
     enabled: true
     stability: development

@@ -6,6 +6,7 @@ import (
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/engines"
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/host"
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/nvml"
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/probes"
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/processes"
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/rdma"
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/runlog"
@@ -16,7 +17,7 @@ import (
 func sourcesFor(config *Config) []source.Source {
 	sources := []source.Source{
 		segments.New(config.SegmentDir), nvml.New(), processes.New(config.Journal != "", config.SegmentDir),
-		host.New(procfs.DefaultMountPoint), rdma.New(config.SysfsPath),
+		host.New(procfs.DefaultMountPoint), rdma.New(config.SysfsPath), probes.New(config.SegmentDir),
 	}
 	if config.Journal != "" {
 		sources = append(sources, runlog.New(config.Journal))

@@ -39,6 +39,10 @@ func metrics(view *store.View, known catalog, options Options) []document.Metric
 }
 
 func (l metricList) addReading(reading *store.Reading, shared map[string]string) {
+	if vocab.IsProbeScope(reading.Scope) {
+		l.addProbes(reading, shared)
+		return
+	}
 	// A profile has thousands of points, which all lead to the same draft.
 	profiles := map[string]*draft{}
 	for i := range reading.Points {

@@ -34,7 +34,7 @@ const (
 	kind    = "{" + vocab.AttrKind + "}"
 )
 
-var namings = byName(activityNamings, telemetryNamings, engineNamings)
+var namings = byName(activityNamings, telemetryNamings, engineNamings, probeNamings)
 
 var activityNamings = map[*vocab.Metric]naming{
 	vocab.KernelDuration:        {name: "{backend}_kernels_nanoseconds", frame: vocab.AttrKernelName},

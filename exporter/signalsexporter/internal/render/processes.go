@@ -93,7 +93,7 @@ func process(reading *store.Reading) document.Process {
 func usagesByPID(view *store.View) map[string][]*store.Reading {
 	usages := map[string][]*store.Reading{}
 	for i := range view.Readings {
-		if reading := &view.Readings[i]; reading.Resource[vocab.ResKind] == vocab.KindProcess && !isTraced(reading) {
+		if reading := &view.Readings[i]; reading.Resource[vocab.ResKind] == vocab.KindProcess && !isTraced(reading) && !vocab.IsProbeScope(reading.Scope) {
 			usages[reading.Resource[vocab.ResPID]] = append(usages[reading.Resource[vocab.ResPID]], reading)
 		}
 	}

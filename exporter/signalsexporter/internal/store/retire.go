@@ -23,7 +23,7 @@ func (run *instance) retire() {
 	for _, each := range run.streams {
 		switch {
 		case !each.ended || each.folded:
-		case each.attributes[vocab.ResBackend] != "":
+		case each.isFromWithin():
 			traced = append(traced, each)
 		default:
 			others = append(others, each)
@@ -65,6 +65,10 @@ func (run *instance) fold(gone *stream) {
 		}
 		identity := from.Identity
 		if into.byHash[identity.hash()] == nil && len(into.series) >= maxFoldedSeries {
+			if vocab.IsProbeScope(gone.scope) {
+				run.refused++
+				continue
+			}
 			identity = identity.anonymous()
 		}
 		to := into.byHash[identity.hash()]

@@ -96,7 +96,7 @@ type bucketSlot struct {
 }
 
 // maxBuckets bounds one histogram. Values beyond it count in the next bucket up.
-const maxBuckets = 512
+const maxBuckets = 1024
 
 // bucket returns the slot that counts values up to upper, adding one to row if need be.
 func (s *series) bucket(lower, upper float64, row *[]float64) int32 {

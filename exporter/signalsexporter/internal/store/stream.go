@@ -38,6 +38,11 @@ type stream struct {
 	hasEngineFigures bool
 }
 
+// isFromWithin tells what a process says of itself, through a tracer or probes.
+func (s *stream) isFromWithin() bool {
+	return s.attributes[vocab.ResBackend] != "" || vocab.IsProbeScope(s.scope)
+}
+
 func (s *stream) staleAfter() int64 {
 	interval := slices.Max(s.gaps[:])
 	if interval == 0 {

@@ -169,8 +169,8 @@ func (s *stream) read(rowAt func(int64) ([]float64, int64), start, end, asOf, st
 	if wanted == nil {
 		reading.Points = make([]Point, 0, len(s.series))
 	}
-	if ended && s.attributes[vocab.ResBackend] != "" {
-		// The gauges of a traced process say how it was traced, which stays true.
+	if ended && s.isFromWithin() {
+		// Its gauges say how it was traced or what it last set, which stays true.
 		asOf = s.last
 	}
 	rows := rowPair{before, after}
