@@ -10,7 +10,7 @@ type Summary struct {
 	Devices    []Device   `json:"devices"`
 	Processes  []Process  `json:"processes"`
 	Engine     *Engine    `json:"engine"`
-	// TraceMode is "light" if any process was traced so, or else "full". It is null if none was traced.
+	// TraceMode is "light" if any process was traced so, or else "full", or "no_kernels" under ROCm without them. It is null if none was traced.
 	TraceMode *string `json:"trace_mode"`
 }
 

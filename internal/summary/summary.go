@@ -50,6 +50,7 @@ func Text(doc *document.Document) string {
 		p.linef("gpuprof: summary of %s", duration(&elapsed))
 		p.activity(&doc.Summary)
 	}
+	p.rocmCopiesAndWaits(doc)
 	// The runner has printed why a source is unavailable, but a loss belongs beside the figures.
 	for _, source := range doc.Sources {
 		if source.State == vocab.StateDegraded {

@@ -75,7 +75,7 @@ var (
 	GPUClockFrequency              = &Metric{"gpuprof.gpu.clock.frequency", Gauge, "MHz", "The present clock."}
 	GPUClockMaxFrequency           = &Metric{"gpuprof.gpu.clock.max_frequency", Gauge, "MHz", "The highest clock."}
 	GPUDRAMActivity                = &Metric{"gpuprof.gpu.dram.activity", Gauge, "1", "The share of the device memory's bandwidth in use."}
-	GPUECCLifetimeErrors           = &Metric{"gpuprof.gpu.ecc.lifetime_errors", Counter, "{error}", "Corrected or uncorrected memory errors in the GPU's life."}
+	GPUECCLifetimeErrors           = &Metric{"gpuprof.gpu.ecc.lifetime_errors", Counter, "{error}", "Corrected or uncorrected memory errors in the GPU's life. On AMD's, since the driver was loaded."}
 	GPUMemoryControllerUtilization = &Metric{"gpuprof.gpu.memory.controller_utilization", Gauge, "1", "The share of time in which device memory was read or written."}
 	GPUMemoryFree                  = &Metric{"gpuprof.gpu.memory.free", Level, "By", "Device memory that can be allocated."}
 	GPUMemoryReserved              = &Metric{"gpuprof.gpu.memory.reserved", Level, "By", "Device memory held by the driver and firmware."}
@@ -116,6 +116,7 @@ var (
 	KernelOverlap                  = &Metric{"gpuprof.kernel.overlap", Counter, "ns", "The part of a kernel's time during which other work already held the device. Absent while zero."}
 	KernelSampledCalls             = &Metric{"gpuprof.kernel.sampled_calls", Counter, "{call}", "In light mode, the calls that were timed one by one. Absent while zero."}
 	KernelSinceLast                = &Metric{"gpuprof.kernel.since_last", Gauge, "ns", "Time since the process's last kernel on a device ended, with that kernel's name or that of a graph replay. Absent below 5 s, and in light mode."}
+	KernelTraceMode                = &Metric{"gpuprof.kernel.trace_mode", Gauge, "1", "Under ROCm, 1 if kernels are traced and 0 if only copies and waits are."}
 	MemsetDuration                 = &Metric{"gpuprof.memset.duration", Histogram, "ns", "GPU time of memsets outside graphs. In light mode it has a count and no sum."}
 	MemsetSize                     = &Metric{"gpuprof.memset.size", Counter, "By", "Bytes set outside graphs."}
 	NICEvents                      = &Metric{"gpuprof.nic.events", Counter, "{event}", "The rise of one of an RDMA port's error or congestion counters. Absent while zero."}

@@ -16,7 +16,7 @@ Lines under_rocm(Lines variables = {}) {
 Tables run(const std::string& commands, const Lines& variables = {}) {
   Load load(script(commands), under_rocm(variables));
   Tables got = load.finish();
-  CHECK_EQ(load.output(), "");
+  CHECK_EQ(load.output().size(), 0U);
   CHECK_EQ(got.header.flags, GPUPROF_FLAG_ENDED);
   return got;
 }

@@ -188,7 +188,7 @@ metrics:
   gpuprof.gpu.ecc.lifetime_errors:
     enabled: true
     stability: development
-    description: Corrected or uncorrected memory errors in the GPU's life.
+    description: Corrected or uncorrected memory errors in the GPU's life. On AMD's, since the driver was loaded.
     unit: "{error}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.kind]
@@ -468,6 +468,12 @@ metrics:
     unit: "ns"
     gauge: {value_type: int}
     attributes: [hw.id, gpuprof.kernel.name]
+  gpuprof.kernel.trace_mode:
+    enabled: true
+    stability: development
+    description: Under ROCm, 1 if kernels are traced and 0 if only copies and waits are.
+    unit: "1"
+    gauge: {value_type: int}
   gpuprof.memset.duration:
     enabled: true
     stability: development

@@ -3,6 +3,7 @@ package gpuprofreceiver
 import (
 	"github.com/prometheus/procfs"
 
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/amdgpu"
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/engines"
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/host"
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/nvml"
@@ -15,8 +16,9 @@ import (
 )
 
 func sourcesFor(config *Config) []source.Source {
+	amd := amdgpu.NewHost(config.SysfsPath)
 	sources := []source.Source{
-		segments.New(config.SegmentDir), nvml.New(), processes.New(config.Journal != "", config.SegmentDir),
+		segments.New(config.SegmentDir, amd.ID), nvml.New(), amdgpu.New(amd), processes.New(config.Journal != "", config.SegmentDir),
 		host.New(procfs.DefaultMountPoint), rdma.New(config.SysfsPath), probes.New(config.SegmentDir),
 	}
 	if config.Journal != "" {

@@ -34,6 +34,8 @@ const trialPatience = 90 * time.Second
 var gives = map[string]string{
 	runner.SourceCUDA: "kernels, graphs, copies and host waits",
 	runner.SourceNVML: "utilisation, memory, power, temperature and clocks",
+	vocab.BackendROCm: "kernels, copies and host waits",
+	"amdgpu":          "utilisation, memory, power, temperature and clocks",
 	"workload":        "how the command ended",
 	"process":         "CPU, memory and threads of each process",
 	"host":            "CPU and memory of the host",

@@ -109,8 +109,9 @@ func lanesOfProcess(process *store.Reading) (lanes []*lane) {
 		byDevice[device].add(point)
 	}
 	lost, seen := lostRecords(process)
+	lacksKernels := process.Resource[vocab.ResTraceMode] == vocab.TraceNoKernels
 	for _, device := range slices.Sorted(maps.Keys(byDevice)) {
-		byDevice[device].lossy = lost+total(process, vocab.RecordsLate) > tolerableLoss*seen
+		byDevice[device].lossy = lacksKernels || lost+total(process, vocab.RecordsLate) > tolerableLoss*seen
 		lanes = append(lanes, byDevice[device])
 	}
 	return lanes

@@ -49,7 +49,7 @@ func (a activity) add(point *store.Point) {
 	case vocab.CopySize.Name:
 		a.copy(point).Bytes += whole(point.Value)
 	case vocab.SyncDuration.Name, vocab.BlockingCopyDuration.Name:
-		if kind := cmp.Or(point.Label(vocab.AttrKind), waitBlockingCopy); kind != vocab.SyncStreamWaitsEvent {
+		if kind := cmp.Or(point.Label(vocab.AttrKind), waitBlockingCopy); vocab.IsHostWait(kind) {
 			wait := entryOf(a.waits, kind)
 			wait.Kind = kind
 			wait.Calls += count

@@ -1,6 +1,8 @@
 package render
 
 import (
+	"cmp"
+
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
@@ -19,7 +21,7 @@ func traceMode(view *store.View) (mode *string) {
 		if reading := &view.Readings[i]; isLight(reading) {
 			return new(vocab.TraceLight)
 		} else if isTraced(reading) {
-			mode = new(vocab.TraceFull)
+			mode = new(cmp.Or(reading.Resource[vocab.ResTraceMode], vocab.TraceFull))
 		}
 	}
 	return mode

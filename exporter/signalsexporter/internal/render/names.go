@@ -58,6 +58,7 @@ var activityNamings = map[*vocab.Metric]naming{
 	vocab.DeviceObservedTime:   {name: "{backend}_device_observed_nanoseconds"},
 	vocab.DeviceIdleGap:        {name: "{backend}_device_idle_gap_nanoseconds", followsKernels: true},
 	vocab.GraphTraceMode:       {name: "{backend}_graph_trace_mode"},
+	vocab.KernelTraceMode:      {name: "{backend}_kernel_trace_mode"},
 	vocab.RecordsSeen:          {name: "{backend}_records"},
 	vocab.RecordsDropped:       {name: "{backend}_dropped_records"},
 	vocab.RecordsInvalid:       {name: "{backend}_invalid_records"},

@@ -77,7 +77,8 @@ func process(reading *store.Reading) document.Process {
 		BusyEstimated:  hasLightTimes(reading),
 		HostWaitRatio:  ratio(total(reading, vocab.HostWaitTime), total(reading, vocab.HostObservedTime)),
 	}
-	if math.IsNaN(busy) && !math.IsNaN(total(reading, vocab.RecordsSeen)) && !(isLight(reading) && total(reading, vocab.CategoryCalls) > 0) {
+	tracesKernels := reading.Resource[vocab.ResTraceMode] != vocab.TraceNoKernels
+	if tracesKernels && math.IsNaN(busy) && !math.IsNaN(total(reading, vocab.RecordsSeen)) && !(isLight(reading) && total(reading, vocab.CategoryCalls) > 0) {
 		entry.GPUNanoseconds = new(int64(0)) // It is being traced, and has run no kernel.
 	}
 	for i := range reading.Points {

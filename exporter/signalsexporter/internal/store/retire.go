@@ -52,7 +52,7 @@ func (run *instance) fold(gone *stream) {
 			vocab.ResProcessName: vocab.NameOther, vocab.ResBackend: backend,
 		}
 	}
-	if mode := gone.attributes[vocab.ResTraceMode]; mode == vocab.TraceLight {
+	if mode := gone.attributes[vocab.ResTraceMode]; mode == vocab.TraceLight || mode == vocab.TraceNoKernels {
 		// Views share the map.
 		into.attributes = maps.Clone(into.attributes)
 		into.attributes[vocab.ResTraceMode] = mode

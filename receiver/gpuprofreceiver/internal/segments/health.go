@@ -1,6 +1,7 @@
 package segments
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,8 +17,36 @@ const (
 	tolerableInvalidShare = 0.01
 )
 
-// healthTally sums up how every process's tracing is doing.
+// healthTallies has CUDA's tally, which also takes what is of no known back end, and ROCm's once it has been seen.
+type healthTallies struct {
+	healthTally
+	rocm *healthTally
+}
+
+func (h *healthTallies) of(snapshot *segment.Snapshot) *healthTally {
+	if snapshot == nil || !isROCm(snapshot) {
+		return &h.healthTally
+	}
+	if h.rocm == nil {
+		h.rocm = &healthTally{backend: vocab.BackendROCm}
+	}
+	return h.rocm
+}
+
+func (h *healthTallies) report(reading *source.Reading) {
+	reading.Report(h.verdict())
+	if h.rocm != nil {
+		reading.Report(h.rocm.verdict())
+		h.rocm.begin()
+	}
+}
+
+// healthTally sums up how the tracing of one back end's processes is doing.
 type healthTally struct {
+	// backend is empty for CUDA.
+	backend string
+	// remark is the reason that is given while all is well.
+	remark string
 	// traced is set once any process has been traced.
 	traced bool
 	// lasting holds the reasons of ended processes, whose losses stay in the totals.
@@ -46,12 +75,15 @@ func (h *healthTally) add(snapshot *segment.Snapshot, stale bool) {
 	if snapshot.State != segment.StateOK {
 		note(segment.Text(snapshot.Reason[:]))
 	}
+	if !tracesKernels(snapshot) {
+		h.remark = vocab.ROCmKernelsOff
+	}
 	records := snapshot.Records
 	if records.Dropped > 0 {
-		note("activity records were dropped, so totals are too low; cuda_dropped_records counts them")
+		note("activity records were dropped, so totals are too low; " + backend(snapshot) + "_dropped_records counts them")
 	}
 	if float64(records.Invalid) > tolerableInvalidShare*float64(records.Seen) {
-		note("over 1% of activity records had impossible times; cuda_invalid_records counts them")
+		note("over 1% of activity records had impossible times; " + backend(snapshot) + "_invalid_records counts them")
 	}
 	if stale && snapshot.Running {
 		note(fmt.Sprintf("process %d has not reported for over %v: it is stopped, or the scratch folder is full", snapshot.Pid, staleAfter))
@@ -59,6 +91,7 @@ func (h *healthTally) add(snapshot *segment.Snapshot, stale bool) {
 }
 
 func (h *healthTally) verdict() source.Health {
+	name := cmp.Or(h.backend, name)
 	var reasons []string
 	for _, reason := range slices.Concat(h.present, h.lasting) {
 		reasons = withReason(reasons, reason)
@@ -69,7 +102,7 @@ func (h *healthTally) verdict() source.Health {
 	case len(reasons) > 0:
 		return source.Unavailable(name, strings.Join(reasons, "; "))
 	case h.traced:
-		return source.OK(name)
+		return source.Health{Name: name, State: vocab.StateOK, Reason: h.remark}
 	}
 	return source.Health{Name: name, State: vocab.StateOK, Reason: "no process has used CUDA yet", Idle: true}
 }

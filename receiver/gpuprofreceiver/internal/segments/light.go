@@ -13,6 +13,9 @@ func traceMode(s *segment.Snapshot) string {
 	if isLight(s) {
 		return vocab.TraceLight
 	}
+	if !tracesKernels(s) {
+		return vocab.TraceNoKernels
+	}
 	return vocab.TraceFull
 }
 

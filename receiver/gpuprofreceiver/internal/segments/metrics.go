@@ -35,7 +35,7 @@ var (
 )
 
 func writeMetrics(w *vocab.Writer, s *segment.Snapshot, devices []string) {
-	w.Int(vocab.GraphTraceMode, int64(s.Graph_mode))
+	writeBackendMetrics(w, s)
 	w.Int(vocab.RecordsSeen, int64(s.Records.Seen))
 	if s.Flags&segment.FlagDropsUnknown == 0 || s.Records.Dropped > 0 {
 		w.Int(vocab.RecordsDropped, int64(s.Records.Dropped))
@@ -70,7 +70,7 @@ func writeWaits(w *vocab.Writer, s *segment.Snapshot) {
 		if kind == segment.WaitCopy {
 			writeTiming(w, vocab.BlockingCopyDuration, timing)
 		} else {
-			writeTiming(w, vocab.SyncDuration, timing, vocab.AttrKind, syncKinds[kind])
+			writeTiming(w, vocab.SyncDuration, timing, vocab.AttrKind, syncKind(s, kind))
 		}
 	}
 }

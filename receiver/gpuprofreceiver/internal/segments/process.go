@@ -19,6 +19,7 @@ const staleAfter = 5 * time.Second
 type process struct {
 	id     string
 	reader *segment.Reader
+	gpuAt  GPUAt
 	// last is nil until a reading succeeds.
 	last     *segment.Snapshot
 	sequence uint64
@@ -29,7 +30,7 @@ type process struct {
 }
 
 // read adds the process's figures, and returns false if they are its last.
-func (p *process) read(reading *source.Reading, health *healthTally) bool {
+func (p *process) read(reading *source.Reading, health *healthTallies) bool {
 	snapshot, err := p.reader.Read()
 	if err != nil {
 		return p.failed(reading, health, err)
@@ -38,15 +39,15 @@ func (p *process) read(reading *source.Reading, health *healthTally) bool {
 		p.sequence, p.changed = snapshot.Sequence, reading.Now
 	}
 	p.last = snapshot
-	health.add(snapshot, reading.Now.Sub(p.changed) > staleAfter)
+	health.of(snapshot).add(snapshot, reading.Now.Sub(p.changed) > staleAfter)
 	p.write(reading, snapshot)
 	return snapshot.Running
 }
 
-func (p *process) failed(reading *source.Reading, health *healthTally, err error) bool {
+func (p *process) failed(reading *source.Reading, health *healthTallies, err error) bool {
 	overdue := reading.Now.Sub(p.changed) > staleAfter
 	if errors.Is(err, os.ErrNotExist) && overdue {
-		health.loss(fmt.Sprintf("the segment %s was removed, so its later work is missing", p.id))
+		health.of(p.last).loss(fmt.Sprintf("the segment %s was removed, so its later work is missing", p.id))
 		if p.last != nil {
 			p.last.Running, p.last.Slices = false, nil
 			p.write(reading, p.last)
@@ -55,7 +56,7 @@ func (p *process) failed(reading *source.Reading, health *healthTally, err error
 	}
 	passing := errors.Is(err, segment.ErrEmpty) || errors.Is(err, segment.ErrBusy)
 	if overdue || !passing {
-		health.trouble(fmt.Sprintf("the segment %s cannot be read: %v", p.id, err))
+		health.of(p.last).trouble(fmt.Sprintf("the segment %s cannot be read: %v", p.id, err))
 	}
 	return true
 }
@@ -75,7 +76,7 @@ func (p *process) write(reading *source.Reading, snapshot *segment.Snapshot) {
 	}
 	devices := make([]string, len(snapshot.Devices))
 	for i := range devices {
-		devices[i] = deviceID(&snapshot.Devices[i], i)
+		devices[i] = deviceID(&snapshot.Devices[i], i, p.gpuAt)
 	}
 	reading.Run.GPUs.MarkSeen(devices...)
 	writeMetrics(writer, snapshot, devices)
@@ -87,7 +88,7 @@ func (p *process) write(reading *source.Reading, snapshot *segment.Snapshot) {
 func (p *process) resource(run *source.Run, snapshot *segment.Snapshot) source.Resource {
 	attributes := map[string]any{
 		vocab.ResPID:     int64(snapshot.Pid),
-		vocab.ResBackend: name,
+		vocab.ResBackend: backend(snapshot),
 	}
 	attributes[vocab.ResTraceMode] = traceMode(snapshot)
 	for line := range strings.Lines(segment.Text(snapshot.Tags[:])) {

@@ -2,6 +2,7 @@
 package segments
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"maps"
@@ -24,18 +25,22 @@ const (
 	maxEndedFiles = 256
 )
 
+// GPUAt names the GPU at a PCI address, or returns "".
+type GPUAt func(address string) string
+
 // Source reads every segment in one folder.
 type Source struct {
 	dir       string
+	gpuAt     GPUAt
 	processes map[string]*process
 	// ended lists the files that have had their last reading, oldest first.
 	ended  []string
-	health healthTally
+	health healthTallies
 }
 
 // New returns a Source of the segments in dir, which is off if dir is empty.
-func New(dir string) *Source {
-	return &Source{dir: dir, processes: make(map[string]*process)}
+func New(dir string, gpuAt GPUAt) *Source {
+	return &Source{dir: dir, gpuAt: gpuAt, processes: make(map[string]*process)}
 }
 
 // Name implements source.Source.
@@ -66,7 +71,7 @@ func (s *Source) Read(reading *source.Reading) {
 			delete(s.processes, s.ended[0])
 		}
 	}
-	reading.Report(s.health.verdict())
+	s.health.report(reading)
 }
 
 func (s *Source) discover(now time.Time) error {
@@ -86,16 +91,19 @@ func (s *Source) discover(now time.Time) error {
 		id, isSegment := strings.CutSuffix(file, segment.Suffix)
 		if _, known := s.processes[file]; isSegment && !known {
 			id = strings.ToValidUTF8(id, "\uFFFD")
-			s.processes[file] = &process{id: id, reader: segment.NewReader(filepath.Join(s.dir, file)), changed: now}
+			s.processes[file] = &process{id: id, gpuAt: s.gpuAt, reader: segment.NewReader(filepath.Join(s.dir, file)), changed: now}
 		}
 	}
 	return nil
 }
 
-// deviceID is a GPU's UUID, or failing that its ordinal.
-func deviceID(device *segment.Device, ordinal int) string {
+// deviceID is a GPU's UUID, or failing that its ordinal. ROCm gives a PCI address in place of the UUID.
+func deviceID(device *segment.Device, ordinal int, gpuAt GPUAt) string {
 	if uuid := segment.Text(device.Uuid[:]); uuid != "" {
 		return uuid
+	}
+	if address := segment.Text(device.Bus_id[:]); address != "" {
+		return cmp.Or(gpuAt(address), vocab.UnknownDevice(ordinal))
 	}
 	return vocab.UnknownDevice(ordinal)
 }
