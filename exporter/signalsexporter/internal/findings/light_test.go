@@ -1,0 +1,48 @@
+package findings_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/storetest"
+	"github.com/gpuprof/gpuprof/internal/vocab"
+)
+
+func estimating(p *storetest.Process, second func()) func() {
+	return func() {
+		second()
+		p.Add(vocab.DeviceEstimatedTime, 1, vocab.AttrHWID, p.Device)
+	}
+}
+
+func TestFindingsOfLightModeAreEstimatesExceptInASpell(t *testing.T) {
+	run := storetest.New()
+	p := run.Process(0, vocab.ResTraceMode, vocab.TraceLight)
+	run.Seconds(5, estimating(p, eagerDecode(p)))
+	spell := run.Now.UnixNano()
+	run.Seconds(5, eagerDecode(p))
+
+	found := expect(t, run, whole, hostBound)
+	require.Contains(t, found.Message, "light mode's estimates")
+	require.Equal(t, true, found.Evidence["estimated"])
+	require.NotContains(t, expect(t, run, store.Request{Start: spell}, hostBound).Message, "estimates")
+}
+
+func TestCopiesWithNoTimeAreNotTakenForASlowHost(t *testing.T) {
+	for bytes, want := range map[float64][]string{1e6: {hostBound}, 10e9: nil} {
+		run := storetest.New()
+		p := run.Process(0, vocab.ResTraceMode, vocab.TraceLight)
+		run.Seconds(5, estimating(p, func() { eagerDecode(p)(); p.Copy("host_to_device", bytes, 0) }))
+		expect(t, run, whole, want...)
+	}
+}
+
+func TestGraphsWithNoTimesInLightModeCallForASpell(t *testing.T) {
+	run := storetest.New()
+	p := run.Process(0, vocab.ResTraceMode, vocab.TraceLight)
+	run.Seconds(5, func() { p.Kernel("graph", vocab.CategoryUnattributed, 1, 100*time.Millisecond) })
+	require.Contains(t, expect(t, run, whole, "info incomplete_data").Suggestion, "gpuprof trace")
+}

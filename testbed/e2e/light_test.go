@@ -1,0 +1,149 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/gpuprof/gpuprof/internal/compare"
+	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/testbed/harness"
+)
+
+var light = []string{"--trace", "light"}
+
+// The pause keeps the GPU behind the host, so that a busy machine does not show in the times.
+var lightWork = slices.Concat(
+	[]string{"capture timed", "kernel softmax 1ms", "end", "capture whole", "kernel nccl 1ms", "end", "idle 190ms"},
+	repeat(100, "kernel sgemm 200us", "copy htod 1000 1us", "memset 10 1us"),
+	repeat(20, "replay timed", "replay whole"), []string{"sync"},
+)
+
+func estimatedMetrics(doc *document.Document) (names []string) {
+	for _, metric := range doc.Metrics {
+		if metric.Estimated {
+			names = append(names, metric.Name)
+		}
+	}
+	return names
+}
+
+func TestLightModeCountsExactlyAndMarksItsEstimates(t *testing.T) {
+	t.Parallel()
+	result := harness.Complete(t, harness.Spec{Flags: light, Script: lightWork, Env: []string{harness.Libraries("cuda", "nvml")}})
+	doc := result.Report
+	require.Equal(t, new("light"), doc.Summary.TraceMode)
+	require.Equal(t, "ok", harness.Source(doc, "cuda").State)
+
+	eager, inGraph, untimed := harness.Kernel(doc, "sgemm"), harness.Kernel(doc, "softmax"), harness.Kernel(doc, "nccl")
+	for calls, kernel := range map[uint64]document.Kernel{100: eager, 20: inGraph} {
+		require.Equal(t, calls, kernel.Calls)
+		require.InEpsilon(t, 20*ms, *kernel.Nanoseconds, 0.1)
+		require.True(t, kernel.Estimated && !kernel.CallsEstimated)
+		require.InDelta(t, 0.25, *kernel.Coverage, 0.24)
+		require.Nil(t, kernel.MaxNanoseconds)
+	}
+	require.EqualValues(t, 20, untimed.Calls)
+	require.Nil(t, untimed.Nanoseconds)
+	require.Equal(t, "matmul", doc.Summary.Categories[slices.IndexFunc(doc.Summary.Categories, func(c document.Category) bool {
+		return c.Estimated && c.Calls == 100
+	})].Name)
+	require.True(t, harness.Metric(t, doc, "cuda_kernels_nanoseconds").Frames[0].Estimated)
+
+	require.Equal(t, []document.Copy{{Kind: "host_to_device", Calls: 100, Bytes: 100_000}}, doc.Summary.Copies)
+	require.Equal(t, []document.Frame{{Name: "device", Samples: 100}}, harness.Metric(t, doc, "cuda_memset_nanoseconds").Frames)
+	require.True(t, doc.Summary.Devices[0].BusyEstimated && doc.Summary.Processes[0].BusyEstimated)
+	require.Equal(t, []string{"cuda_device_busy_nanoseconds", "cuda_device_idle_gap_nanoseconds", "cuda_device_kernel_nanoseconds"}, estimatedMetrics(doc))
+	require.Regexp(t, `(?s)busy ~.*GPU time ~.*light mode counts every call.*next: Run .gpuprof trace`, result.Stderr)
+}
+
+func TestLightModeGivesNullWhereItTimedNothing(t *testing.T) {
+	t.Parallel()
+	doc := harness.Complete(t, harness.Spec{Flags: light, Script: repeat(5, "kernel sgemm 1ms"), Env: []string{"CUDA_LAUNCH_BLOCKING=1"}}).Report
+	require.Equal(t, document.Kernel{Name: "sgemm", ShortName: "sgemm", Category: "matmul", Calls: 5, Coverage: new(0.0)}, doc.Summary.Kernels[0])
+	require.Nil(t, harness.Metric(t, doc, "cuda_kernels_nanoseconds").Frames[0].Value)
+	require.Nil(t, doc.Summary.Processes[0].GPUNanoseconds)
+	require.Nil(t, doc.Summary.Devices[0].BusyRatio)
+	require.Contains(t, harness.Source(doc, "cuda").Reason, "CUDA_LAUNCH_BLOCKING")
+}
+
+func TestLightModeIsToldOverOTLP(t *testing.T) {
+	t.Parallel()
+	config, exported := filepath.Join(t.TempDir(), "config.yaml"), filepath.Join(t.TempDir(), "metrics.json")
+	require.NoError(t, os.WriteFile(config, []byte(`
+exporters: {file: {path: `+exported+`}}
+service: {pipelines: {metrics/file: {receivers: [gpuprof], processors: [signals], exporters: [file]}}}`), 0o600))
+	harness.Complete(t, harness.Spec{Flags: append([]string{"--config", config}, light...), Script: lightWork})
+	text, err := os.ReadFile(exported)
+	require.NoError(t, err)
+	for _, part := range []string{
+		`"gpuprof.tracer.mode","value":{"stringValue":"light"}`, "gpuprof.kernel.estimated_time", "gpuprof.kernel.sampled_calls",
+		"gpuprof.category.estimated_time", "gpuprof.device.estimated_time",
+	} {
+		require.Contains(t, string(text), part)
+	}
+}
+
+func TestDiffNamesTheTraceMode(t *testing.T) {
+	t.Parallel()
+	comparison, _ := comparisonOf(t, runDiff(t, nil, "--json", savedReport(t, lightWork), savedReport(t, lightWork, light...)))
+	require.Contains(t, comparison.Differences, compare.Difference{Name: "trace mode", A: new("full"), B: new("light")})
+	require.Nil(t, comparison.Copies[0].B.Nanoseconds)
+	require.True(t, slices.ContainsFunc(comparison.Totals, func(total compare.Total) bool { return total.Name == "gpu_time" && total.Estimated }))
+}
+
+func TestLightModeNamesABypass(t *testing.T) {
+	t.Parallel()
+	doc := harness.Complete(t, harness.Spec{
+		Flags: light, Command: append([]string{"env", harness.Libraries("cuda")}, harness.Load("kernel sgemm 1ms")...),
+	}).Report
+	require.Equal(t, "unavailable", harness.Source(doc, "cuda").State)
+	require.Contains(t, harness.Source(doc, "cuda").Reason, "past light mode's interception")
+}
+
+func TestLightModeLeavesAProcessWithoutCUDAAlone(t *testing.T) {
+	t.Parallel()
+	result := harness.Complete(t, harness.Spec{
+		Flags:   append([]string{"--cuda-graph-trace", "node"}, light...),
+		Command: shell(`grep -c gpuprof /proc/$$/maps; echo "<$GPUPROF_CUDA_GRAPH_SAMPLE_PERCENT>"`),
+	})
+	require.Equal(t, "0\n<>\n", result.Stdout)
+	require.Nil(t, result.Report.Summary.TraceMode)
+	require.Contains(t, result.Stderr, "--cuda-graph-trace node needs CUPTI")
+}
+
+func TestLightModeOnAHostWithNoDriverChangesNothing(t *testing.T) {
+	t.Parallel()
+	skipIfHostHasADriver(t)
+	result := harness.Complete(t, harness.Spec{
+		Flags: light, Env: []string{harness.Libraries()}, Command: shell(`echo "<$LD_LIBRARY_PATH$CUDA_INJECTION64_PATH>"`),
+	})
+	require.Equal(t, "<>\n", result.Stdout)
+	require.Contains(t, harness.Source(result.Report, "cuda").Reason, "no NVIDIA driver")
+}
+
+func TestAnInnerLightRunStandsAside(t *testing.T) {
+	t.Parallel()
+	// With another tool injected, only the interception itself tells of the outer run.
+	for _, outer := range []harness.Spec{{}, {Flags: light}, {Flags: light, Env: []string{"CUDA_INJECTION64_PATH=/another/tool.so"}}} {
+		outer.Command = slices.Concat([]string{harness.Binary(t), "run", "--report=/dev/null"}, light, harness.Load(repeat(3, "kernel sgemm 1ms")...))
+		result := harness.Complete(t, outer)
+		require.EqualValues(t, 3, harness.Kernel(result.Report, "sgemm").Calls)
+		require.Contains(t, result.Stderr, "an outer gpuprof traces this command")
+	}
+}
+
+func TestDoctorTriesLightMode(t *testing.T) {
+	t.Parallel()
+	for setting, want := range map[string]string{
+		"GPUPROF_CUPTI_PATH=/no/libcupti.so": `(?s)cuda +unavailable .*\nlight +ok `,
+		"CUDA_LAUNCH_BLOCKING=1":             `(?s)cuda +ok .*\nlight +degraded +CUDA_LAUNCH_BLOCKING`,
+	} {
+		cmd := harness.Command(t, "doctor")
+		cmd.Env = append(cmd.Env, "GPUPROF_LISTEN_PORT=0", setting)
+		require.Regexp(t, want, output(t, cmd, 0))
+	}
+}
