@@ -1,3 +1,5 @@
+//go:build linux
+
 package probe
 
 import (
@@ -24,10 +26,7 @@ const patience, pause = time.Minute, 10 * time.Millisecond
 // built is a path in the folder of native builds, which `make standins` fills.
 func built(t *testing.T, name string) string {
 	t.Helper()
-	folder := os.Getenv("TEST_NATIVE_BUILD")
-	if folder == "" {
-		folder, _ = filepath.Abs("../../build")
-	}
+	folder, _ := filepath.Abs("../../build")
 	require.FileExists(t, filepath.Join(folder, name), "run make standins")
 	return filepath.Join(folder, name)
 }

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <numeric>
 #include <thread>
+#include <tuple>
 
 #include "gpuprof/probe.h"
 #include "test/harness/check.h"
@@ -11,6 +12,18 @@
 
 namespace gpuprof::test {
 namespace {
+
+// Programs that were built with version 1 of the header have these in them.
+static_assert(std::string_view(GPUPROF_ENTRY_) == "gpuprof_probe_v1" && GPUPROF_CUDA_ == 256 && GPUPROF_HIP_ == 512);
+static_assert(
+    std::is_same_v<gpuprof_entry_, uint64_t* (*)(uint32_t, const char*, const char*, const char*, uint64_t*)>);
+static_assert(std::tuple(GPUPROF_FINISH_, GPUPROF_COUNTER_, GPUPROF_GAUGE_, GPUPROF_HISTOGRAM_, GPUPROF_PROFILE_) ==
+              std::tuple(0, 1, 2, 3, 4));
+static_assert(std::tuple(GPUPROF_SUM_, GPUPROF_SAMPLES_, GPUPROF_MAX_, GPUPROF_NOT_MIN_, GPUPROF_NEGATIVE_,
+                         GPUPROF_OWNER_, GPUPROF_OWNED_SUM_, GPUPROF_FIRST_BUCKET_,
+                         GPUPROF_BUCKETS_) == std::tuple(0, 1, 2, 3, 4, 5, 6, 8, 960));
+static_assert(std::tuple(GPUPROF_STRIPES_, GPUPROF_STRIPE_CELLS_, GPUPROF_BUCKET_STRIPES_, GPUPROF_TICK_SHIFT_) ==
+              std::tuple(64, 16, 16, 16));
 
 // While one lives, the library's thread copies the cells to a file.
 class Attached {
@@ -96,7 +109,7 @@ TEST(probes_with_bad_names_are_refused) {
   }
   const std::string spaced = "a=1" + std::string(2000, ' ') + "2";
   for (const std::string& tags : Lines{"a", "a=", "=1", "a=1,a=2", "a=\n", "process.pid=1", "a=1,,b=2", spaced,
-                                       "a=" + longest + longest, "a=1,b=1,c=1,d=1,e=1,f=1,g=1,h=1,i=1"}) {
+                                       "a=" + std::string(198, 'v'), "a=1,b=1,c=1,d=1,e=1,f=1,g=1,h=1,i=1"}) {
     CHECK(gpuprof_counter_tagged("steps", tags.c_str()) == nullptr);
   }
   CHECK(gpuprof_counter(nullptr) == nullptr && gpuprof_profile("step", nullptr) == nullptr);

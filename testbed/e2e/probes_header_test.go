@@ -93,3 +93,15 @@ func TestProbeHeaderCompilesOut(t *testing.T) {
 		}
 	}
 }
+
+func TestProbeHeaderIsInertInAStaticProgram(t *testing.T) {
+	t.Parallel()
+	program := filepath.Join(t.TempDir(), "static")
+	source := tempFile(t, "void every_call(void); int main(void) { every_call(); }")
+	link := exec.Command("gcc", "-static", "-I", harness.Path("native/include/gpuprof"), "-x", "c", source, everyCall, "-ldl", "-o", program)
+	if output, err := link.CombinedOutput(); err != nil && os.Getenv("TEST_ALL_COMPILERS") == "" {
+		t.Skipf("there is no static C library: %s", output)
+	}
+	doc := report(t, harness.Spec{Command: []string{program}})
+	require.Equal(t, "no process has registered a probe", harness.Source(doc, "probes").Reason)
+}

@@ -114,18 +114,21 @@ func TestProbesInAWindowAndAfterTheCollectorRestarts(t *testing.T) {
 
 func TestProbesOnAGPULeaveNoTraceOfTheirReader(t *testing.T) {
 	t.Parallel()
-	spec := probed("cuda use|0 launch|5 upload|0 await-stdin launch|6 reset|0 use|1 launch|7")
-	spec.Env = append(spec.Env, "STANDIN_GPUS=2")
-	run := harness.Start(t, spec)
-	run.Await(func(doc *document.Document) bool { return probeTotal(doc, "blocks") == 5 })
-	doc := run.Finish().Report
-	require.EqualValues(t, 11, harness.Metric(t, doc, "blocks", "device.uuid", "GPU-57a4d100-0000-4000-8000-000000000000").Total)
-	require.EqualValues(t, 18, probeTotal(doc, "blocks"))
-	require.Equal(t, []string{"ok", "ok"}, []string{harness.Source(doc, "probes").State, harness.Source(doc, "cuda").State})
-	require.Equal(t, []float64{64, 1}, []float64{probeTotal(doc, "cuda_memcpy_bytes"), probeTotal(doc, "cuda_records")})
-	// The workload's own copy counts as a wait only if the machine is slow.
-	for _, metric := range doc.Metrics {
-		require.False(t, metric.Name == "cuda_blocking_copy_nanoseconds" && metric.Stats.Count > 1)
+	// The upload goes through no entry point, so only CUPTI sees it.
+	for mode, uploads := range map[string]float64{"full": 1, "light": 0} {
+		spec := probed("cuda use|0 launch|5 upload|0 await-stdin launch|6 reset|0 use|1 launch|7", "--trace", mode)
+		spec.Env = append(spec.Env, "STANDIN_GPUS=2")
+		run := harness.Start(t, spec)
+		run.Await(func(doc *document.Document) bool { return probeTotal(doc, "blocks") == 5 })
+		doc := run.Finish().Report
+		require.EqualValues(t, 11, harness.Metric(t, doc, "blocks", "device.uuid", "GPU-57a4d100-0000-4000-8000-000000000000").Total)
+		require.EqualValues(t, 18, probeTotal(doc, "blocks"))
+		require.Equal(t, []string{"ok", "ok"}, []string{harness.Source(doc, "probes").State, harness.Source(doc, "cuda").State})
+		require.Equal(t, []float64{64 * uploads, uploads}, []float64{probeTotal(doc, "cuda_memcpy_bytes"), probeTotal(doc, "cuda_records")})
+		// The workload's own copy counts as a wait only if the machine is slow.
+		for _, metric := range doc.Metrics {
+			require.False(t, metric.Name == "cuda_blocking_copy_nanoseconds" && metric.Stats.Count > 1)
+		}
 	}
 }
 

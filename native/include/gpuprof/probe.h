@@ -93,8 +93,8 @@ GPUPROF_INLINE_ GPUPROF_ANYWHERE_ uint64_t gpuprof_bucket_(uint64_t value) {
 #if GPUPROF_ON_
 GPUPROF_INLINE_ void* gpuprof_bind_(void* otherwise) {
   const int saved = errno;
-  /* A setuid program must not load what its caller names. */
-  const char* path = getauxval(AT_SECURE) ? GPUPROF_NULL_ : getenv("GPUPROF_PROBE_LIBRARY");
+  /* A setuid program must not load what its caller names, and a static one cannot load it safely. */
+  const char* path = getauxval(AT_SECURE) || !getauxval(AT_BASE) ? GPUPROF_NULL_ : getenv("GPUPROF_PROBE_LIBRARY");
   void* entry = GPUPROF_NULL_;
   if (path && path[0] == '/') {
     void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
