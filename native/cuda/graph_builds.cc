@@ -81,7 +81,9 @@ void GraphWatch::begin_build(Call meaning, const CallbackData& call, InProgress&
   // Building a graph with conditional nodes takes the driver's lock and then CUPTI's. Another
   // thread's graph call can take them the other way round, and both then hang, in any mode of tracing.
   // That goes for our own calls too, so copies are made and destroyed inside the gate.
-  build.pass = build.contents && build.contents->conditional ? gate_.enter_alone() : gate_.enter();
+  const bool conditional = build.contents && build.contents->conditional;
+  if (conditional) conditionals_ = true;
+  build.pass = conditional ? gate_.enter_alone() : gate_.enter();
   if (tracing_.whole && instantiates(meaning)) kind_.turn_on_unless_held();
   // A build that has outwaited a sample keeps the kind off to its end, rather than meet both states.
   build.holds_kind_off = builds(meaning) && kind_.hold_if_off();

@@ -46,6 +46,7 @@ class GraphWatch {
 
   uint64_t launches_seen() const { return launches_.load(std::memory_order_relaxed); }
   uint64_t builds_seen() const { return builds_.load(std::memory_order_relaxed); }
+  bool has_seen_conditionals() const { return conditionals_; }
   uint64_t take_lost() { return lost_.exchange(0); }
 
  private:
@@ -98,6 +99,7 @@ class GraphWatch {
   Tracing tracing_;
   std::atomic<bool> paused_{false};
   std::atomic<bool> must_enable_{false};
+  std::atomic<bool> conditionals_{false};
   std::atomic<uint64_t> launches_{0};
   std::atomic<uint64_t> builds_{0};
   std::atomic<uint64_t> lost_{0};

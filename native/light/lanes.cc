@@ -1,6 +1,7 @@
 #include "light/lanes.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace gpuprof::light {
 
@@ -51,12 +52,18 @@ bool Lanes::read(Work& work, Settled& into, std::vector<Handle>& spare) {
                            elapsed(driver_, bracket.earlier, bracket.before, empty) == kSuccess) {
       calibration_.learn(empty);
     }
-    if (const std::optional<uint64_t> length = calibration_.work_within(bracket, between)) {
+    std::optional<uint64_t> length = calibration_.work_within(bracket, between);
+    if (work.marks && work.marks->read(into.step_ns)) {
+      // A twin takes the host long to launch, and starts meanwhile, so only its own events tell its length.
+      length = std::clamp<int64_t>(std::reduce(into.step_ns.begin(), into.step_ns.end()), 0, between);
+    } else {
+      into.step_ns.clear();
+    }
+    if (length) {
       into.span = {end - *length, end};
       into.timed = true;
       if (work.shape != nullptr) work.shape->learn(*length);
     }
-    if (work.marks && !work.marks->read(into.step_ns)) into.step_ns.clear();
   }
   bracket.release(spare);
   return true;

@@ -49,7 +49,7 @@ void Spell::tick(bool last) {
   const uint64_t asked = last ? 0 : requested_until();
   const uint64_t wall = read_clock(CLOCK_REALTIME);
   const bool wanted = wall < asked && asked - wall <= kLongestSpell;
-  if (watching_.traced && !wanted) {
+  if (watching_.traced && (!wanted || watching_.graphs.has_seen_conditionals())) {
     end();
   } else if (wanted && asked != state_.request) {
     const std::string problem = watching_.traced ? "" : begin();
@@ -66,6 +66,9 @@ void Spell::tick(bool last) {
 }
 
 std::string Spell::begin() {
+  if (watching_.graphs.has_seen_conditionals()) {
+    return "it has graphs with conditional nodes, and CUPTI can crash a process when it traces their kernels";
+  }
   if (!bound_) {
     std::string problem = vendor_.bind_driver(real_driver());
     if (problem.empty()) problem = vendor_.bind_cupti();

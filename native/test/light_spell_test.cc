@@ -15,7 +15,7 @@ std::string begin_spell(const LightLoad& load) {
   const uint64_t until = in_a_while();
   std::string request = load.ask_until(until);
   const Tables answered = load.await([&](const Tables& now) { return now.header.spell.request == until; });
-  CHECK_EQ(std::string(answered.header.spell.refusal), "");
+  CHECK(answered.header.spell.refusal[0] == '\0');
   CHECK_EQ(answered.header.spell.end_ns, 0U);
   return request;
 }
@@ -51,6 +51,18 @@ TEST(light_spell_measures_its_own_launches_and_no_others) {
   CHECK_NEAR(got.devices.at(0).kernel_ns, 180 * kMillisecond);
   CHECK_EQ(got.all_graphs().timing.calls, 60U);
   CHECK_EQ(load.stat("switches"), 0U);
+}
+
+TEST(light_spell_ends_at_a_conditional_graph_and_is_refused_from_then_on) {
+  LightLoad load(
+      "kernel a 1ms; await-stdin; capture g; kernel a 1ms; conditional 1; kernel b 1ms; end; end; await-stdin");
+  begin_spell(load);
+  load.proceed();
+  load.await([](const Tables& now) { return now.header.spell.end_ns != 0; });
+  const uint64_t until = in_a_while();
+  load.ask_until(until);
+  const Tables answered = load.await([&](const Tables& now) { return now.header.spell.request == until; });
+  CHECK(std::string(answered.header.spell.refusal).find("conditional nodes") != std::string::npos);
 }
 
 TEST(light_spells_come_and_go_under_threads_that_build_graphs) {

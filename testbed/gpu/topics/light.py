@@ -105,19 +105,33 @@ def light_matches_node(trial: Trial) -> None:
         run.finish()
 
 
-@check(seconds=60)
-def light_churn(trial: Trial) -> None:
-    """Four threads that build, update, replay and destroy graphs come to no harm, also across `gpuprof trace`."""
-    run = trial.profile(trial.stage.program("graph_churn"), *LIGHT, "--cuda-graph-sample-percent", "50")
+def churn_and_trace(trial: Trial, *arguments: str) -> tuple[Document, list[int]]:
+    """Returns the report, and the exit status of two `gpuprof trace` commands."""
+    run = trial.profile(trial.stage.program("graph_churn", *arguments), *LIGHT, "--cuda-graph-sample-percent", "50")
     run.read_until("some replays", lambda now: now.replays() >= REPLAYS, 0.5)
-    for _ in range(2):
-        trace = trial.start([trial.stage.gpuprof, "trace", "--for", "3s", "--pid", str(run.pid)], name="trace")
-        trace.finish()
+    command: Command = [trial.stage.gpuprof, "trace", "--for", "3s", "--pid", str(run.pid)]
+    statuses = [trial.start(command, name=f"trace-{turn}").wait() for turn in range(2)]
     report = run.report()
     done = run.figures("done")["replays"]
     trial.expect(report.replays() == done, f"{report.replays()} of {done} replays, {report.sampled_replays()} sampled")
+    return report, statuses
+
+
+@check(seconds=60)
+def light_churn(trial: Trial) -> None:
+    """Four threads that build, update, replay and destroy graphs come to no harm, also across `gpuprof trace`."""
+    report, statuses = churn_and_trace(trial, "unconditional")
     measured = sum_usage(report.exact_kernels()).nanoseconds
-    trial.expect(measured > 0, f"{measured / 1e6:.0f} ms of kernels outside or traced; {report.describe_records()}")
+    trial.expect(
+        statuses == [0, 0] and measured > 0, f"{measured / 1e6:.0f} ms of kernels traced; {report.describe_records()}"
+    )
+
+
+@check(seconds=60)
+def light_churn_conditional(trial: Trial) -> None:
+    """The same with conditional nodes, for which `gpuprof trace` is refused."""
+    _, statuses = churn_and_trace(trial)
+    trial.expect(statuses == [1, 1], f"gpuprof trace ended with {statuses}")
 
 
 @check()

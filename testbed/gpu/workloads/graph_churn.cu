@@ -1,4 +1,5 @@
 // Four threads capture, instantiate, update, replay and destroy graphs until stdin closes.
+// With any argument they leave out conditional nodes.
 // Every node feeds an order-dependent hash that the host computes too, so a node that is
 // lost, repeated, reordered or run with stale arguments gives a wrong result.
 #include <atomic>
@@ -27,6 +28,7 @@ __global__ void count_turn(cudaGraphConditionalHandle go_on, uint64_t* turns) {
 namespace {
 
 std::atomic<bool> stopping{false};
+bool with_conditionals = true;
 std::atomic<long> plain_graphs{0}, child_graphs{0}, conditional_graphs{0}, replays{0};
 
 // A memset, a copy and kernels. An update may change both fields, and `inverse` changes the kernel.
@@ -51,7 +53,7 @@ class Churner {
     do {
       churn_plain();
       churn_child();
-      churn_conditional();
+      if (with_conditionals) churn_conditional();
     } while (!stopping);
   }
 
@@ -191,7 +193,8 @@ class Churner {
 
 }  // namespace
 
-int main() {
+int main(int argc, char**) {
+  with_conditionals = argc == 1;
   std::vector<Churner> churners;
   for (int seed = 0; seed < kThreads; seed++) churners.emplace_back(seed);
   std::vector<std::thread> threads;

@@ -149,8 +149,8 @@ void captures() {
 enum Arm { kBare, kBareAgain, kInert, kCounter, kFrame, kHistogram, kArms };
 constexpr const char* kArmNames[] = {"bare", "again", "inert", "counter", "frame", "histogram"};
 
-template <Arm arm>
-__global__ void costed(Phases probes, int rounds, float* out) {
+// One kernel serves every arm: builds that differ in any way can differ by 5% from the placing of the loop alone.
+__global__ void costed(Arm arm, Phases probes, int rounds, float* out) {
   const uint64_t since = arm == kFrame || arm == kHistogram ? gpuprof_device_clock() : 0;
   const float value = work(threadIdx.x, rounds);
   if (blockIdx.x == gridDim.x - 1 || value < 0) out[threadIdx.x] = value;
@@ -165,9 +165,9 @@ void cost_of(int blocks, cudaStream_t stream, float* out) {
   constexpr int kChain = 20, kTurns = 41;
   const Phases probes = phases_of(("grid=" + std::to_string(blocks)).c_str());
   int rounds = 1024;
-  const auto chain = [&](auto* kernel, const Phases& given) {
+  const auto chain = [&](Arm arm, const Phases& given) {
     return instantiate(capture(stream, [&] {
-      for (int i = 0; i < kChain; i++) kernel<<<blocks, kThreads, 0, stream>>>(given, rounds, out);
+      for (int i = 0; i < kChain; i++) costed<<<blocks, kThreads, 0, stream>>>(arm, given, rounds, out);
     }));
   };
   const auto nanoseconds = [&](cudaGraphExec_t instance) {
@@ -175,11 +175,10 @@ void cost_of(int blocks, cudaStream_t stream, float* out) {
     return timed(stream, [&] { MUST(cudaGraphLaunch(instance, stream)); }) * 1e6 / kChain;
   };
   for (int attempt = 0; attempt < 6; attempt++) {
-    rounds = std::max(16, static_cast<int>(rounds * 50e3 / nanoseconds(chain(costed<kBare>, probes))) / 16 * 16);
+    rounds = std::max(16, static_cast<int>(rounds * 50e3 / nanoseconds(chain(kBare, probes))) / 16 * 16);
   }
-  const cudaGraphExec_t arms[] = {chain(costed<kBare>, probes),        chain(costed<kBare>, probes),
-                                  chain(costed<kHistogram>, Phases{}), chain(costed<kCounter>, probes),
-                                  chain(costed<kFrame>, probes),       chain(costed<kHistogram>, probes)};
+  const cudaGraphExec_t arms[] = {chain(kBare, probes),    chain(kBare, probes),  chain(kHistogram, Phases{}),
+                                  chain(kCounter, probes), chain(kFrame, probes), chain(kHistogram, probes)};
   std::vector<double> times[kArms];
   for (int turn = 0; turn < kTurns; turn++) {
     for (int i = 0; i < kArms; i++) times[(turn + i) % kArms].push_back(nanoseconds(arms[(turn + i) % kArms]));
