@@ -128,6 +128,7 @@ func TestDeviceTelemetry(t *testing.T) {
 		UUID: gpuUUID(1), Name: "NVIDIA H200 (stand-in)", Utilization: new(0.79), Throttling: []string{},
 		MemoryUsedBytes: new(int64(33 * gib)), MemoryTotalBytes: new(int64(144 * gib)),
 		PowerWatts: new(351.0), PowerLimitWatts: new(700.0), TemperatureCelsius: new(56.0),
+		ThrottledRatios: map[string]float64{}, Lost: new(false),
 	}, doc.Summary.Devices[1])
 	for name, want := range map[string]float64{
 		"gpu_utilization_percent": 79, "gpu_memory_utilization_percent": 40,

@@ -23,7 +23,7 @@ func TestMistakesInTheCommandLineExitWithTwo(t *testing.T) {
 		"run":                                  "no command to run",
 		"run --colour echo ran":                "unknown flag: --colour",
 		"run --listen-port 65536 echo ran":     "must be from 0 to 65535",
-		"run --trace light echo ran":           "must be one of full, off",
+		"run --trace heavy echo ran":           "must be one of full, light, off",
 		"run --timeline-bucket 1ms echo ran":   "must be from 10ms to 1s",
 		"run --tag x echo ran":                 "must be KEY=VALUE",
 		"run --otlp-endpoint ftp://x echo ran": "must be HOST:PORT or a URL",

@@ -63,7 +63,7 @@ func TestDiff(t *testing.T) {
 		comparison, _ := comparisonOf(t, result)
 		require.Equal(t, "rms_norm_kernel", comparison.Kernels[0].ShortName)
 		require.EqualValues(t, 200, *comparison.Kernels[0].ChangePercent)
-		require.EqualValues(t, 0.75, *comparison.Normalisation.WorkRatio)
+		require.InDelta(t, 0.75, *comparison.Normalisation.WorkRatio, 0)
 		require.Contains(t, comparison.Differences, compare.Difference{Name: "graph trace mode", A: new("auto"), B: new("node")})
 
 		table := runDiff(t, nil, base, slowed)
