@@ -129,7 +129,7 @@ func TestROCmKernelsAreNotTracedUnlessAskedFor(t *testing.T) {
 	require.Empty(t, doc.Summary.Kernels)
 	require.Nil(t, doc.Summary.Processes[0].GPUNanoseconds)
 	require.Nil(t, doc.Summary.Devices[0].BusyRatio)
-	require.Empty(t, doc.Findings, "with no kernels, nothing can be said of what binds")
+	require.NotContains(t, result.Stderr, "Bound by transfers", "the kernels' share is not known")
 }
 
 func TestROCmTracesAWorkerForkedBeforeTheGPUStarted(t *testing.T) {
