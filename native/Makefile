@@ -34,7 +34,7 @@ $(OBJECTS)/libgpuprof_driver.so:
 
 include probes/rules.mk
 
-standins:
+standins: $(PRECOMPILED:%=%.gch)
 	$(MAKE) -C $(ROOT)/testbed/standin
 
 $(TESTS): private override CXXFLAGS += -O0
@@ -49,21 +49,34 @@ test: $(BUILD)/native/tests all standins
 
 # Older thread sanitizers fail to start under the address randomisation of newer kernels.
 sanitize:
-	$(MAKE) test BUILD=$(BUILD)/asan SANITIZE=address,undefined,float-cast-overflow CXXFLAGS=-O1
-	$(shell setarch -R true 2>/dev/null && echo setarch -R) $(MAKE) test BUILD=$(BUILD)/tsan SANITIZE=thread CXXFLAGS=-O1
+	$(MAKE) test BUILD=$(BUILD)/asan SANITIZE=address,undefined,float-cast-overflow CXXFLAGS=-O0
+	$(shell setarch -R true 2>/dev/null && echo setarch -R) $(MAKE) test BUILD=$(BUILD)/tsan SANITIZE=thread CXXFLAGS=-O0
 
 bench: $(BUILD)/native/bench
 	$<
 
-TIDIED := $(shell cd $(ROOT) && find native testbed/standin -name '*.cc')
+# Most of clang-tidy's time goes into the standard headers, so it reads a folder's sources as one.
+# The analyser looks into the included sources only if the whole has this very name.
+SOURCES := $(shell cd $(ROOT) && find native testbed/standin -name '*.cc')
+# Each of these is a program or a library by itself.
+TIDIED_ALONE := $(filter testbed/standin/probes/%,$(SOURCES))
 # These need NVIDIA's headers.
-TIDIED += $(if $(CUDA_INCLUDE),testbed/headers/cuda_check.cc testbed/headers/light_check.cc testbed/recording/recorder.cpp)
+TIDIED_ALONE += $(if $(CUDA_INCLUDE),testbed/headers/cuda_check.cc testbed/headers/light_check.cc testbed/recording/recorder.cpp)
+TIDIED_FOLDERS := $(sort $(dir $(filter-out $(TIDIED_ALONE),$(SOURCES))))
 HEADERS := $(shell find $(ROOT)/native $(ROOT)/testbed/standin -name '*.h')
+TIDY = clang-tidy --quiet --config-file=$(ROOT)/.clang-tidy $1 -- $(LANGUAGE) $(CUDA_INCLUDE:%=-isystem %) \
+	-isystem $(BUILD)/headers -Wall -Wextra -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=20000
 
-tidy: $(TIDIED:%=$(BUILD)/tidy/%.passed)
+tidy: $(TIDIED_FOLDERS:%=$(BUILD)/tidy/%folder.passed) $(TIDIED_ALONE:%=$(BUILD)/tidy/%.passed)
+
+$(BUILD)/tidy/%/folder.passed: $(SOURCES:%=$(ROOT)/%) $(HEADERS) $(ROOT)/.clang-tidy
+	@mkdir -p $(@D)
+	printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' $(wildcard $(ROOT)/$*/*.cc) >$(@D)/UnifiedSource.cc
+	$(call TIDY,$(@D)/UnifiedSource.cc)
+	@touch $@
 
 $(BUILD)/tidy/%.passed: $(ROOT)/% $(HEADERS) $(ROOT)/.clang-tidy
-	clang-tidy --quiet $< -- $(LANGUAGE) $(CUDA_INCLUDE:%=-isystem %) -isystem $(BUILD)/headers -Wall -Wextra -fno-caret-diagnostics
+	$(call TIDY,$<)
 	@mkdir -p $(@D) && touch $@
 
 # A call that changes an instantiated graph unseen would leave its twin stale. These only read one.

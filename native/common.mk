@@ -16,8 +16,18 @@ objects = $(patsubst $(ROOT)/%.cc,$(OBJECTS)/%.o,$(wildcard $(addprefix $(ROOT)/
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := all
 
-$(OBJECTS)/%.o: $(ROOT)/%.cc $(ROOT)/native/common.mk
+# Sanitized builds share one compilation of the standard headers. The plain build still finds a missing #include.
+PRECOMPILED := $(if $(SANITIZE),$(OBJECTS)/standard.h)
+STANDARD_HEADERS := algorithm array atomic chrono condition_variable deque functional map memory mutex optional \
+	random sstream string thread unordered_map unordered_set vector
+
+$(OBJECTS)/standard.h.gch: $(ROOT)/native/common.mk
 	@mkdir -p $(@D)
-	$(CXX) $(LANGUAGE) $(COMMON) $(CXXFLAGS) -MMD -MP -c -o $@ $<
+	printf '#include <%s>\n' $(STANDARD_HEADERS) >$(PRECOMPILED)
+	$(CXX) $(LANGUAGE) $(COMMON) $(CXXFLAGS) -x c++-header -o $@ $(PRECOMPILED)
+
+$(OBJECTS)/%.o: $(ROOT)/%.cc $(ROOT)/native/common.mk $(PRECOMPILED:%=%.gch)
+	@mkdir -p $(@D)
+	$(CXX) $(LANGUAGE) $(COMMON) $(CXXFLAGS) $(PRECOMPILED:%=-include %) -MMD -MP -c -o $@ $<
 
 -include $(shell find $(OBJECTS) -name '*.d' 2>/dev/null)

@@ -7,7 +7,7 @@
 namespace gpuprof::test {
 namespace {
 
-constexpr uint64_t kOrigin = 1000 * kSecond;
+constexpr uint64_t kFirstWait = 1000 * kSecond;
 
 uint64_t union_length(std::vector<Span> spans) {
   std::sort(spans.begin(), spans.end(), [](const Span& a, const Span& b) { return a.start < b.start; });
@@ -30,7 +30,7 @@ PROPERTY(host_wait_is_the_union_over_threads_and_never_exceeds_elapsed, 100) {
   std::vector<Thread> threads(random.between(1, 8));
   std::vector<Span> blocked;
   gpuprof_waits expected{};
-  uint64_t now = kOrigin;
+  uint64_t now = kFirstWait;
   uint64_t in_slices = 0;
   const auto end_wait = [&](Thread& thread) {
     waits.end(thread.ticket, now);
@@ -78,13 +78,13 @@ PROPERTY(host_wait_is_the_union_over_threads_and_never_exceeds_elapsed, 100) {
 TEST(host_wait_that_never_ends_shows_while_it_lasts) {
   HostWaits waits(kSecond);
   std::vector<gpuprof_slice> slices;
-  waits.end(waits.begin(GPUPROF_WAIT_STREAM_ON_EVENT, kOrigin), kOrigin + kSecond);
-  CHECK_EQ(waits.collect(kOrigin + kSecond, slices).covered.start, 0U);
-  waits.begin(GPUPROF_WAIT_STREAM, kOrigin + kSecond);
-  const HostWaits::Reading got = waits.collect(kOrigin + 4 * kSecond, slices);
+  waits.end(waits.begin(GPUPROF_WAIT_STREAM_ON_EVENT, kFirstWait), kFirstWait + kSecond);
+  CHECK_EQ(waits.collect(kFirstWait + kSecond, slices).covered.start, 0U);
+  waits.begin(GPUPROF_WAIT_STREAM, kFirstWait + kSecond);
+  const HostWaits::Reading got = waits.collect(kFirstWait + 4 * kSecond, slices);
   CHECK_EQ(got.totals.any_thread_ns, 3 * kSecond);
   CHECK_EQ(got.totals.kinds[GPUPROF_WAIT_STREAM].calls, 0U);
-  CHECK_EQ(got.covered.start, kOrigin + kSecond);
+  CHECK_EQ(got.covered.start, kFirstWait + kSecond);
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 namespace gpuprof::test {
 namespace {
 
-constexpr const char* kEveryReplay = "GPUPROF_CUDA_GRAPH_SAMPLE_PERCENT=100";
+constexpr const char* kTwinAtEveryReplay = "GPUPROF_CUDA_GRAPH_SAMPLE_PERCENT=100";
 
 // The pause keeps the GPU behind the host, so that a busy machine does not show in the times.
 std::string replays(int count) {
@@ -48,7 +48,7 @@ TEST(light_leaves_out_graphs_whose_copy_might_behave_otherwise) {
         "kernel a 1ms; kernel ncclDevKernel_Generic 1ms", "kernel a 1ms; kernel cross_device_reduce_1stage 1ms",
         "kernel a 2ms; end; update g; kernel a 2ms", "kernel a 1ms; conditional 1; kernel b 1ms; end",
         "kernel a 2ms updatable"}) {
-    LightLoad load("capture g;" + nodes + "; end;" + replays(10), {kEveryReplay});
+    LightLoad load("capture g;" + nodes + "; end;" + replays(10), {kTwinAtEveryReplay});
     const Tables got = load.finish();
     const bool fixed = nodes.find("conditional") == std::string::npos && nodes.find("updatable") == std::string::npos;
     CHECK_EQ(load.stat("twins"), 0U);
@@ -72,13 +72,13 @@ TEST(light_twin_is_dropped_at_every_call_that_changes_its_graph) {
     text += "; replay g; replay g; destroy g;";
     graphs++;
   }
-  LightLoad load(text + "stats", {kEveryReplay});
+  LightLoad load(text + "stats", {kTwinAtEveryReplay});
   CHECK_EQ(load.finish().all_graphs().timing.calls, 4 * graphs);
   CHECK_EQ(load.stat("twins"), graphs);
 }
 
 TEST(light_twin_that_fails_to_launch_gives_way_to_its_graph) {
-  LightLoad load("fault refuses-twins; capture g; kernel a 1ms; end;" + replays(20), {kEveryReplay});
+  LightLoad load("fault refuses-twins; capture g; kernel a 1ms; end;" + replays(20), {kTwinAtEveryReplay});
   const Tables got = load.finish();
   CHECK(load.output().find("failed") == std::string::npos);
   CHECK_EQ(load.stat("replays"), 20U);
@@ -89,7 +89,7 @@ TEST(light_twin_that_fails_to_launch_gives_way_to_its_graph) {
 
 TEST(light_twin_that_cannot_be_had_costs_only_the_attribution) {
   for (const std::string fault : {"refuses-clones", "refuses-builds", "refuses-uploads", "lacks-memory"}) {
-    LightLoad load("fault " + fault + "; capture g; kernel a 1ms; end;" + replays(20), {kEveryReplay});
+    LightLoad load("fault " + fault + "; capture g; kernel a 1ms; end;" + replays(20), {kTwinAtEveryReplay});
     const Tables got = load.finish();
     CHECK_EQ(got.in_graphs("a").timing.calls, 20U);
     CHECK_NEAR(got.in_graphs(GPUPROF_NAME_UNATTRIBUTED).timing.total_ns, 20 * kMillisecond);

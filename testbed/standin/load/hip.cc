@@ -64,7 +64,7 @@ Action launch_untimed(Words& words, const Block&) {
   };
 }
 
-Action copy(Words& words, const Block&) {
+Action hip_copy(Words& words, const Block&) {
   const auto direction = static_cast<rocm::api::CopyDirection>(1 + words.choice({"htoh", "htod", "dtoh", "dtod"}));
   const Dispatch dispatch{0, {}, "", direction, words.number()};
   const uint64_t ns = words.duration();
@@ -105,19 +105,19 @@ Action load_hip(Words&, const Block&) {
 }
 Action unload(Words&, const Block&) { return on_sdk(&rocm::Runtime::unload_kernels); }
 Action shorten(Words&, const Block&) { return on_sdk(&rocm::Runtime::shorten_records); }
-Action drop(Words& words, const Block&) {
+Action hip_drop(Words& words, const Block&) {
   return on_sdk([records = words.number()](rocm::Runtime& runtime) { runtime.drop(records); });
 }
-Action stall(Words& words, const Block&) {
+Action hip_stall(Words& words, const Block&) {
   return on_sdk([ns = words.duration()](rocm::Runtime& runtime) { runtime.stall(ns); });
 }
 
 }  // namespace
 
 Commands hip_commands() {
-  return {{"hip-load", load_hip},   {"hip-queue", choose_queue},     {"hip-kernel", launch}, {"hip-copy", copy},
-          {"hip-call", named_call}, {"hip-untimed", launch_untimed}, {"hip-unload", unload}, {"hip-drop", drop},
-          {"hip-stall", stall},     {"hip-short-records", shorten}};
+  return {{"hip-load", load_hip},   {"hip-queue", choose_queue},     {"hip-kernel", launch}, {"hip-copy", hip_copy},
+          {"hip-call", named_call}, {"hip-untimed", launch_untimed}, {"hip-unload", unload}, {"hip-drop", hip_drop},
+          {"hip-stall", hip_stall}, {"hip-short-records", shorten}};
 }
 
 }  // namespace standin::load
