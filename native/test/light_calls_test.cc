@@ -8,7 +8,7 @@ namespace gpuprof::test {
 namespace {
 
 void check_every_variant(const Tables& got, uint64_t times) {
-  CHECK_EQ(std::string(got.header.reason), "");
+  CHECK_EQ(got.header.state, GPUPROF_STATE_OK);
   CHECK_EQ(got.kernels.size(), 7U);
   for (const char* name : {"cuLaunchKernel", "cuLaunchKernelEx", "cuLaunchCooperativeKernel", "cuLaunch",
                            "cuLaunchCooperativeKernelMultiDevice", "cuLaunchGrid", "cuLaunchGridAsync"}) {
@@ -139,8 +139,9 @@ TEST(light_does_nothing_until_the_driver_starts) {
 TEST(light_bounds_its_events_and_its_log_when_none_fires) {
   LightLoad load(
       "fault freezes-events; capture g; kernel in 1ns; end; repeat 5000; replay g; end;"
-      "repeat 135000; kernel a 1ns; end; stats",
+      "repeat 135000; kernel a 1ns; end; fault none; stats; await-stdin",
       {"GPUPROF_CUDA_GRAPH_TRACE=graph"});
+  load.await([](const Tables& now) { return now.eager("a").timing.calls >= 135000; }, 150 * kSecond);
   const Tables got = load.finish();
   CHECK_EQ(load.stat("most_events"), light::Context::kMaxEvents);
   CHECK_EQ(got.header.records.dropped, 140000 - light::Context::kMaxUnsettledWork);

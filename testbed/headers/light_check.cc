@@ -137,7 +137,7 @@ static_assert(Alike<Result(uint32_t), decltype(cuInit)>::value);
 static_assert(Alike<Result (*)(const char*, void**, int, uint64_t), PFN_cuGetProcAddress_v11030>::value);
 static_assert(Alike<Result (*)(const char*, void**, int, uint64_t, uint32_t*), PFN_cuGetProcAddress_v12000>::value);
 
-// NOLINTBEGIN(bugprone-sizeof-expression): the sizes of pointers are meant.
+// NOLINTBEGIN(bugprone-sizeof-expression,bugprone-macro-parentheses): sizes of pointers, and paths of members.
 #define END(Our, Their, our, their)               \
   FIELD(Our, our.type, Their, their##MemoryType); \
   FIELD(Our, our.address, Their, their##Device)
@@ -167,7 +167,7 @@ FIELD(DeviceLaunch, function, CUDA_LAUNCH_PARAMS, function);
 FIELD(DeviceLaunch, stream, CUDA_LAUNCH_PARAMS, hStream);
 FIELD(ArrayDescriptor, format, CUDA_ARRAY3D_DESCRIPTOR_v2, Format);
 FIELD(ArrayDescriptor, channels, CUDA_ARRAY3D_DESCRIPTOR_v2, NumChannels);
-// NOLINTEND(bugprone-sizeof-expression)
+// NOLINTEND(bugprone-sizeof-expression,bugprone-macro-parentheses)
 SAME(sizeof(BatchedCopy3D), sizeof(CUDA_MEMCPY3D_BATCH_OP));
 SAME(sizeof(DeviceLaunch), sizeof(CUDA_LAUNCH_PARAMS));
 SAME(sizeof(ArrayDescriptor), sizeof(CUDA_ARRAY3D_DESCRIPTOR_v2));
