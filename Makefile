@@ -34,9 +34,9 @@ test: build standins
 	@$(SUBMAKE) native test
 	$(GO) test -count=1 ./...
 
-# The packages that share state between goroutines. The rest would only add minutes of compiling.
+# The packages that share state between goroutines. The rest, and the browser's tests, would only add minutes.
 race: standins
-	$(GO) test -race ./internal/... ./receiver/... ./processor/... ./exporter/...
+	$(GO) test -race $$($(GO) list ./internal/... ./receiver/... ./processor/... ./exporter/... | grep -v '/page$$')
 
 sanitize:
 	@$(SUBMAKE) native sanitize

@@ -156,7 +156,8 @@ void ChangeWatch::before() {
 }
 
 void ChangeWatch::after(Result result) {
-  data_.result = &result;
+  result_ = result;
+  data_.result = &result_;
   watching_.graphs.leave(change_.meaning, data_, state_);
 }
 

@@ -109,6 +109,7 @@ class ChangeWatch {
   Watching& watching_;
   Change change_;
   cuda::CallbackData data_{};
+  Result result_ = kSuccess;
   cuda::GraphWatch::InProgress state_;
 };
 

@@ -46,17 +46,13 @@ func (n namer) nameScope(scope pmetric.ScopeMetrics) bool {
 				}
 			}
 		case vocab.KernelOverlap.Name, vocab.GraphKernelOverlap.Name:
-			for point := range sumPoints(metric) {
-				if category, fresh := n.nameKernel(point.Attributes()); fresh {
-					totals.of(category, point.Attributes()).overlap += point.IntValue()
-				}
-			}
+			n.nameSums(metric, func(category string, point pmetric.NumberDataPoint) {
+				totals.of(category, point.Attributes()).overlap += point.IntValue()
+			})
 		case vocab.KernelEstimatedTime.Name:
-			for point := range sumPoints(metric) {
-				if category, fresh := n.nameKernel(point.Attributes()); fresh {
-					totals.of(category, point.Attributes()).estimated += point.IntValue()
-				}
-			}
+			n.nameSums(metric, func(category string, point pmetric.NumberDataPoint) {
+				totals.of(category, point.Attributes()).estimated += point.IntValue()
+			})
 		case vocab.KernelSinceLast.Name:
 			for point := range gaugePoints(metric) {
 				n.nameKernel(point.Attributes())
@@ -69,6 +65,15 @@ func (n namer) nameScope(scope pmetric.ScopeMetrics) bool {
 	}
 	totals.write(scope)
 	return named
+}
+
+// nameSums calls count for each point that had not been named.
+func (n namer) nameSums(metric pmetric.Metric, count func(category string, point pmetric.NumberDataPoint)) {
+	for point := range sumPoints(metric) {
+		if category, fresh := n.nameKernel(point.Attributes()); fresh {
+			count(category, point)
+		}
+	}
 }
 
 func (n namer) nameKernel(attributes pcommon.Map) (category string, fresh bool) {
