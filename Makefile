@@ -30,13 +30,14 @@ standins: native
 demo: build standins
 	@testbed/demo/$(or $(DEMO),demo).sh $(DEMO_FLAGS)
 
+# The end-to-end tests mostly wait, so two run for each core.
 test: build standins
 	@$(SUBMAKE) native test
-	$(GO) test -count=1 ./...
+	$(GO) test -count=1 -parallel $$((2 * $(JOBS))) ./...
 
-# The packages that share state between goroutines. The rest, and the browser's tests, would only add minutes.
+# The packages that share state between goroutines. The rest would only add minutes of compiling.
 race: standins
-	$(GO) test -race $$($(GO) list ./internal/... ./receiver/... ./processor/... ./exporter/... | grep -v '/page$$')
+	$(GO) test -race ./internal/... ./receiver/... ./processor/... ./exporter/...
 
 sanitize:
 	@$(SUBMAKE) native sanitize
