@@ -36,8 +36,9 @@ test: build standins
 	$(GO) test -count=1 -parallel $$((2 * $(JOBS))) ./...
 
 # The packages that share state between goroutines. The rest would only add minutes of compiling.
+UNSHARED := compare|document|documenttest|findings|page|pprof|query|render
 race: standins
-	$(GO) test -race ./internal/... ./receiver/... ./processor/... ./exporter/...
+	$(GO) test -race $$($(GO) list ./internal/... ./receiver/... ./processor/... ./exporter/... | grep -Ev '/($(UNSHARED))$$')
 
 sanitize:
 	@$(SUBMAKE) native sanitize
