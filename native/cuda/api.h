@@ -16,10 +16,12 @@ using CallbackId = uint32_t;
 
 constexpr Result kSuccess = 0;
 constexpr Result kMultipleSubscribers = 39;
+constexpr Result kNotReady = 600;
 
 // Values of cuptiGetVersion.
 constexpr uint32_t kCupti12_0 = 18;  // NVIDIA lists 19 for it, but 12.1 still gives the number of 11.8.
 constexpr uint32_t kCupti12_4 = 22;
+constexpr uint32_t kCupti12_5 = 23;
 constexpr uint32_t kCupti12_8 = 26;
 constexpr uint32_t kCupti12_9 = 27;
 constexpr uint32_t kCupti13_0 = 130000;
@@ -226,6 +228,7 @@ using BufferComplete = void (*)(Handle context, uint32_t stream, uint8_t* buffer
   X(cuStreamDestroy_v2, (Handle))                                       \
   X(cuEventCreate, (Handle*, uint32_t))                                 \
   X(cuEventRecord, (Handle, Handle))                                    \
+  X(cuEventQuery, (Handle))                                             \
   X(cuEventDestroy_v2, (Handle))                                        \
   X(cuStreamWaitEvent, (Handle, Handle, uint32_t))
 

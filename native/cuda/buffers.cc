@@ -11,15 +11,29 @@ constexpr size_t kSmallSize = 16 * kKiB;
 constexpr size_t kFullSizeBudget = 32 * kKiB * kKiB;
 constexpr size_t kBudget = 128 * kKiB * kKiB;
 constexpr size_t kMaxSpare = 32;
+// Well within the budget, since CUPTI grows all the same when it is refused buffers.
+constexpr size_t kLargestBacklog = kBudget / 2;
+// In good order a thread has a buffer that waits for its last records, and the one that it fills.
+constexpr uint64_t kRequestsOfABacklog = 3;
+constexpr uint64_t kShortestBacklog = 3 * kSecond;
 
 }  // namespace
 
-size_t Buffers::next_size() const {
-  if (lent_bytes_ >= kBudget && policy_.may_refuse) return 0;
-  return policy_.per_thread && lent_bytes_ < kFullSizeBudget ? kFullSize : kSmallSize;
+Buffers::~Buffers() {
+  for (uint8_t* data : spare_) free(data);
 }
 
-Buffers::Buffer Buffers::lend() {
+size_t Buffers::next_size() const {
+  if (lent_bytes_ >= kBudget && policy_.may_refuse) return 0;
+  return policy_.per_thread && !unflushed_ && lent_bytes_ < kFullSizeBudget ? kFullSize : kSmallSize;
+}
+
+void Buffers::set_unflushed(bool unflushed) {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  unflushed_ = unflushed;
+}
+
+Buffers::Buffer Buffers::lend(uint64_t now) {
   const std::lock_guard<std::mutex> lock(mutex_);
   traffic_++;
   Buffer buffer{nullptr, next_size()};
@@ -31,8 +45,12 @@ Buffers::Buffer Buffers::lend() {
     buffer.data = static_cast<uint8_t*>(malloc(buffer.size));
   }
   if (buffer.data == nullptr) return {};
-  lent_[buffer.data] = buffer.size;
+  const std::thread::id thread = std::this_thread::get_id();
+  lent_[buffer.data] = {buffer.size, thread};
   lent_bytes_ += buffer.size;
+  Requests& requests = unreturned_[thread];
+  if (requests.count++ == 0) requests.first_at = now;
+  requests.last_at = now;
   return buffer;
 }
 
@@ -41,7 +59,8 @@ void Buffers::take_back(uint8_t* data) {
   traffic_++;
   const auto found = lent_.find(data);
   if (found == lent_.end()) return;
-  const size_t size = found->second;
+  const size_t size = found->second.size;
+  unreturned_.erase(found->second.thread);
   lent_.erase(found);
   lent_bytes_ -= size;
   if (size == kFullSize && spare_.size() < kMaxSpare) {
@@ -61,9 +80,24 @@ uint64_t Buffers::traffic() const {
   return traffic_;
 }
 
+Buffers::Backlog Buffers::backlog(uint64_t now) const {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  const bool too_large = lent_bytes_ >= kLargestBacklog;
+  Backlog worst = Backlog::kNone;
+  for (const auto& [thread, requests] : unreturned_) {
+    // Buffers that went to another profiler never come back either, but then the requests end too.
+    const uint64_t until = too_large ? now : requests.last_at;
+    if (requests.count < kRequestsOfABacklog || until < requests.first_at + kShortestBacklog) continue;
+    if (too_large || until >= requests.first_at + kLongestBacklog) return Backlog::kTooMuch;
+    worst = Backlog::kBearable;
+  }
+  return worst;
+}
+
 void Buffers::write_off() {
   const std::lock_guard<std::mutex> lock(mutex_);
   lent_.clear();
+  unreturned_.clear();
   lent_bytes_ = 0;
 }
 

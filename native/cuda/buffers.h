@@ -3,8 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <thread>
 #include <unordered_map>
 #include <vector>
+
+#include "core/clock.h"
 
 namespace gpuprof::cuda {
 
@@ -23,25 +26,47 @@ class Buffers {
     bool may_refuse = true;
   };
 
+  // CUPTI returns a thread's buffers in order, so one record whose work has not ended keeps all later ones back.
+  enum class Backlog : uint8_t { kNone, kBearable, kTooMuch };
+  static constexpr uint64_t kLongestBacklog = 45 * kSecond;
+
+  ~Buffers();
+
   void set_policy(Policy policy) { policy_ = policy; }
+  // While there are no flushes, only full buffers come back.
+  void set_unflushed(bool unflushed);
 
   // Returns no buffer once the budget is spent; CUPTI then counts its records as dropped.
-  Buffer lend();
+  Buffer lend(uint64_t now = now_ns());
   // Ignores a buffer that another profiler lent.
   void take_back(uint8_t* data);
 
   size_t lent() const;
   // Rises with each buffer lent or taken back.
   uint64_t traffic() const;
+  Backlog backlog(uint64_t now) const;
   // Stops counting the buffers that CUPTI has handed to another profiler.
   void write_off();
 
  private:
+  struct Loan {
+    size_t size;
+    std::thread::id thread;
+  };
+  // What a thread has asked for since one of its buffers last came back.
+  struct Requests {
+    uint64_t count = 0;
+    uint64_t first_at = 0;
+    uint64_t last_at = 0;
+  };
+
   size_t next_size() const;
 
   mutable std::mutex mutex_;
   Policy policy_;
-  std::unordered_map<uint8_t*, size_t> lent_;
+  bool unflushed_ = false;
+  std::unordered_map<uint8_t*, Loan> lent_;
+  std::unordered_map<std::thread::id, Requests> unreturned_;
   std::vector<uint8_t*> spare_;
   size_t lent_bytes_ = 0;
   uint64_t traffic_ = 0;

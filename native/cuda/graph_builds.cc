@@ -58,7 +58,10 @@ void GraphWatch::on_call(Call meaning, const CallbackData& call) {
 }
 
 void GraphWatch::enter(Call meaning, const CallbackData& call, InProgress& state) {
-  if (meaning == Call::kEndContext) return drop_twins();
+  if (meaning == Call::kEndContext) {
+    running_.forget();
+    return drop_twins();
+  }
   if (meaning == Call::kEndStream) return streams_.destroyed(*static_cast<const Handle*>(call.params));
   if (starts_leak(meaning, tracing_.whole && tracing_.marking == nullptr)) CuptiLeak::on_graph_work();
   launches(meaning) ? begin_launch(call, meaning == Call::kGraphLaunchPerThread, state)

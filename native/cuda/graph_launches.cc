@@ -19,7 +19,7 @@ void GraphWatch::begin_launch(const CallbackData& call, bool per_thread_stream, 
   bool built_off = false;
   {
     const std::lock_guard<std::mutex> lock(mutex_);
-    built_off = built_off_.count(launch.exec) != 0;
+    built_off = !stopped_ && built_off_.count(launch.exec) != 0;
     if (Graph* graph = find(launch.exec)) {
       if (graph->launching++ != 0) graph->contended = true;
       launch.first = !graph->schedule.has_begun();
@@ -34,7 +34,9 @@ void GraphWatch::begin_launch(const CallbackData& call, bool per_thread_stream, 
 
   launch.holds_kind_off = (launch.twin || built_off) && kind_.hold_off();
   // A launch that has outwaited a sample holds nothing, or overlapping ones could keep the kind off for ever.
-  if (launch.holds_kind_off || kind_.is_off()) tell({GraphEvent::kSampled, launch.id, call.call, now, nullptr});
+  if (!stopped_ && (launch.holds_kind_off || kind_.is_off())) {
+    tell({GraphEvent::kSampled, launch.id, call.call, now, nullptr});
+  }
   // The driver reads its arguments from here after the callback. The ledger notices one that does not.
   if (launch.twin && launch.holds_kind_off) params.exec = launch.twin->handle();
 }
@@ -72,6 +74,9 @@ void GraphWatch::end_launch(const CallbackData& call, InProgress& launch) {
     // Otherwise the sample stays due, and a twin that cannot run would fail every later launch.
     if (sampled && !succeeded) drop_copies(launch.exec);
     note_launch(launch, succeeded, sampled);
+    if (succeeded && tracing_.follows_replays && !stopped_ && !is_capturing(launch.stream.handle)) {
+      if (Shared ended = twins_.mark(launch.stream.handle)) running_.add(call.context, launch.stream, std::move(ended));
+    }
   }
   // Here rather than before a launch, so that the GPU has work meanwhile.
   if (succeeded && tracing_.sampled_share > 0) build_twin_if_due(launch.exec, call.context);

@@ -10,6 +10,7 @@
 #include "core/graph_events.h"
 #include "cuda/graph_gate.h"
 #include "cuda/graph_walk.h"
+#include "cuda/running_replays.h"
 #include "cuda/sample_schedule.h"
 #include "cuda/streams.h"
 #include "cuda/twins.h"
@@ -24,6 +25,7 @@ class GraphWatch {
     bool whole = false;  // Otherwise every node is traced, and only the gate has work to do.
     double sampled_share = 0;
     const Marking* marking = nullptr;  // Set where there is no CUPTI.
+    bool follows_replays = false;      // Otherwise `has_running_replay` is always false.
   };
   // What a call keeps from its entry to its exit.
   struct InProgress;
@@ -35,6 +37,8 @@ class GraphWatch {
   void pause(bool paused) { paused_ = paused; }
   // Where every node is traced, graphs were built with whole-graph tracing off, and it must stay so.
   void trace_whole_from_next_launch() { must_enable_ = tracing_.whole; }
+  // For good. Call it alone in the gate, once kernel tracing is off.
+  void stop_tracing() { stopped_ = kind_.hold_off(); }
 
   // For CUPTI's callbacks.
   void on_call(Call meaning, const CallbackData& call);
@@ -46,6 +50,7 @@ class GraphWatch {
 
   uint64_t launches_seen() const { return launches_.load(std::memory_order_relaxed); }
   uint64_t builds_seen() const { return builds_.load(std::memory_order_relaxed); }
+  bool has_running_replay() { return running_.any(); }
   bool has_seen_conditionals() const { return conditionals_; }
   uint64_t take_lost() { return lost_.exchange(0); }
 
@@ -96,7 +101,9 @@ class GraphWatch {
   GraphGate gate_;
   GraphKind kind_{vendor_};
   Twins twins_{vendor_, kind_};
+  RunningReplays running_{vendor_};
   Tracing tracing_;
+  std::atomic<bool> stopped_{false};
   std::atomic<bool> paused_{false};
   std::atomic<bool> must_enable_{false};
   std::atomic<bool> conditionals_{false};

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <utility>
+
 #include "core/probe_reader.h"
 #include "core/text.h"
 #include "cuda/cupti_leak.h"
@@ -17,6 +19,12 @@ constexpr uint64_t kExitGrace = 250 * kMillisecond;
 // Capturing a graph also launches without leaving records, but not for this long.
 constexpr uint64_t kTicksToSuspectTakeover = 25;
 constexpr uint64_t kTicksToSuspectTakeoverAtExit = 3;
+// How long a tick looks for a moment between two replays.
+constexpr uint64_t kPatienceForReplays = kFlushInterval / 2;
+constexpr uint64_t kOverdue = kSecond;
+constexpr uint64_t kLongOverdue = 5 * kSecond;
+
+constexpr Activity kEagerWork[] = {kKernels, kCopies, kPeerCopies, kMemsets};
 
 }  // namespace
 
@@ -45,7 +53,9 @@ std::string Tracer::attach() {
 
   graphs_ = graph_settings(vendor_);
   const bool whole_graphs = graphs_.mode != GPUPROF_GRAPH_NODE;
-  graph_watch_.set_tracing({whole_graphs, graphs_.sampled_share});
+  flush_can_lose_replay_ = whole_graphs && vendor_.version >= kCupti12_5 && vendor_.version < kCupti13_0;
+  graph_watch_.set_tracing({whole_graphs, graphs_.sampled_share, nullptr, flush_can_lose_replay_});
+  flushed_at_ = heard_at_ = now_ns();
   const Buffers::Policy policy = vendor_.arrange_buffers();
   per_thread_buffers_ = policy.per_thread;
   buffers_.set_policy(policy);
@@ -67,7 +77,7 @@ std::string Tracer::enable_records(bool whole_graphs) {
   Result result =
       vendor_.cuptiActivityRegisterCallbacks(entry_points_.on_buffer_request, entry_points_.on_buffer_complete);
   if (result == kSuccess && whole_graphs) result = vendor_.cuptiActivityEnable(kWholeGraphs);
-  for (const Activity kind : {kKernels, kCopies, kPeerCopies, kMemsets}) {
+  for (const Activity kind : kEagerWork) {
     if (result == kSuccess) result = vendor_.cuptiActivityEnable(kind);
   }
   return result == kSuccess ? "" : "CUPTI " + vendor_.release() + " refuses to trace: " + vendor_.explain(result);
@@ -127,6 +137,7 @@ void Tracer::on_buffer_complete(uint8_t* buffer, size_t used) {
     if (kernels) buffers_with_kernels_++;
   }
   buffers_.take_back(buffer);
+  buffers_returned_++;
 }
 
 void Tracer::tick(bool last) {
@@ -136,10 +147,13 @@ void Tracer::tick(bool last) {
     if (devices_identified_ || last) break;
     usleep(5000);
   }
-  if (!devices_identified_ && !last) return;
+  if ((!devices_identified_ && !last) || stopped_at_ != 0) return;
   // Even under suspicion of a takeover, since a record that arrives is what clears it.
-  flush(0);
+  const bool flushed = flush_if_safe();
   if (last) drain();
+  check_for_delay(flushed || last);
+  // During a takeover the kinds that are on are the other profiler's.
+  if (backlog_ == Buffers::Backlog::kTooMuch && taken_over_at_ == 0 && !last) stop_tracing();
   if (taken_over_at_ == 0) count_losses();
   // Also when no records come, so that a changed clock is known before it has misled.
   const ClockReading reading = read_clocks(vendor_);
@@ -154,23 +168,67 @@ void Tracer::tick(bool last) {
     clock_.synchronise(reading);
     clock_unsteady_ = clock_.unsteady();
   }
-  if (per_thread_buffers_) check_for_takeover(reading.after, last);
+  if (per_thread_buffers_ && (flushed || last)) check_for_takeover(reading.after, last);
   if (last) return;
-  Profile::Batch(session_.profile()).set_unobserved_since(taken_over_at_);
-  graph_watch_.pause(taken_over_at_ != 0 || original_nodes_ != 0);
+  const uint64_t unobserved_since = std::max(stopped_at_, taken_over_at_);
+  Profile::Batch(session_.profile()).set_unobserved_since(unobserved_since);
+  graph_watch_.pause(unobserved_since != 0 || original_nodes_ != 0 || backlog_ != Buffers::Backlog::kNone);
   session_.publish_soon();
 }
 
 void Tracer::drain() {
-  for (const uint64_t limit = now_ns() + kExitGrace; buffers_.lent() != 0 && now_ns() < limit; flush(0)) usleep(2000);
-  // A forced flush spoils the records of running kernels, so it comes only at the end, and only for our own.
+  for (const uint64_t limit = now_ns() + kExitGrace; buffers_.lent() != 0 && now_ns() < limit; flush_if_safe()) {
+    usleep(2000);
+  }
+  // A forced flush spoils the records of running kernels, and CUPTI then grows with every launch that it traces.
+  // So it comes only at the end, and only for our own.
   if (taken_over_at_ == 0) flush(kForcedFlush);
+}
+
+// If a replay ends during a flush, some releases never finish its record.
+bool Tracer::flush_if_safe() {
+  if (!flush_can_lose_replay_) {
+    flush(0);
+    return true;
+  }
+  for (const uint64_t limit = now_ns() + kPatienceForReplays; now_ns() < limit; usleep(1000)) {
+    if (graph_watch_.has_running_replay()) continue;
+    const GraphGate::Stay stay(graph_watch_.gate(), graph_watch_.gate().try_enter_alone());
+    if (!stay.alone() || graph_watch_.has_running_replay()) continue;
+    flush(0);
+    return true;
+  }
+  return false;
 }
 
 void Tracer::flush(uint32_t flags) {
   flushing_.begin();
   flush_result_ = vendor_.cuptiActivityFlushAll(flags);
   flushing_.end();
+}
+
+void Tracer::check_for_delay(bool flushed) {
+  const uint64_t now = now_ns();
+  const uint64_t returned = buffers_returned_;
+  if (flushed) flushed_at_ = now;
+  if (std::exchange(buffers_when_heard_, returned) != returned || flushed) heard_at_ = now;
+  buffers_.set_unflushed(now > flushed_at_ + kOverdue);
+  unheard_for_ = now - heard_at_;
+  backlog_ = buffers_.backlog(now);
+}
+
+// Nothing else keeps CUPTI from growing behind a record that is never finished.
+void Tracer::stop_tracing() {
+  {
+    const GraphGate::Stay stay(graph_watch_.gate(), graph_watch_.gate().enter_alone());
+    // Turning kernel tracing off among conditional graphs can crash the workload.
+    if (!stay.alone() || graph_watch_.has_seen_conditionals()) return;
+    graph_watch_.pause(true);
+    for (const Activity kind : kEagerWork) vendor_.cuptiActivityDisable(kind);
+    graph_watch_.stop_tracing();
+    stopped_at_ = now_ns();
+  }
+  drain();
 }
 
 void Tracer::count_losses() {
@@ -183,7 +241,9 @@ void Tracer::check_for_takeover(uint64_t now, bool last) {
   const uint64_t eager = eager_launches_.load(std::memory_order_relaxed);
   no_buffers_.observe(eager + graph_watch_.launches_seen(), buffers_.traffic());
   // A build shows that launches were captured. Some engines launch kernels in no other way.
-  no_kernels_.observe(eager, buffers_with_kernels_ + graph_watch_.builds_seen());
+  // Requests behind a backlog show that CUPTI still records for us.
+  const uint64_t requests = backlog_ != Buffers::Backlog::kNone ? buffers_.traffic() : 0;
+  no_kernels_.observe(eager, buffers_with_kernels_ + graph_watch_.builds_seen() + requests);
   const uint64_t unrecorded = std::max(no_buffers_.unrecorded_ticks(), no_kernels_.unrecorded_ticks());
   if (last) {
     if (unrecorded >= kTicksToSuspectTakeoverAtExit) was_taken_over_ = true;
@@ -217,9 +277,24 @@ std::string Tracer::impairment() const {
     return "CUPTI's flush fails with error " + std::to_string(flush_result_) +
            "; another profiler may have shut it down";
   }
+  if (stopped_at_ != 0) {
+    return "tracing has stopped for good, because CUPTI kept ever more records back behind GPU work that did not "
+           "end, such as a persistent kernel; that work and all later work is missing; use --trace light";
+  }
   if (taken_over_at_ != 0) {
     return "another profiler has taken CUPTI's records, so kernels are missing; gpuprof takes them back after " +
            std::to_string(takeover_hold_ / kSecond) + " s; use --trace off to leave them to it";
+  }
+  if (backlog_ == Buffers::Backlog::kTooMuch && graph_watch_.has_seen_conditionals()) {
+    return "CUPTI keeps ever more records back behind GPU work that has not ended, so the workload's memory grows, "
+           "and tracing cannot be stopped safely among conditional graphs; use --trace light";
+  }
+  if (backlog_ != Buffers::Backlog::kNone) {
+    return "CUPTI keeps records back behind GPU work that has not ended, so recent kernels are missing";
+  }
+  if (unheard_for_ > kLongOverdue) {
+    return "CUPTI " + vendor_.release() +
+           " cannot be asked for records while a graph runs, so recent kernels are missing until a buffer fills";
   }
   if (clock_unsteady_) {
     return "CUPTI's clock does not keep time, so its records are counted as invalid; "
@@ -238,7 +313,7 @@ std::string Tracer::impairment() const {
 void Tracer::describe(gpuprof_header& header) const {
   const std::string reason = unavailable_.empty() ? impairment() : unavailable_;
   Session::set_state(header, !unavailable_.empty(), reason);
-  Session::set_held_up(header, flushing_.stuck());
+  Session::set_held_up(header, flushing_.stuck() || backlog_ != Buffers::Backlog::kNone || unheard_for_ > kOverdue);
   header.graph_mode = graphs_.mode;
   header.leaked_bytes = CuptiLeak::bytes();
   if (drops_unknown_) header.flags |= GPUPROF_FLAG_DROPS_UNKNOWN;

@@ -41,7 +41,10 @@ class Tracer {
   std::string enable_records(bool whole_graphs);
   void on_wait(gpuprof_wait_kind kind, const CallbackData& call);
   void tick(bool last);
+  bool flush_if_safe();
   void flush(uint32_t flags);
+  void check_for_delay(bool flushed);
+  void stop_tracing();
   void drain();
   void count_losses();
   void check_for_takeover(uint64_t now, bool last);
@@ -62,12 +65,17 @@ class Tracer {
   Worker flusher_;
   std::string unavailable_;
   bool per_thread_buffers_ = false;
+  bool flush_can_lose_replay_ = false;
+  std::atomic<uint64_t> buffers_returned_{0};
   std::atomic<uint64_t> buffers_with_kernels_{0};
 
   // Written by the flusher and read by the session's thread.
   Stall flushing_;
   std::atomic<Result> flush_result_{kSuccess};
   std::atomic<bool> drops_unknown_{false};
+  std::atomic<Buffers::Backlog> backlog_{Buffers::Backlog::kNone};
+  std::atomic<uint64_t> unheard_for_{0};  // With neither a flush nor a buffer.
+  std::atomic<uint64_t> stopped_at_{0};
   std::atomic<uint64_t> taken_over_at_{0};
   std::atomic<bool> was_taken_over_{false};
   std::atomic<bool> clock_unsteady_{false};
@@ -75,6 +83,9 @@ class Tracer {
 
   // The flusher's own.
   bool devices_identified_ = false;
+  uint64_t flushed_at_ = 0;
+  uint64_t heard_at_ = 0;
+  uint64_t buffers_when_heard_ = 0;
   Silence no_buffers_;
   Silence no_kernels_;
 };

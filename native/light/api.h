@@ -6,12 +6,12 @@
 namespace gpuprof::light {
 
 using cuda::Handle;
+using cuda::kNotReady;
 using cuda::kSuccess;
 using cuda::Result;
 using Address = unsigned long long;  // CUdeviceptr
 
 constexpr Result kNotFound = 500;
-constexpr Result kNotReady = 600;
 constexpr uint64_t kLegacyStreamVariant = 1;
 constexpr uint64_t kPerThreadStreamVariant = 2;
 
@@ -92,7 +92,6 @@ constexpr ArrayFormat kPlainFormats[] = {{1, 1}, {2, 2}, {3, 4}, {8, 1}, {9, 2},
   X(cuCtxPushCurrent_v2, (Handle))                                                                          \
   X(cuCtxPopCurrent_v2, (Handle*))                                                                          \
   X(cuStreamGetCtx, (Handle, Handle*))                                                                      \
-  X(cuEventQuery, (Handle))                                                                                 \
   X(cuEventElapsedTime, (float*, Handle, Handle))                                                           \
   X(cuPointerGetAttributes, (uint32_t, PointerAttribute*, void**, Address))                                 \
   X(cuArray3DGetDescriptor_v2, (ArrayDescriptor*, Handle))                                                  \

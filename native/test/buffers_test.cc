@@ -24,5 +24,33 @@ TEST(buffers_stop_at_their_budget_unless_refusing_one_could_crash_cupti) {
   }
 }
 
+using Backlog = cuda::Buffers::Backlog;
+
+TEST(buffers_that_one_thread_borrows_and_never_returns_are_a_backlog) {
+  cuda::Buffers buffers;
+  std::vector<uint8_t*> lent;
+  for (uint64_t now = 0; now <= cuda::Buffers::kLongestBacklog; now += kSecond) {
+    lent.push_back(buffers.lend(now).data);
+    std::thread([&] { buffers.take_back(buffers.lend(now).data); }).join();
+    const Backlog lasting = now < cuda::Buffers::kLongestBacklog ? Backlog::kBearable : Backlog::kTooMuch;
+    CHECK(buffers.backlog(now) == (now < 3 * kSecond ? Backlog::kNone : lasting));
+  }
+  for (uint8_t* data : lent) buffers.take_back(data);
+  CHECK(buffers.backlog(cuda::Buffers::kLongestBacklog) == Backlog::kNone);
+}
+
+TEST(buffers_that_come_back_late_but_steadily_are_no_backlog) {
+  constexpr size_t kQueued = 10;
+  cuda::Buffers buffers;
+  std::vector<uint8_t*> lent;
+  for (size_t second = 0; second < 100; second++) {
+    lent.push_back(buffers.lend(second * kSecond).data);
+    if (second < kQueued) continue;
+    buffers.take_back(lent[second - kQueued]);
+    CHECK(buffers.backlog(second * kSecond) == Backlog::kNone);
+  }
+  for (size_t i = lent.size() - kQueued; i < lent.size(); i++) buffers.take_back(lent[i]);
+}
+
 }  // namespace
 }  // namespace gpuprof::test

@@ -105,6 +105,7 @@ SAME(sizeof(ours::Uuid), sizeof(CUuuid));
 
 SAME(ours::kSuccess, CUPTI_SUCCESS);
 SAME(ours::kSuccess, CUDA_SUCCESS);
+SAME(ours::kNotReady, CUDA_ERROR_NOT_READY);
 SAME(ours::kMultipleSubscribers, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
 SAME(ours::kCopies, CUPTI_ACTIVITY_KIND_MEMCPY);
 SAME(ours::kMemsets, CUPTI_ACTIVITY_KIND_MEMSET);

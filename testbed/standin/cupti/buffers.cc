@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 namespace standin::cupti {
 namespace {
@@ -31,7 +32,8 @@ bool Buffers::add(AnyRecord& record, uint64_t done_at) {
   const size_t size = size_of(record.header);
   const std::lock_guard<std::mutex> lock(mutex_);
   if (request_ == nullptr) return true;
-  Buffer& buffer = open_[per_thread_ ? pthread_self() : pthread_t{}];
+  const pthread_t thread = per_thread_ ? pthread_self() : pthread_t{};
+  Buffer& buffer = open_[thread];
   if (buffer.used + size > buffer.size) {
     if (buffer.data != nullptr) closed_.push_back(buffer);
     buffer = {};
@@ -44,8 +46,19 @@ bool Buffers::add(AnyRecord& record, uint64_t done_at) {
   }
   memcpy(buffer.data + buffer.used, &record, size);
   buffer.used += size;
+  buffer.thread = thread;
   buffer.done_at = std::max(buffer.done_at, done_at);
+  if (record.header.kind == cuda::kWholeGraphs) buffer.replays_done_at = std::max(buffer.replays_done_at, done_at);
   return true;
+}
+
+void Buffers::lose_running_replays() {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  const auto lose = [time = now()](Buffer& buffer) {
+    if (buffer.replays_done_at > time) buffer.done_at = UINT64_MAX;
+  };
+  for (auto& [thread, buffer] : open_) lose(buffer);
+  for (Buffer& buffer : closed_) lose(buffer);
 }
 
 void Buffers::flush(bool forced) {
@@ -71,7 +84,11 @@ void Buffers::return_closed(bool forced) {
   const uint64_t time = now();
   std::vector<Buffer> done;
   std::vector<Buffer> running;
-  for (const Buffer& buffer : closed_) (forced || buffer.done_at <= time ? done : running).push_back(buffer);
+  std::set<pthread_t> waiting;
+  for (const Buffer& buffer : closed_) {
+    if (!forced && buffer.done_at > time) waiting.insert(buffer.thread);
+    (waiting.count(buffer.thread) == 0 ? done : running).push_back(buffer);
+  }
   closed_ = std::move(running);
   const cuda::BufferComplete complete = complete_;
   lock.unlock();

@@ -9,7 +9,7 @@
 
 namespace standin::cupti {
 
-// Asks the client for buffers, fills them, and hands them back when their work is done.
+// Asks the client for buffers, fills them, and hands back each thread's in order, when their work is done.
 class Buffers {
  public:
   void set_client(cuda::BufferRequest request, cuda::BufferComplete complete);
@@ -20,6 +20,8 @@ class Buffers {
   bool add(AnyRecord& record, uint64_t done_at);
 
   void flush(bool forced);
+  // The buffers that hold a replay which has yet to end will never be done.
+  void lose_running_replays();
   // What CUPTI's own thread does: it leaves the open buffers alone.
   void return_full();
   void stall(uint64_t ns) { stalled_until_ = now() + ns; }
@@ -30,6 +32,8 @@ class Buffers {
     size_t size = 0;
     size_t used = 0;
     uint64_t done_at = 0;
+    uint64_t replays_done_at = 0;
+    pthread_t thread{};
   };
 
   void return_closed(bool forced);

@@ -1,0 +1,87 @@
+// The built library, when CUPTI keeps records back.
+#include "test/harness/check.h"
+#include "test/harness/load.h"
+
+namespace gpuprof::test {
+namespace {
+
+TEST(backlog_behind_a_long_kernel_is_named_and_then_arrives_whole) {
+  Load load(script("stream 1; kernel long 9s; stream 0; for 10s; kernel a 10us; sleep 5ms; end; stats"),
+            {"GPUPROF_CUDA_RESUME_SECONDS=1"});
+  const Tables during = load.await([](const Tables& now) { return now.header.state == GPUPROF_STATE_DEGRADED; });
+  CHECK_HAS(during.header.reason, "behind GPU work that has not ended");
+  CHECK(during.header.work_until_ns != 0);
+  const Tables got = load.finish();
+  CHECK_EQ(got.header.state, GPUPROF_STATE_OK);
+  CHECK_EQ(got.header.work_until_ns, 0U);
+  CHECK_EQ(got.eager("long").timing.total_ns, 9 * kSecond);
+  CHECK_EQ(got.eager("a").timing.calls + 1, load.stat("kernels"));
+}
+
+// Filling the buffers is too slow under a sanitizer.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+constexpr uint64_t kFlood = 500'000;
+
+std::string flood_behind_a_persistent_kernel() {
+  return "stream 1; kernel stays 3600s; stream 0; repeat " + std::to_string(kFlood) + "; kernel a 1ns; end;";
+}
+
+TEST(backlog_behind_a_persistent_kernel_stops_tracing_and_graphs_run_on) {
+  for (const char* version : {"26", "130001"}) {
+    Load load(script("capture old; kernel node 1us; end;" + flood_behind_a_persistent_kernel() +
+                     "await-stdin; capture new; kernel node 1us; end;"
+                     "repeat 200; kernel later 1us; replay old; replay new; end; exit 0"),
+              {std::string("STANDIN_CUPTI_VERSION=") + version});
+    load.await([](const Tables& now) { return (now.header.flags & GPUPROF_FLAG_UNOBSERVED) != 0; });
+    const Tables got = load.finish();
+    CHECK_HAS(got.header.reason, "tracing has stopped");
+    CHECK_LE(kFlood / 2, got.eager("a").timing.calls);
+    CHECK_EQ(got.header.records.seen, got.eager("a").timing.calls + 1);
+    CHECK_EQ(got.header.records.invalid, 1U);
+    CHECK_EQ(got.header.records.dropped, 0U);
+  }
+}
+
+TEST(backlog_does_not_stop_tracing_among_conditional_graphs) {
+  Load load(script("capture g; conditional 1; kernel node 1us; end; end;" + flood_behind_a_persistent_kernel() +
+                   "await-stdin; kernel later 1us; sync-stream; exit 0"));
+  load.await([](const Tables& now) { return strstr(now.header.reason, "cannot be stopped safely") != nullptr; });
+  CHECK_EQ(load.finish().eager("later").timing.calls, 1U);
+}
+#endif
+
+void check_all_replays_arrive_before_exit(const std::string& loop) {
+  const Load load(script("capture g; kernel node 2ms; end; repeat 800;" + loop + "; end; await-stdin"),
+                  {"STANDIN_CUPTI_VERSION=27"});
+  const Tables got = load.await([](const Tables& now) { return now.all_graphs().timing.calls == 800; });
+  CHECK_EQ(got.header.records.invalid, 0U);
+}
+
+TEST(cupti_12_is_not_flushed_during_replays_that_are_awaited) {
+  check_all_replays_arrive_before_exit("replay g; sync-stream");
+}
+
+TEST(cupti_12_is_not_flushed_during_replays_that_are_queued) { check_all_replays_arrive_before_exit("replay g"); }
+
+TEST(cupti_12_that_cannot_be_flushed_says_so_and_blames_no_profiler) {
+  Load load(script("capture g; kernel node 100ms; end; repeat 80; replay g; end"),
+            {"STANDIN_CUPTI_VERSION=27", "GPUPROF_CUDA_GRAPH_TRACE=graph"});
+  const Tables during = load.await([](const Tables& now) { return now.header.state == GPUPROF_STATE_DEGRADED; });
+  CHECK_HAS(during.header.reason, "while a graph runs");
+  CHECK(during.header.work_until_ns != 0);
+  const Tables got = load.finish();
+  CHECK_EQ(got.header.state, GPUPROF_STATE_OK);
+  CHECK_EQ(got.all_graphs().timing.total_ns, 8 * kSecond);
+}
+
+TEST(cupti_12_follows_replays_across_threads_streams_and_contexts) {
+  const std::string round = "capture g; kernel node 1ms; end; repeat 100; replay g; destroy-stream; end;";
+  const Tables got = Load(script("repeat 3; threads 3;" + round + "end; reset-context; end"),
+                          {"STANDIN_CUPTI_VERSION=27", "GPUPROF_CUDA_GRAPH_TRACE=graph"})
+                         .finish();
+  CHECK_EQ(got.all_graphs().timing.calls, 900U);
+  CHECK_EQ(got.header.state, GPUPROF_STATE_OK);
+}
+
+}  // namespace
+}  // namespace gpuprof::test
