@@ -21,7 +21,6 @@ constexpr Result kNotReady = 600;
 // Values of cuptiGetVersion.
 constexpr uint32_t kCupti12_0 = 18;  // NVIDIA lists 19 for it, but 12.1 still gives the number of 11.8.
 constexpr uint32_t kCupti12_4 = 22;
-constexpr uint32_t kCupti12_5 = 23;
 constexpr uint32_t kCupti12_8 = 26;
 constexpr uint32_t kCupti12_9 = 27;
 constexpr uint32_t kCupti13_0 = 130000;

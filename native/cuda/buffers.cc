@@ -6,11 +6,12 @@ namespace gpuprof::cuda {
 namespace {
 
 constexpr size_t kKiB = 1024;
+constexpr size_t kRoomySize = 2048 * kKiB;
 constexpr size_t kFullSize = 256 * kKiB;
 constexpr size_t kSmallSize = 16 * kKiB;
 constexpr size_t kFullSizeBudget = 32 * kKiB * kKiB;
 constexpr size_t kBudget = 128 * kKiB * kKiB;
-constexpr size_t kMaxSpare = 32;
+constexpr size_t kSpareBudget = 8 * kKiB * kKiB;
 // Well within the budget, since CUPTI grows all the same when it is refused buffers.
 constexpr size_t kLargestBacklog = kBudget / 2;
 // In good order a thread has a buffer that waits for its last records, and the one that it fills.
@@ -23,9 +24,12 @@ Buffers::~Buffers() {
   for (uint8_t* data : spare_) free(data);
 }
 
+size_t Buffers::usual_size() const { return policy_.should_not_fill ? kRoomySize : kFullSize; }
+
 size_t Buffers::next_size() const {
   if (lent_bytes_ >= kBudget && policy_.may_refuse) return 0;
-  return policy_.per_thread && !unflushed_ && lent_bytes_ < kFullSizeBudget ? kFullSize : kSmallSize;
+  if (!policy_.per_thread || lent_bytes_ >= kFullSizeBudget) return kSmallSize;
+  return unflushed_ ? kFullSize : usual_size();
 }
 
 void Buffers::set_unflushed(bool unflushed) {
@@ -37,7 +41,7 @@ Buffers::Buffer Buffers::lend(uint64_t now) {
   const std::lock_guard<std::mutex> lock(mutex_);
   traffic_++;
   Buffer buffer{nullptr, next_size()};
-  if (buffer.size == kFullSize && !spare_.empty()) {
+  if (buffer.size == usual_size() && !spare_.empty()) {
     buffer.data = spare_.back();
     spare_.pop_back();
   } else if (buffer.size != 0) {
@@ -63,7 +67,7 @@ void Buffers::take_back(uint8_t* data) {
   unreturned_.erase(found->second.thread);
   lent_.erase(found);
   lent_bytes_ -= size;
-  if (size == kFullSize && spare_.size() < kMaxSpare) {
+  if (size == usual_size() && spare_.size() * size < kSpareBudget) {
     spare_.push_back(data);
   } else {
     free(data);

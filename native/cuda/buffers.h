@@ -24,6 +24,8 @@ class Buffers {
     bool per_thread = true;
     // Before 12.9, CUPTI could crash when refused a buffer.
     bool may_refuse = true;
+    // A buffer that fills sets off a pass like a flush's, at a moment that we cannot choose.
+    bool should_not_fill = false;
   };
 
   // CUPTI returns a thread's buffers in order, so one record whose work has not ended keeps all later ones back.
@@ -60,6 +62,7 @@ class Buffers {
     uint64_t last_at = 0;
   };
 
+  size_t usual_size() const;
   size_t next_size() const;
 
   mutable std::mutex mutex_;

@@ -53,10 +53,11 @@ std::string Tracer::attach() {
 
   graphs_ = graph_settings(vendor_);
   const bool whole_graphs = graphs_.mode != GPUPROF_GRAPH_NODE;
-  flush_can_lose_replay_ = whole_graphs && vendor_.version >= kCupti12_5 && vendor_.version < kCupti13_0;
+  flush_can_lose_replay_ = whole_graphs && vendor_.version < kCupti13_0;
   graph_watch_.set_tracing({whole_graphs, graphs_.sampled_share, nullptr, flush_can_lose_replay_});
   flushed_at_ = heard_at_ = now_ns();
-  const Buffers::Policy policy = vendor_.arrange_buffers();
+  Buffers::Policy policy = vendor_.arrange_buffers();
+  policy.should_not_fill = flush_can_lose_replay_;
   per_thread_buffers_ = policy.per_thread;
   buffers_.set_policy(policy);
   if (problem = enable_records(whole_graphs); !problem.empty()) return problem;
@@ -185,7 +186,7 @@ void Tracer::drain() {
   if (taken_over_at_ == 0) flush(kForcedFlush);
 }
 
-// If a replay ends during a flush, some releases never finish its record.
+// CUPTI 12 may never finish the record of a replay that runs during a flush.
 bool Tracer::flush_if_safe() {
   if (!flush_can_lose_replay_) {
     flush(0);
@@ -278,8 +279,9 @@ std::string Tracer::impairment() const {
            "; another profiler may have shut it down";
   }
   if (stopped_at_ != 0) {
-    return "tracing has stopped for good, because CUPTI kept ever more records back behind GPU work that did not "
-           "end, such as a persistent kernel; that work and all later work is missing; use --trace light";
+    return std::string("tracing has stopped for good, because CUPTI kept ever more records back behind ") +
+           (flush_can_lose_replay_ ? "a replay that it lost, which CUPTI 13 does not do, or behind " : "") +
+           "a kernel that did not end; that work and all later work is missing; use --trace light";
   }
   if (taken_over_at_ != 0) {
     return "another profiler has taken CUPTI's records, so kernels are missing; gpuprof takes them back after " +

@@ -24,6 +24,20 @@ TEST(buffers_stop_at_their_budget_unless_refusing_one_could_crash_cupti) {
   }
 }
 
+TEST(buffers_that_should_not_fill_are_larger_only_while_flushes_collect_them) {
+  cuda::Buffers plain;
+  cuda::Buffers roomy;
+  roomy.set_policy({true, true, true});
+  const auto size_lent_by = [](cuda::Buffers& buffers) {
+    const cuda::Buffers::Buffer buffer = buffers.lend();
+    buffers.take_back(buffer.data);
+    return buffer.size;
+  };
+  CHECK_EQ(size_lent_by(roomy), 8 * size_lent_by(plain));
+  roomy.set_unflushed(true);
+  CHECK_EQ(size_lent_by(roomy), size_lent_by(plain));
+}
+
 using Backlog = cuda::Buffers::Backlog;
 
 TEST(buffers_that_one_thread_borrows_and_never_returns_are_a_backlog) {
