@@ -5,7 +5,7 @@ LIGHT_LIBRARY := $(BUILD)/native/libgpuprof_light.so
 ROCM_LIBRARY := $(BUILD)/native/libgpuprof_rocm.so
 CORE := $(call objects,native/core/*.cc)
 CUDA := $(call objects,native/cuda/*.cc)
-CUDA_PARTS := $(filter-out %/entry.o %/tracer.o,$(CUDA))
+CUDA_PARTS := $(filter-out %/entry.o %/tracer.o %/tracer_flushes.o,$(CUDA))
 LIGHT := $(call objects,native/light/*.cc)
 TESTS := $(call objects,native/test/*.cc native/test/harness/*.cc)
 

@@ -14,9 +14,9 @@
 
 namespace gpuprof::cuda {
 
-// Attaches CUPTI to the process and feeds its session. There is one, and it is never
-// destroyed or detached: CUPTI may call it until the process is gone, and
-// cuptiFinalize crashes a workload that goes on.
+// Attaches CUPTI to the process and feeds its session (tracer.cc), and asks CUPTI for its records from a thread of
+// its own (tracer_flushes.cc). There is one, and it is never destroyed or detached: CUPTI may call it until the
+// process is gone, and cuptiFinalize crashes a workload that goes on.
 class Tracer {
  public:
   struct EntryPoints {
@@ -37,6 +37,9 @@ class Tracer {
   void on_buffer_complete(uint8_t* buffer, size_t used);
 
  private:
+  static constexpr Activity kEagerWork[] = {kKernels, kCopies, kPeerCopies, kMemsets};
+  static constexpr uint64_t kOverdue = kSecond;
+
   std::string attach();
   std::string enable_records(bool whole_graphs);
   void on_wait(gpuprof_wait_kind kind, const CallbackData& call);
@@ -44,7 +47,9 @@ class Tracer {
   bool flush_if_safe();
   void flush(uint32_t flags);
   void check_for_delay(bool flushed);
-  void stop_tracing();
+  void end_backlog();
+  bool stop_tracing();
+  bool all_work_ends();
   void drain();
   void count_losses();
   void check_for_takeover(uint64_t now, bool last);
@@ -68,6 +73,7 @@ class Tracer {
   bool flush_can_lose_replay_ = false;
   std::atomic<uint64_t> buffers_returned_{0};
   std::atomic<uint64_t> buffers_with_kernels_{0};
+  std::atomic<uint64_t> unfinished_work_{0};
 
   // Written by the flusher and read by the session's thread.
   Stall flushing_;
@@ -76,6 +82,7 @@ class Tracer {
   std::atomic<Buffers::Backlog> backlog_{Buffers::Backlog::kNone};
   std::atomic<uint64_t> unheard_for_{0};  // With neither a flush nor a buffer.
   std::atomic<uint64_t> stopped_at_{0};
+  std::atomic<bool> cannot_stop_{false};
   std::atomic<uint64_t> taken_over_at_{0};
   std::atomic<bool> was_taken_over_{false};
   std::atomic<bool> clock_unsteady_{false};

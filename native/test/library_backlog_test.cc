@@ -21,32 +21,55 @@ TEST(backlog_behind_a_long_kernel_is_named_and_then_arrives_whole) {
 // Filling the buffers is too slow under a sanitizer.
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 constexpr uint64_t kFlood = 500'000;
+constexpr const char* kPersistentKernel = "stream 1; kernel stays 3600s; stream 0;";
 
-std::string flood_behind_a_persistent_kernel() {
-  return "stream 1; kernel stays 3600s; stream 0; repeat " + std::to_string(kFlood) + "; kernel a 1ns; end;";
+// Fills the buffers behind some work. After `await-stdin` it goes on with old and new graphs.
+Lines flood_behind(const std::string& work) {
+  return script("capture old; kernel node 1us; end;" + work + "repeat " + std::to_string(kFlood) +
+                "; kernel a 1ns; end; await-stdin; capture new; kernel node 1us; end;"
+                "repeat 200; kernel later 1us; replay old; replay new; end; sync-stream; exit 0");
 }
 
-TEST(backlog_behind_a_persistent_kernel_stops_tracing_and_graphs_run_on) {
-  for (const char* version : {"26", "130001"}) {
-    Load load(script("capture old; kernel node 1us; end;" + flood_behind_a_persistent_kernel() +
-                     "await-stdin; capture new; kernel node 1us; end;"
-                     "repeat 200; kernel later 1us; replay old; replay new; end; exit 0"),
-              {std::string("STANDIN_CUPTI_VERSION=") + version});
-    load.await([](const Tables& now) { return (now.header.flags & GPUPROF_FLAG_UNOBSERVED) != 0; });
-    const Tables got = load.finish();
-    CHECK_HAS(got.header.reason, "tracing has stopped");
-    CHECK_LE(kFlood / 2, got.eager("a").timing.calls);
-    CHECK_EQ(got.header.records.seen, got.eager("a").timing.calls + 1);
-    CHECK_EQ(got.header.records.invalid, 1U);
-    CHECK_EQ(got.header.records.dropped, 0U);
-  }
+void check_tracing_stops(const std::string& work, const std::string& version) {
+  Load load(flood_behind(work), {"STANDIN_CUPTI_VERSION=" + version});
+  load.await([](const Tables& now) { return (now.header.flags & GPUPROF_FLAG_UNOBSERVED) != 0; });
+  const Tables got = load.finish();
+  CHECK_HAS(got.header.reason, "tracing has stopped");
+  CHECK_LE(kFlood / 2, got.eager("a").timing.calls);
+  CHECK_EQ(got.header.records.seen, got.eager("a").timing.calls + 1);
+  CHECK_EQ(got.header.records.invalid, 1U);
+  CHECK_EQ(got.header.records.dropped, 0U);
 }
+
+void check_tracing_goes_on(const std::string& work, const std::string& version) {
+  Load load(flood_behind(work), {"STANDIN_CUPTI_VERSION=" + version});
+  load.await([](const Tables& now) {
+    return strstr(now.header.reason, "cannot be stopped safely") != nullptr && now.eager("a").timing.calls != 0;
+  });
+  const Tables got = load.finish();
+  CHECK_HAS(got.header.reason, "cannot be stopped safely");
+  CHECK_EQ(got.eager("later").timing.calls, 200U);
+}
+
+TEST(backlog_behind_a_persistent_kernel_stops_tracing) { check_tracing_stops(kPersistentKernel, "130001"); }
+
+TEST(backlog_behind_a_lost_replay_stops_tracing) { check_tracing_stops("spoil unfinished; replay old;", "26"); }
 
 TEST(backlog_does_not_stop_tracing_among_conditional_graphs) {
-  Load load(script("capture g; conditional 1; kernel node 1us; end; end;" + flood_behind_a_persistent_kernel() +
-                   "await-stdin; kernel later 1us; sync-stream; exit 0"));
-  load.await([](const Tables& now) { return strstr(now.header.reason, "cannot be stopped safely") != nullptr; });
-  CHECK_EQ(load.finish().eager("later").timing.calls, 1U);
+  check_tracing_goes_on(std::string("capture g; conditional 1; kernel node 1us; end; end;") + kPersistentKernel,
+                        "130001");
+}
+
+TEST(backlog_does_not_stop_a_cupti_that_would_wait_for_a_persistent_kernel) {
+  check_tracing_goes_on(kPersistentKernel, "26");
+}
+
+TEST(backlog_does_not_stop_a_cupti_that_would_wait_for_another_threads_kernel) {
+  check_tracing_goes_on("threads 1; kernel stays 3600s; end; spoil unfinished; replay old;", "26");
+}
+
+TEST(backlog_does_not_stop_a_cupti_that_would_wait_for_a_persistent_graph) {
+  check_tracing_goes_on("capture g; kernel stays 3600s; end; stream 1; replay g; stream 0;", "26");
 }
 #endif
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measures what each libcupti that it is given leaks for a launch, with no gpuprof. The default is PyTorch's.
+# Measures how each libcupti that it is given grows in memory and CPU, with no gpuprof. The default is PyTorch's.
 set -euo pipefail
 here=$(dirname "$0")
 # shellcheck source=testbed/gpu/toolkit.sh

@@ -9,7 +9,8 @@ from harness.profiled import Profiled
 
 MIB = 2**20
 LARGEST_GROWTH, MOST_CORES = 4 * MIB, 0.02
-REPLAY_SECONDS, LONG_KERNEL_SECONDS, STOPPED_SECONDS = 20, 8, 15
+REPLAY_SECONDS, LONG_KERNEL_SECONDS, QUEUED_SECONDS, AFTER_SECONDS = 20, 8, 65, 15
+GAVE_UP = "kept ever more records back"
 
 
 def start(trial: Trial, seconds_beside: int) -> tuple[Profiled, int]:
@@ -58,22 +59,52 @@ def use(run: Profiled, workload: int) -> tuple[float, int, float]:
     return memory, gpu_memory(workload)[1], cpu_seconds(workload) - cpu_seconds(workload, thread=workload)
 
 
-@check(seconds=120)
-def persistent_kernel(trial: Trial) -> None:
-    """Behind a kernel that never ends, tracing stops, the records arrive, and the workload grows no further."""
-    run, workload = start(trial, 120)
-    await_reason(trial, run, "tracing has stopped")
-    time.sleep(2)
+def expect_no_growth(trial: Trial, run: Profiled, workload: int) -> None:
     before = use(run, workload)
-    time.sleep(STOPPED_SECONDS)
+    time.sleep(AFTER_SECONDS)
     memory, on_gpu, cpu = (late - early for early, late in zip(before, use(run, workload), strict=True))
     trial.expect(
         max(memory, on_gpu) <= LARGEST_GROWTH,
-        f"then {memory / MIB:+.1f} MiB on the host and {on_gpu / MIB:+.0f} on the GPU in {STOPPED_SECONDS} s",
+        f"then {memory / MIB:+.1f} MiB on the host and {on_gpu / MIB:+.0f} on the GPU in {AFTER_SECONDS} s",
     )
-    trial.expect(cpu / STOPPED_SECONDS <= MOST_CORES, f"its other threads use {cpu / STOPPED_SECONDS:.1%} of a core")
+    trial.expect(cpu / AFTER_SECONDS <= MOST_CORES, f"its other threads use {cpu / AFTER_SECONDS:.1%} of a core")
+
+
+def has_cupti_12(document: Document) -> bool:
+    versions = (resource["attributes"].get("tracer.version", "") for resource in document.body["resources"])
+    return any(version.startswith("12.") for version in versions)
+
+
+@check(seconds=100)
+def persistent_kernel(trial: Trial) -> None:
+    """Behind a kernel that never ends, the records arrive and the workload runs on. CUPTI 13 stops growing."""
+    run, workload = start(trial, 120)
+    await_reason(trial, run, GAVE_UP)
+    time.sleep(2)
+    if has_cupti_12(then := next(run.readings(0))):
+        time.sleep(AFTER_SECONDS)
+        trial.expect("cannot be stopped" in then.source()["reason"], then.describe_source())
+        expected = "cuda_records"
+    else:
+        expect_no_growth(trial, run, workload)
+        expected = "cuda_device_unobserved_nanoseconds"
     report, done = run.report(), run.figures("done")
+    trial.expect(report.total(expected) > then.total(expected), f"{expected} goes on rising")
     launches = sum_usage(report.exact_kernels(), "eager_increment").calls
-    trial.expect(0 < launches < done["launches"], f"{launches} of {done['launches']} launches counted")
-    trial.expect(report.total("cuda_device_unobserved_nanoseconds") >= STOPPED_SECONDS * 1e9, "the rest is unobserved")
-    trial.note(report.describe_records())
+    trial.expect(launches > 0, f"{launches} of {done['launches']} launches counted; {report.describe_records()}")
+
+
+@check(seconds=120)
+def queued_replays(trial: Trial) -> None:
+    """Deep queues of replays are all counted, or else CUPTI 12 has lost one, which ends tracing and is reported."""
+    run = trial.profile(trial.stage.program("graph_soak"), "--cuda-graph-trace", "graph")
+    workload, end = run.figures("ready")["pid"], time.monotonic() + QUEUED_SECONDS
+    run.read_until("its time", lambda now: GAVE_UP in now.source()["reason"] or time.monotonic() > end, 1)
+    time.sleep(2)
+    if stopped := "tracing has stopped" in next(run.readings(0)).source()["reason"]:
+        expect_no_growth(trial, run, workload)
+    report, replays = run.report(), run.figures("done")["replays"]
+    trial.expect(
+        has_cupti_12(report) if stopped else report.replays() == replays and report.source()["state"] == "ok",
+        f"{report.replays()} of {replays} replays counted; {report.describe_source()}",
+    )

@@ -13,6 +13,7 @@ namespace standin::cupti {
 namespace {
 
 constexpr uint64_t kWorkerInterval = 100 * kMillisecond;
+constexpr uint64_t kLongestHarmlessWait = 5'000 * kMillisecond;
 
 thread_local Spoil spoil = Spoil::kNothing;
 thread_local uint64_t to_drop = 0;
@@ -29,6 +30,8 @@ Span spoiled(Span span, Spoil how) {
       return {span.start, span.end + kHour};
     case Spoil::kAncient:
       return {span.start - kHour, span.end};
+    case Spoil::kUnfinished:
+      return {0, 0};
     default:
       return span;
   }
@@ -86,6 +89,10 @@ bool Tracer::set_kind(cuda::Activity kind, bool on) {
   if (kind >= 64) return false;
   const std::lock_guard<std::mutex> lock(switching_);
   if (has(kinds_, kind) == on) return true;
+  if (kind == cuda::kKernels && !on && version() < cuda::kCupti13_0Update1 &&
+      work_until_ > now() + kLongestHarmlessWait) {
+    crash("kernel tracing was turned off while long work ran");
+  }
   if (kind == cuda::kWholeGraphs) {
     if (instantiating_ != 0) crash("whole-graph tracing was switched while a graph was being instantiated");
     switches_++;
@@ -165,11 +172,14 @@ void Tracer::record_work(uint64_t kinds, const Work& work, Origin origin, Span s
 
 void Tracer::emit(AnyRecord& record, Origin origin, Span span) {
   const uint64_t step = clock_step();
-  stamp(record, origin, spoiled({span.start + step, span.end + step}, std::exchange(spoil, Spoil::kNothing)));
+  const Spoil how = std::exchange(spoil, Spoil::kNothing);
+  stamp(record, origin, spoiled({span.start + step, span.end + step}, how));
+  for (uint64_t known = work_until_; known < span.end && !work_until_.compare_exchange_weak(known, span.end);) {
+  }
   if (to_drop != 0) {
     to_drop--;
     dropped_++;
-  } else if (!buffers_.add(record, span.end)) {
+  } else if (!buffers_.add(record, how == Spoil::kUnfinished ? UINT64_MAX : span.end)) {
     if (version() < cuda::kCupti12_9) crash("a buffer was refused");
     dropped_++;
   }

@@ -43,6 +43,7 @@ class Tracer final : public Tool {
   std::atomic<uint64_t> traced_originals_{0};
   Buffers buffers_;
   std::atomic<size_t> dropped_{0};
+  std::atomic<uint64_t> work_until_{0};
 
   std::atomic<cuda::Callback> subscriber_{nullptr};
   std::atomic<void*> subscriber_data_{nullptr};

@@ -18,7 +18,7 @@ struct Placed {
   bool conditional;  // It is in the body of a conditional node.
 };
 
-enum class Spoil : uint8_t { kNothing, kZero, kBackwards, kFuture, kAncient };
+enum class Spoil : uint8_t { kNothing, kZero, kBackwards, kFuture, kAncient, kUnfinished };
 
 class Tool {
  public:

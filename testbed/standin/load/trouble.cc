@@ -30,7 +30,7 @@ Action on_tool(Act act) {
 }
 
 Action spoil(Words& words, const Block&) {
-  const auto how = static_cast<Spoil>(1 + words.choice({"zero", "backwards", "future", "ancient"}));
+  const auto how = static_cast<Spoil>(1 + words.choice({"zero", "backwards", "future", "ancient", "unfinished"}));
   return on_tool([how](Tool& tool) { tool.spoil_next(how); });
 }
 

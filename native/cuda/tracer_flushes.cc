@@ -1,0 +1,166 @@
+#include <unistd.h>
+
+#include <utility>
+
+#include "cuda/devices.h"
+#include "cuda/tracer.h"
+
+namespace gpuprof::cuda {
+namespace {
+
+// Kernels that are still running get this long to finish before a forced flush.
+constexpr uint64_t kGrace = 250 * kMillisecond;
+// Capturing a graph also launches without leaving records, but not for this long.
+constexpr uint64_t kTicksToSuspectTakeover = 25;
+constexpr uint64_t kTicksToSuspectTakeoverAtExit = 3;
+// How long a tick looks for a moment between two replays.
+constexpr uint64_t kPatienceForReplays = 100 * kMillisecond;
+
+}  // namespace
+
+void Tracer::tick(bool last) {
+  // The first tick comes while cuInit is still running. A short program may be over before the second.
+  for (int tries = 0; !devices_identified_ && tries < 40; tries++) {
+    devices_identified_ = identify_devices(vendor_, session_.profile());
+    if (devices_identified_ || last) break;
+    usleep(5000);
+  }
+  if ((!devices_identified_ && !last) || stopped_at_ != 0) return;
+  // Even under suspicion of a takeover, since a record that arrives is what clears it.
+  const bool flushed = flush_if_safe();
+  if (last) drain();
+  check_for_delay(flushed || last);
+  // During a takeover the kinds that are on are the other profiler's.
+  if (backlog_ == Buffers::Backlog::kTooMuch && taken_over_at_ == 0 && !last) end_backlog();
+  if (taken_over_at_ == 0) count_losses();
+  // Also when no records come, so that a changed clock is known before it has misled.
+  const ClockReading reading = read_clocks(vendor_);
+  {
+    Profile::Batch batch(session_.profile());
+    if (const uint64_t nodes = batch.graphs().original_nodes(); nodes != original_nodes_) {
+      graph_watch_.pause(true);
+      original_nodes_ = nodes;
+      // Another profiler may have turned whole-graph tracing off, and CUPTI leaks until it is on again.
+      graph_watch_.trace_whole_from_next_launch();
+    }
+    clock_.synchronise(reading);
+    clock_unsteady_ = clock_.unsteady();
+  }
+  if (per_thread_buffers_ && (flushed || last)) check_for_takeover(reading.after, last);
+  if (last) return;
+  const uint64_t unobserved_since = std::max(stopped_at_, taken_over_at_);
+  Profile::Batch(session_.profile()).set_unobserved_since(unobserved_since);
+  graph_watch_.pause(unobserved_since != 0 || original_nodes_ != 0 || backlog_ != Buffers::Backlog::kNone);
+  session_.publish_soon();
+}
+
+void Tracer::drain() {
+  for (const uint64_t limit = now_ns() + kGrace; buffers_.lent() != 0 && now_ns() < limit; flush_if_safe()) {
+    usleep(2000);
+  }
+  // A forced flush spoils the records of running kernels, and CUPTI then grows with every launch that it traces.
+  // So it is the last resort, and only for our own.
+  if (taken_over_at_ == 0) flush(kForcedFlush);
+}
+
+// CUPTI 12 may never finish the record of a replay that runs during a flush.
+bool Tracer::flush_if_safe() {
+  if (!flush_can_lose_replay_) {
+    flush(0);
+    return true;
+  }
+  for (const uint64_t limit = now_ns() + kPatienceForReplays; now_ns() < limit; usleep(1000)) {
+    if (graph_watch_.has_running_replay()) continue;
+    const GraphGate::Stay stay(graph_watch_.gate(), graph_watch_.gate().try_enter_alone());
+    if (!stay.alone() || graph_watch_.has_running_replay()) continue;
+    flush(0);
+    return true;
+  }
+  return false;
+}
+
+void Tracer::flush(uint32_t flags) {
+  flushing_.begin();
+  flush_result_ = vendor_.cuptiActivityFlushAll(flags);
+  flushing_.end();
+}
+
+void Tracer::check_for_delay(bool flushed) {
+  const uint64_t now = now_ns();
+  const uint64_t returned = buffers_returned_;
+  if (flushed) flushed_at_ = now;
+  if (std::exchange(buffers_when_heard_, returned) != returned || flushed) heard_at_ = now;
+  buffers_.set_unflushed(now > flushed_at_ + kOverdue);
+  unheard_for_ = now - heard_at_;
+  backlog_ = buffers_.backlog(now);
+}
+
+// The records are taken by force. CUPTI goes on growing behind the unfinished one unless tracing stops.
+void Tracer::end_backlog() {
+  if (!cannot_stop_ && !stop_tracing()) cannot_stop_ = true;
+  drain();
+}
+
+bool Tracer::stop_tracing() {
+  const GraphGate::Stay stay(graph_watch_.gate(), graph_watch_.gate().enter_alone());
+  // Turning kernel tracing off among conditional graphs can crash the workload.
+  if (!stay.alone() || graph_watch_.has_seen_conditionals()) return false;
+  // Older releases wait there for all GPU work, and block the workload's launches meanwhile.
+  if (vendor_.version < kCupti13_0Update1 && !all_work_ends()) return false;
+  graph_watch_.pause(true);
+  for (const Activity kind : kEagerWork) vendor_.cuptiActivityDisable(kind);
+  graph_watch_.stop_tracing();
+  stopped_at_ = now_ns();
+  return true;
+}
+
+// A forced flush shows what still runs, as records without times. It shows that only once.
+bool Tracer::all_work_ends() {
+  usleep(kGrace / kMicrosecond);
+  if (graph_watch_.has_running_replay()) return false;
+  const uint64_t before = unfinished_work_;
+  flush(kForcedFlush);
+  return flush_result_ == kSuccess && unfinished_work_ == before;
+}
+
+void Tracer::count_losses() {
+  size_t dropped = 0;
+  if (vendor_.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped) != kSuccess) drops_unknown_ = true;
+  Profile::Batch(session_.profile()).records().dropped += dropped + graph_watch_.take_lost();
+}
+
+void Tracer::check_for_takeover(uint64_t now, bool last) {
+  const uint64_t eager = eager_launches_.load(std::memory_order_relaxed);
+  no_buffers_.observe(eager + graph_watch_.launches_seen(), buffers_.traffic());
+  // A build shows that launches were captured. Some engines launch kernels in no other way.
+  // Requests behind a backlog show that CUPTI still records for us.
+  const uint64_t requests = backlog_ != Buffers::Backlog::kNone ? buffers_.traffic() : 0;
+  no_kernels_.observe(eager, buffers_with_kernels_ + graph_watch_.builds_seen() + requests);
+  const uint64_t unrecorded = std::max(no_buffers_.unrecorded_ticks(), no_kernels_.unrecorded_ticks());
+  if (last) {
+    if (unrecorded >= kTicksToSuspectTakeoverAtExit) was_taken_over_ = true;
+    taken_over_at_ = 0;
+    return;
+  }
+  if (unrecorded < kTicksToSuspectTakeover) {
+    taken_over_at_ = 0;  // If there was a suspicion, the launches were those of a long capture.
+  } else if (taken_over_at_ == 0) {
+    taken_over_at_ = now;
+  } else if (now >= taken_over_at_ + takeover_hold_ && flush_result_ == kSuccess) {
+    resume();
+  }
+}
+
+// The other profiler may have shut CUPTI down, and with it the callbacks that guard
+// instantiation. So whole-graph tracing is left for one of those to turn back on.
+void Tracer::resume() {
+  was_taken_over_ = true;
+  buffers_.write_off();
+  graph_watch_.trace_whole_from_next_launch();
+  enable_records(false);
+  no_buffers_.reset();
+  no_kernels_.reset();
+  taken_over_at_ = 0;
+}
+
+}  // namespace gpuprof::cuda
