@@ -19,8 +19,12 @@ void Profile::count_unobserved(Span since_last_snapshot) {
 
 void Profile::snapshot(uint64_t now, bool last, Snapshot& into) {
   const Batch hold(*this);
-  graphs_.settle(now, last);
-  time_.retire(now, last);
+  if (held_up_ && !last) {
+    time_.merge();
+  } else {
+    graphs_.settle(now, last);
+    time_.retire(now, last);
+  }
   counters_.close_slices();
   const HostWaits::Reading waits = waits_.collect(now, wait_slices_);
   into.header.waits = waits.totals;

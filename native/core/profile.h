@@ -42,6 +42,8 @@ class Profile {
     GraphLedger& graphs() { return profile_.graphs_; }
     // Time from here on is not idle time, since no records are expected for it. 0 ends that.
     void set_unobserved_since(uint64_t time) { profile_.unobserved_since_ = time; }
+    // While records are held up, nothing that they will need is forgotten for its age.
+    void set_held_up(bool held_up) { profile_.held_up_ = held_up; }
 
     void add_kernel(NameId name, uint32_t device, Span span) {
       const Row row = counters_.kernel_row(name, device);
@@ -91,6 +93,7 @@ class Profile {
   std::vector<GraphEvent> taken_events_;
   std::vector<gpuprof_slice> wait_slices_;
   uint64_t unobserved_since_ = 0;
+  bool held_up_ = false;
 };
 
 }  // namespace gpuprof

@@ -87,15 +87,13 @@ uint64_t Buffers::traffic() const {
 Buffers::Backlog Buffers::backlog(uint64_t now) const {
   const std::lock_guard<std::mutex> lock(mutex_);
   const bool too_large = lent_bytes_ >= kLargestBacklog;
-  Backlog worst = Backlog::kNone;
   for (const auto& [thread, requests] : unreturned_) {
     // Buffers that went to another profiler never come back either, but then the requests end too.
     const uint64_t until = too_large ? now : requests.last_at;
     if (requests.count < kRequestsOfABacklog || until < requests.first_at + kShortestBacklog) continue;
-    if (too_large || until >= requests.first_at + kLongestBacklog) return Backlog::kTooMuch;
-    worst = Backlog::kBearable;
+    return too_large ? Backlog::kTooMuch : Backlog::kBearable;
   }
-  return worst;
+  return Backlog::kNone;
 }
 
 void Buffers::write_off() {

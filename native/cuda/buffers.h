@@ -30,7 +30,6 @@ class Buffers {
 
   // CUPTI returns a thread's buffers in order, so one record whose work has not ended keeps all later ones back.
   enum class Backlog : uint8_t { kNone, kBearable, kTooMuch };
-  static constexpr uint64_t kLongestBacklog = 45 * kSecond;
 
   ~Buffers();
 

@@ -75,7 +75,7 @@ void GraphWatch::end_launch(const CallbackData& call, InProgress& launch) {
     if (sampled && !succeeded) drop_copies(launch.exec);
     note_launch(launch, succeeded, sampled);
     if (succeeded && tracing_.follows_replays && !stopped_ && !is_capturing(launch.stream.handle)) {
-      if (Shared ended = twins_.mark(launch.stream.handle)) running_.add(call.context, launch.stream, std::move(ended));
+      running_.add(call.context, launch.stream, twins_.mark(launch.stream.handle));
     }
   }
   // Here rather than before a launch, so that the GPU has work meanwhile.

@@ -25,7 +25,7 @@ class GraphWatch {
     bool whole = false;  // Otherwise every node is traced, and only the gate has work to do.
     double sampled_share = 0;
     const Marking* marking = nullptr;  // Set where there is no CUPTI.
-    bool follows_replays = false;      // Otherwise `has_running_replay` is always false.
+    bool follows_replays = false;      // Otherwise `running` knows of none.
   };
   // What a call keeps from its entry to its exit.
   struct InProgress;
@@ -47,10 +47,10 @@ class GraphWatch {
   void leave(Call meaning, const CallbackData& call, InProgress& state);
 
   GraphGate& gate() { return gate_; }
+  RunningReplays& running() { return running_; }
 
   uint64_t launches_seen() const { return launches_.load(std::memory_order_relaxed); }
   uint64_t builds_seen() const { return builds_.load(std::memory_order_relaxed); }
-  bool has_running_replay() { return running_.any(); }
   bool has_seen_conditionals() const { return conditionals_; }
   uint64_t take_lost() { return lost_.exchange(0); }
 

@@ -109,24 +109,26 @@ void Tracer::on_wait(gpuprof_wait_kind kind, const CallbackData& call) {
 }
 
 void Tracer::on_buffer_complete(uint8_t* buffer, size_t used) {
-  if (used != 0) {
+  if (used != 0 && given_up_at_ == 0) {
     const ClockReading reading = read_clocks(vendor_);
     Profile::Batch batch(session_.profile());
     clock_.synchronise(reading);
     RecordFolder folder(batch, clock_, graphs_.mode == GPUPROF_GRAPH_NODE);
     bool kernels = false;
+    bool replays = false;
     for (Record* record = nullptr; vendor_.cuptiActivityGetNextRecord(buffer, used, &record) == kSuccess;) {
       if (record->kind == kCopies && probe_reader::take_copy(reinterpret_cast<CopyRecord*>(record)->call)) continue;
       kernels |= record->kind == kKernels;
+      replays |= record->kind == kWholeGraphs;
       const uint64_t invalid = batch.records().invalid;
       folder.fold(*record);
       const bool may_be_lost = flush_can_lose_replay_ && record->kind == kWholeGraphs;
       if (batch.records().invalid != invalid && !may_be_lost) unfinished_work_++;
     }
     if (kernels) buffers_with_kernels_++;
+    if (replays) buffers_with_replays_++;
   }
   buffers_.take_back(buffer);
-  buffers_returned_++;
 }
 
 std::string Tracer::impairment() const {
@@ -135,21 +137,17 @@ std::string Tracer::impairment() const {
     return "CUPTI's flush fails with error " + std::to_string(flush_result_) +
            "; another profiler may have shut it down";
   }
-  const std::string unfinished = flush_can_lose_replay_
-                                     ? "a kernel that did not end, or a replay that it lost, as CUPTI 12 can"
-                                     : "a kernel that did not end";
-  if (stopped_at_ != 0) {
-    return "tracing has stopped for good, because CUPTI kept ever more records back behind " + unfinished +
-           "; that work and all later work is missing; use --trace light";
+  if (given_up_at_ != 0) {
+    return std::string("recording has ended for good, because CUPTI kept ever more records back behind ") +
+           (flush_can_lose_replay_ ? "a replay that it lost, as CUPTI 12 can, or behind " : "") +
+           "a kernel that did not end; that work and all later work is missing; " +
+           (stopped_ ? "use --trace light"
+                     : "CUPTI cannot be stopped safely, and takes ever more of the workload's CPU and memory; "
+                       "restart with --trace light");
   }
   if (taken_over_at_ != 0) {
     return "another profiler has taken CUPTI's records, so kernels are missing; gpuprof takes them back after " +
            std::to_string(takeover_hold_ / kSecond) + " s; use --trace off to leave them to it";
-  }
-  if (cannot_stop_) {
-    return "CUPTI kept ever more records back behind " + unfinished +
-           "; that work's time is missing, and tracing cannot be stopped safely, so CUPTI now takes ever more of the "
-           "workload's CPU and memory; restart with --trace light";
   }
   if (backlog_ != Buffers::Backlog::kNone) {
     return "CUPTI keeps records back behind GPU work that has not ended, so recent kernels are missing";
@@ -175,7 +173,7 @@ std::string Tracer::impairment() const {
 void Tracer::describe(gpuprof_header& header) const {
   const std::string reason = unavailable_.empty() ? impairment() : unavailable_;
   Session::set_state(header, !unavailable_.empty(), reason);
-  Session::set_held_up(header, flushing_.stuck() || backlog_ != Buffers::Backlog::kNone || unheard_for_ > kOverdue);
+  Session::set_held_up(header, flushing_.stuck() || records_are_delayed());
   header.graph_mode = graphs_.mode;
   header.leaked_bytes = CuptiLeak::bytes();
   if (drops_unknown_) header.flags |= GPUPROF_FLAG_DROPS_UNKNOWN;

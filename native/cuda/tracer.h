@@ -47,9 +47,10 @@ class Tracer {
   bool flush_if_safe();
   void flush(uint32_t flags);
   void check_for_delay(bool flushed);
-  void end_backlog();
-  bool stop_tracing();
-  bool all_work_ends();
+  bool records_are_delayed() const { return backlog_ != Buffers::Backlog::kNone || unheard_for_ > kOverdue; }
+  void give_up();
+  bool can_stop_safely();
+  bool all_work_has_ended();
   void drain();
   void count_losses();
   void check_for_takeover(uint64_t now, bool last);
@@ -71,8 +72,8 @@ class Tracer {
   std::string unavailable_;
   bool per_thread_buffers_ = false;
   bool flush_can_lose_replay_ = false;
-  std::atomic<uint64_t> buffers_returned_{0};
   std::atomic<uint64_t> buffers_with_kernels_{0};
+  std::atomic<uint64_t> buffers_with_replays_{0};
   std::atomic<uint64_t> unfinished_work_{0};
 
   // Written by the flusher and read by the session's thread.
@@ -80,9 +81,9 @@ class Tracer {
   std::atomic<Result> flush_result_{kSuccess};
   std::atomic<bool> drops_unknown_{false};
   std::atomic<Buffers::Backlog> backlog_{Buffers::Backlog::kNone};
-  std::atomic<uint64_t> unheard_for_{0};  // With neither a flush nor a buffer.
-  std::atomic<uint64_t> stopped_at_{0};
-  std::atomic<bool> cannot_stop_{false};
+  std::atomic<uint64_t> unheard_for_{0};  // With neither a flush nor a replay's record.
+  std::atomic<uint64_t> given_up_at_{0};
+  std::atomic<bool> stopped_{false};
   std::atomic<uint64_t> taken_over_at_{0};
   std::atomic<bool> was_taken_over_{false};
   std::atomic<bool> clock_unsteady_{false};
@@ -90,6 +91,9 @@ class Tracer {
 
   // The flusher's own.
   bool devices_identified_ = false;
+  bool has_dropped_ = false;
+  int tries_to_be_alone_ = 0;
+  uint64_t rest_until_ = 0;
   uint64_t flushed_at_ = 0;
   uint64_t heard_at_ = 0;
   uint64_t buffers_when_heard_ = 0;

@@ -15,6 +15,10 @@ constexpr uint64_t kTicksToSuspectTakeover = 25;
 constexpr uint64_t kTicksToSuspectTakeoverAtExit = 3;
 // How long a tick looks for a moment between two replays.
 constexpr uint64_t kPatienceForReplays = 100 * kMillisecond;
+// CUPTI's flushes get slower. Those that hold graph calls up may take this part of the time.
+constexpr uint64_t kRestsPerFlush = 50;
+constexpr uint64_t kLongestRest = 5 * kSecond;
+constexpr int kTriesToBeAlone = 5;
 
 }  // namespace
 
@@ -25,13 +29,19 @@ void Tracer::tick(bool last) {
     if (devices_identified_ || last) break;
     usleep(5000);
   }
-  if ((!devices_identified_ && !last) || stopped_at_ != 0) return;
+  if (!devices_identified_ && !last) return;
+  if (given_up_at_ != 0) {
+    // Where tracing goes on, the buffers can pile up again.
+    if (buffers_.backlog(now_ns()) == Buffers::Backlog::kTooMuch) flush(kForcedFlush);
+    return;
+  }
   // Even under suspicion of a takeover, since a record that arrives is what clears it.
+  if (last) rest_until_ = 0;
   const bool flushed = flush_if_safe();
   if (last) drain();
   check_for_delay(flushed || last);
   // During a takeover the kinds that are on are the other profiler's.
-  if (backlog_ == Buffers::Backlog::kTooMuch && taken_over_at_ == 0 && !last) end_backlog();
+  if (backlog_ == Buffers::Backlog::kTooMuch && taken_over_at_ == 0 && !last) give_up();
   if (taken_over_at_ == 0) count_losses();
   // Also when no records come, so that a changed clock is known before it has misled.
   const ClockReading reading = read_clocks(vendor_);
@@ -48,9 +58,13 @@ void Tracer::tick(bool last) {
   }
   if (per_thread_buffers_ && (flushed || last)) check_for_takeover(reading.after, last);
   if (last) return;
-  const uint64_t unobserved_since = std::max(stopped_at_, taken_over_at_);
-  Profile::Batch(session_.profile()).set_unobserved_since(unobserved_since);
-  graph_watch_.pause(unobserved_since != 0 || original_nodes_ != 0 || backlog_ != Buffers::Backlog::kNone);
+  const uint64_t unobserved_since = std::max(given_up_at_, taken_over_at_);
+  {
+    Profile::Batch batch(session_.profile());
+    batch.set_unobserved_since(unobserved_since);
+    batch.set_held_up(unobserved_since == 0 && records_are_delayed());
+  }
+  graph_watch_.pause(unobserved_since != 0 || original_nodes_ != 0 || records_are_delayed());
   session_.publish_soon();
 }
 
@@ -69,11 +83,14 @@ bool Tracer::flush_if_safe() {
     flush(0);
     return true;
   }
+  if (now_ns() < rest_until_) return false;
   for (const uint64_t limit = now_ns() + kPatienceForReplays; now_ns() < limit; usleep(1000)) {
-    if (graph_watch_.has_running_replay()) continue;
+    if (graph_watch_.running().any()) continue;
     const GraphGate::Stay stay(graph_watch_.gate(), graph_watch_.gate().try_enter_alone());
-    if (!stay.alone() || graph_watch_.has_running_replay()) continue;
+    if (!stay.alone() || graph_watch_.running().any()) continue;
+    const uint64_t began = now_ns();
     flush(0);
+    rest_until_ = began + std::min((now_ns() - began) * kRestsPerFlush, kLongestRest);
     return true;
   }
   return false;
@@ -87,7 +104,7 @@ void Tracer::flush(uint32_t flags) {
 
 void Tracer::check_for_delay(bool flushed) {
   const uint64_t now = now_ns();
-  const uint64_t returned = buffers_returned_;
+  const uint64_t returned = buffers_with_replays_;
   if (flushed) flushed_at_ = now;
   if (std::exchange(buffers_when_heard_, returned) != returned || flushed) heard_at_ = now;
   buffers_.set_unflushed(now > flushed_at_ + kOverdue);
@@ -95,37 +112,48 @@ void Tracer::check_for_delay(bool flushed) {
   backlog_ = buffers_.backlog(now);
 }
 
-// The records are taken by force. CUPTI goes on growing behind the unfinished one unless tracing stops.
-void Tracer::end_backlog() {
-  if (!cannot_stop_ && !stop_tracing()) cannot_stop_ = true;
+// The records are taken by force. Later ones are left out, since busy time would be false without the unfinished one.
+void Tracer::give_up() {
+  {
+    const GraphGate::Stay stay(graph_watch_.gate(), graph_watch_.gate().enter_alone());
+    if (!stay.alone() && ++tries_to_be_alone_ < kTriesToBeAlone) return;
+    graph_watch_.pause(true);
+    // Nothing else keeps CUPTI from growing behind that record.
+    stopped_ = stay.alone() && can_stop_safely();
+    if (stopped_) {
+      for (const Activity kind : kEagerWork) vendor_.cuptiActivityDisable(kind);
+      graph_watch_.stop_tracing();
+    }
+  }
+  const uint64_t stopped_at = now_ns();
   drain();
+  given_up_at_ = stopped_ ? stopped_at : now_ns();
 }
 
-bool Tracer::stop_tracing() {
-  const GraphGate::Stay stay(graph_watch_.gate(), graph_watch_.gate().enter_alone());
+bool Tracer::can_stop_safely() {
   // Turning kernel tracing off among conditional graphs can crash the workload.
-  if (!stay.alone() || graph_watch_.has_seen_conditionals()) return false;
+  const bool has_unread_graphs = !vendor_.has_graph_functions && graph_watch_.builds_seen() != 0;
+  if (graph_watch_.has_seen_conditionals() || has_unread_graphs) return false;
   // Older releases wait there for all GPU work, and block the workload's launches meanwhile.
-  if (vendor_.version < kCupti13_0Update1 && !all_work_ends()) return false;
-  graph_watch_.pause(true);
-  for (const Activity kind : kEagerWork) vendor_.cuptiActivityDisable(kind);
-  graph_watch_.stop_tracing();
-  stopped_at_ = now_ns();
-  return true;
+  return vendor_.version >= kCupti13_0Update1 || all_work_has_ended();
 }
 
-// A forced flush shows what still runs, as records without times. It shows that only once.
-bool Tracer::all_work_ends() {
+// A forced flush shows what still runs, as records without times, unless those have gone elsewhere.
+bool Tracer::all_work_has_ended() {
   usleep(kGrace / kMicrosecond);
-  if (graph_watch_.has_running_replay()) return false;
-  const uint64_t before = unfinished_work_;
+  count_losses();
+  RunningReplays& replays = graph_watch_.running();
+  if (was_taken_over_ || has_dropped_ || replays.has_lost_track() || replays.any()) return false;
+  const auto signs_of_work = [&] { return unfinished_work_ + eager_launches_; };
+  const uint64_t before = signs_of_work();
   flush(kForcedFlush);
-  return flush_result_ == kSuccess && unfinished_work_ == before;
+  return flush_result_ == kSuccess && signs_of_work() == before;
 }
 
 void Tracer::count_losses() {
   size_t dropped = 0;
   if (vendor_.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped) != kSuccess) drops_unknown_ = true;
+  if (dropped != 0) has_dropped_ = true;
   Profile::Batch(session_.profile()).records().dropped += dropped + graph_watch_.take_lost();
 }
 

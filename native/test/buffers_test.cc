@@ -41,16 +41,20 @@ TEST(buffers_that_should_not_fill_are_larger_only_while_flushes_collect_them) {
 using Backlog = cuda::Buffers::Backlog;
 
 TEST(buffers_that_one_thread_borrows_and_never_returns_are_a_backlog) {
+  constexpr size_t kLimit = size_t{64} << 20;
   cuda::Buffers buffers;
   std::vector<uint8_t*> lent;
-  for (uint64_t now = 0; now <= cuda::Buffers::kLongestBacklog; now += kSecond) {
-    lent.push_back(buffers.lend(now).data);
-    std::thread([&] { buffers.take_back(buffers.lend(now).data); }).join();
-    const Backlog lasting = now < cuda::Buffers::kLongestBacklog ? Backlog::kBearable : Backlog::kTooMuch;
+  uint64_t now = 0;
+  for (size_t bytes = 0; bytes < kLimit; now += kSecond) {
+    const cuda::Buffers::Buffer buffer = buffers.lend(now);
+    lent.push_back(buffer.data);
+    bytes += buffer.size;
+    if (now < 10 * kSecond) std::thread([&] { buffers.take_back(buffers.lend(now).data); }).join();
+    const Backlog lasting = bytes < kLimit ? Backlog::kBearable : Backlog::kTooMuch;
     CHECK(buffers.backlog(now) == (now < 3 * kSecond ? Backlog::kNone : lasting));
   }
   for (uint8_t* data : lent) buffers.take_back(data);
-  CHECK(buffers.backlog(cuda::Buffers::kLongestBacklog) == Backlog::kNone);
+  CHECK(buffers.backlog(now) == Backlog::kNone);
 }
 
 TEST(buffers_that_come_back_late_but_steadily_are_no_backlog) {

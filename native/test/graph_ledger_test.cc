@@ -163,6 +163,21 @@ PROPERTY(graph_sample_without_records_counts_as_dropped, 1) {
   CHECK_EQ(got.header.records.dropped, 1U);
 }
 
+PROPERTY(graph_records_that_are_held_up_for_minutes_still_count, 1) {
+  Player player(random);
+  player.whole(player.length);
+  player.sampled_without_records();
+  Profile::Batch(player.profile).set_held_up(true);
+  const uint64_t later = player.now + 300 * kSecond;
+  CHECK_EQ(snapshot_of(player.profile, later, false).header.records.dropped, 0U);
+  player.whole(player.length);
+  Profile::Batch(player.profile).set_held_up(false);
+  const Tables got = snapshot_of(player.profile, later, false);
+  CHECK_EQ(got.devices.at(0).busy_ns, 2 * player.length);
+  CHECK_EQ(got.header.records.late, 0U);
+  CHECK_EQ(got.header.records.dropped, 1U);
+}
+
 TEST(graphs_beyond_the_table_share_a_row_and_lose_no_time) {
   Profile profile(kSecond);
   constexpr uint32_t kGraphs = GPUPROF_MAX_GRAPHS + 500;

@@ -22,54 +22,54 @@ TEST(backlog_behind_a_long_kernel_is_named_and_then_arrives_whole) {
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 constexpr uint64_t kFlood = 500'000;
 constexpr const char* kPersistentKernel = "stream 1; kernel stays 3600s; stream 0;";
+constexpr const char* kLostReplay = "spoil unfinished; replay old;";
 
 // Fills the buffers behind some work. After `await-stdin` it goes on with old and new graphs.
 Lines flood_behind(const std::string& work) {
   return script("capture old; kernel node 1us; end;" + work + "repeat " + std::to_string(kFlood) +
                 "; kernel a 1ns; end; await-stdin; capture new; kernel node 1us; end;"
-                "repeat 200; kernel later 1us; replay old; replay new; end; sync-stream; exit 0");
+                "repeat 200; kernel later 1us; replay old; replay new; end; sync-stream; stats; exit 0");
 }
 
-void check_tracing_stops(const std::string& work, const std::string& version) {
+// Returns whether tracing was stopped too.
+bool gives_up_behind(const std::string& work, const std::string& version) {
   Load load(flood_behind(work), {"STANDIN_CUPTI_VERSION=" + version});
-  load.await([](const Tables& now) { return (now.header.flags & GPUPROF_FLAG_UNOBSERVED) != 0; });
+  load.await([](const Tables& now) { return strstr(now.header.reason, "recording has ended") != nullptr; });
   const Tables got = load.finish();
-  CHECK_HAS(got.header.reason, "tracing has stopped");
+  CHECK((got.header.flags & GPUPROF_FLAG_UNOBSERVED) != 0);
   CHECK_LE(kFlood / 2, got.eager("a").timing.calls);
-  CHECK_EQ(got.header.records.seen, got.eager("a").timing.calls + 1);
-  CHECK_EQ(got.header.records.invalid, 1U);
-  CHECK_EQ(got.header.records.dropped, 0U);
+  CHECK_EQ(got.header.records.seen, got.eager("a").timing.calls + got.header.records.invalid);
+  CHECK_LE(1U, got.header.records.invalid);
+  const bool stopped = strstr(got.header.reason, "cannot be stopped safely") == nullptr;
+  // Attaching switches once, as does stopping, and each sample twice.
+  CHECK_EQ(load.stat("switches") != 0 && load.stat("switches") % 2 == 0, stopped);
+  return stopped;
 }
 
-void check_tracing_goes_on(const std::string& work, const std::string& version) {
-  Load load(flood_behind(work), {"STANDIN_CUPTI_VERSION=" + version});
-  load.await([](const Tables& now) {
-    return strstr(now.header.reason, "cannot be stopped safely") != nullptr && now.eager("a").timing.calls != 0;
-  });
-  const Tables got = load.finish();
-  CHECK_HAS(got.header.reason, "cannot be stopped safely");
-  CHECK_EQ(got.eager("later").timing.calls, 200U);
-}
+TEST(backlog_behind_a_persistent_kernel_stops_tracing) { CHECK(gives_up_behind(kPersistentKernel, "130001")); }
 
-TEST(backlog_behind_a_persistent_kernel_stops_tracing) { check_tracing_stops(kPersistentKernel, "130001"); }
-
-TEST(backlog_behind_a_lost_replay_stops_tracing) { check_tracing_stops("spoil unfinished; replay old;", "26"); }
+TEST(backlog_behind_a_lost_replay_stops_tracing) { CHECK(gives_up_behind(kLostReplay, "26")); }
 
 TEST(backlog_does_not_stop_tracing_among_conditional_graphs) {
-  check_tracing_goes_on(std::string("capture g; conditional 1; kernel node 1us; end; end;") + kPersistentKernel,
-                        "130001");
+  const std::string conditional = "capture g; conditional 1; kernel node 1us; end; end;";
+  CHECK(!gives_up_behind(conditional + kPersistentKernel, "130001"));
+}
+
+TEST(backlog_does_not_stop_tracing_among_graphs_that_cannot_be_read) {
+  CHECK(!gives_up_behind("spoil unfinished; kernel lost 1us;", "21"));
 }
 
 TEST(backlog_does_not_stop_a_cupti_that_would_wait_for_a_persistent_kernel) {
-  check_tracing_goes_on(kPersistentKernel, "26");
-}
-
-TEST(backlog_does_not_stop_a_cupti_that_would_wait_for_another_threads_kernel) {
-  check_tracing_goes_on("threads 1; kernel stays 3600s; end; spoil unfinished; replay old;", "26");
+  CHECK(!gives_up_behind(kPersistentKernel, "26"));
+  CHECK(!gives_up_behind(std::string("threads 1; kernel stays 3600s; end;") + kLostReplay, "26"));
+  CHECK(!gives_up_behind(std::string("drop 1;") + kPersistentKernel + kLostReplay, "26"));
 }
 
 TEST(backlog_does_not_stop_a_cupti_that_would_wait_for_a_persistent_graph) {
-  check_tracing_goes_on("capture g; kernel stays 3600s; end; stream 1; replay g; stream 0;", "26");
+  const std::string graph = "capture g; kernel stays 3600s; end; stream 1; replay g; stream 0;";
+  CHECK(!gives_up_behind(graph, "26"));
+  CHECK(!gives_up_behind(graph + "retain-context; release-context;", "26"));
+  CHECK(!gives_up_behind("fault refuses-events;" + graph, "26"));
 }
 #endif
 

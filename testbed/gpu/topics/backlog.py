@@ -9,8 +9,8 @@ from harness.profiled import Profiled
 
 MIB = 2**20
 LARGEST_GROWTH, MOST_CORES = 4 * MIB, 0.02
-REPLAY_SECONDS, LONG_KERNEL_SECONDS, QUEUED_SECONDS, AFTER_SECONDS = 20, 8, 65, 15
-GAVE_UP = "kept ever more records back"
+REPLAY_SECONDS, LONG_KERNEL_SECONDS, QUEUED_SECONDS, AFTER_SECONDS = 20, 8, 30, 15
+GAVE_UP, GOES_ON = "recording has ended", "cannot be stopped safely"
 
 
 def start(trial: Trial, seconds_beside: int) -> tuple[Profiled, int]:
@@ -18,10 +18,14 @@ def start(trial: Trial, seconds_beside: int) -> tuple[Profiled, int]:
     return run, run.figures("ready")["pid"]
 
 
-def await_reason(trial: Trial, run: Profiled, reason: str) -> None:
+def reason(document: Document) -> str:
+    return document.source()["reason"] or ""
+
+
+def await_reason(trial: Trial, run: Profiled, words: str) -> None:
     began = time.monotonic()
-    run.read_until(f"the reason {reason!r}", lambda now: reason in (now.source()["reason"] or ""), 0.25)
-    trial.note(f"{reason!r} after {time.monotonic() - began:.1f} s")
+    run.read_until(f"the reason {words!r}", lambda now: words in reason(now), 0.25)
+    trial.note(f"{words!r} after {time.monotonic() - began:.1f} s")
 
 
 def expect_everything(trial: Trial, run: Profiled) -> Document:
@@ -60,6 +64,7 @@ def use(run: Profiled, workload: int) -> tuple[float, int, float]:
 
 
 def expect_no_growth(trial: Trial, run: Profiled, workload: int) -> None:
+    time.sleep(2)
     before = use(run, workload)
     time.sleep(AFTER_SECONDS)
     memory, on_gpu, cpu = (late - early for early, late in zip(before, use(run, workload), strict=True))
@@ -75,36 +80,33 @@ def has_cupti_12(document: Document) -> bool:
     return any(version.startswith("12.") for version in versions)
 
 
-@check(seconds=100)
+@check(seconds=100, alone=True)
 def persistent_kernel(trial: Trial) -> None:
-    """Behind a kernel that never ends, the records arrive and the workload runs on. CUPTI 13 stops growing."""
+    """Behind a kernel that never ends, recording ends and the workload runs on. CUPTI 13 stops growing."""
     run, workload = start(trial, 120)
     await_reason(trial, run, GAVE_UP)
-    time.sleep(2)
-    if has_cupti_12(then := next(run.readings(0))):
-        time.sleep(AFTER_SECONDS)
-        trial.expect("cannot be stopped" in then.source()["reason"], then.describe_source())
-        expected = "cuda_records"
-    else:
+    then = next(run.readings(0))
+    trial.expect((GOES_ON in reason(then)) == has_cupti_12(then), then.describe_source())
+    if GOES_ON not in reason(then):
         expect_no_growth(trial, run, workload)
-        expected = "cuda_device_unobserved_nanoseconds"
     report, done = run.report(), run.figures("done")
-    trial.expect(report.total(expected) > then.total(expected), f"{expected} goes on rising")
     launches = sum_usage(report.exact_kernels(), "eager_increment").calls
-    trial.expect(launches > 0, f"{launches} of {done['launches']} launches counted; {report.describe_records()}")
+    trial.expect(0 < launches < done["launches"], f"{launches} of {done['launches']} launches counted")
+    trial.expect(report.total("cuda_device_unobserved_nanoseconds") > 0, "the rest is unobserved")
 
 
-@check(seconds=120)
+@check(seconds=120, alone=True)
 def queued_replays(trial: Trial) -> None:
-    """Deep queues of replays are all counted, or else CUPTI 12 has lost one, which ends tracing and is reported."""
+    """Deep queues of replays are all timed, or else CUPTI 12 has lost one, which is reported."""
     run = trial.profile(trial.stage.program("graph_soak"), "--cuda-graph-trace", "graph")
     workload, end = run.figures("ready")["pid"], time.monotonic() + QUEUED_SECONDS
-    run.read_until("its time", lambda now: GAVE_UP in now.source()["reason"] or time.monotonic() > end, 1)
-    time.sleep(2)
-    if stopped := "tracing has stopped" in next(run.readings(0)).source()["reason"]:
+    run.read_until("its time", lambda now: GAVE_UP in reason(now) or time.monotonic() > end, 1)
+    then = next(run.readings(0))
+    if GAVE_UP in reason(then) and GOES_ON not in reason(then):
         expect_no_growth(trial, run, workload)
     report, replays = run.report(), run.figures("done")["replays"]
-    trial.expect(
-        has_cupti_12(report) if stopped else report.replays() == replays and report.source()["state"] == "ok",
-        f"{report.replays()} of {replays} replays counted; {report.describe_source()}",
-    )
+    counted = f"{report.replays()} of {replays} replays counted; {report.describe_records()}"
+    if report.replays() == replays and report.total("cuda_invalid_records") == 0:
+        trial.expect(report.source()["state"] == "ok", f"{counted}; {report.describe_source()}")
+    else:
+        trial.expect(has_cupti_12(report) and "records back" in reason(then), f"{counted}; {then.describe_source()}")

@@ -35,6 +35,6 @@ func cuptiLeak(f *facts) *document.Finding {
 			leaked(worst)/mebibyte, worst.Resource[vocab.ResPID]),
 		Evidence: facts,
 		Suggestion: "Only a restart ends it. Use --trace light for a server that stays up. " +
-			"CUPTI 12.9, named in GPUPROF_CUPTI_PATH, does not leak, but can lose a queued graph replay, which ends tracing.",
+			"CUPTI 12.9, named in GPUPROF_CUPTI_PATH, does not leak, but can lose a queued graph replay, which ends recording.",
 	}
 }
