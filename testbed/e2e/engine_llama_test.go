@@ -46,7 +46,10 @@ func TestEngineTokensEqualThoseInLlamaServersReplies(t *testing.T) {
 	run := harness.Start(t, harness.Spec{Env: env, Command: llamaServer(t, "--port", "0", "--api-key", markerKey)})
 	sent := askLlama(t, engineURL(run), 5)
 	awaitOutputTokens(run, sent.Output)
-	live := run.Await(func(doc *document.Document) bool { return doc.Summary.Engine.Version != nil })
+	// A source's state follows its figures, in a batch of its own.
+	live := run.Await(func(doc *document.Document) bool {
+		return doc.Summary.Engine.Version != nil && harness.Source(doc, "engine").State != "off"
+	})
 	result := stopRun(t, run)
 
 	require.Contains(t, result.Stderr, "gpuprof: for llamacpp: added --metrics")
