@@ -35,8 +35,8 @@ void Tracer::tick(bool last) {
     if (buffers_.backlog(now_ns()) == Buffers::Backlog::kTooMuch) flush(kForcedFlush);
     return;
   }
-  // Even under suspicion of a takeover, since a record that arrives is what clears it.
   if (last) rest_until_ = 0;
+  // Even under suspicion of a takeover, since a record that arrives is what clears it.
   const bool flushed = flush_if_safe();
   if (last) drain();
   check_for_delay(flushed || last);
@@ -160,9 +160,9 @@ void Tracer::count_losses() {
 void Tracer::check_for_takeover(uint64_t now, bool last) {
   const uint64_t eager = eager_launches_.load(std::memory_order_relaxed);
   no_buffers_.observe(eager + graph_watch_.launches_seen(), buffers_.traffic());
-  // A build shows that launches were captured. Some engines launch kernels in no other way.
   // Requests behind a backlog show that CUPTI still records for us.
   const uint64_t requests = backlog_ != Buffers::Backlog::kNone ? buffers_.traffic() : 0;
+  // A build shows that launches were captured. Some engines launch kernels in no other way.
   no_kernels_.observe(eager, buffers_with_kernels_ + graph_watch_.builds_seen() + requests);
   const uint64_t unrecorded = std::max(no_buffers_.unrecorded_ticks(), no_kernels_.unrecorded_ticks());
   if (last) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <cstdlib>
 
@@ -16,6 +17,11 @@ constexpr const char* kGpuName = "NVIDIA H200 (stand-in)";
 inline uint32_t setting(const char* variable, uint32_t fallback) {
   const char* text = getenv(variable);
   return text != nullptr && *text != '\0' ? static_cast<uint32_t>(strtoul(text, nullptr, 10)) : fallback;
+}
+
+inline void raise_to(std::atomic<uint64_t>& latest, uint64_t time) {
+  for (uint64_t known = latest; known < time && !latest.compare_exchange_weak(known, time);) {
+  }
 }
 
 inline uint32_t gpu_count() {

@@ -41,6 +41,9 @@ class Document:
     def total(self, counter: str) -> int:
         return int(sum(metric["stats"]["total"] for metric in self.series(counter)))
 
+    def leaked_bytes(self) -> float:
+        return float(sum(leak["stats"]["value"] for leak in self.series("cuda_tracer_leaked_bytes")))
+
     def describe_records(self) -> str:
         flawed = ", ".join(f"{self.total(f'cuda_{flaw}_records')} {flaw}" for flaw in ("invalid", "dropped", "late"))
         return f"{self.total('cuda_records')} records ({flawed})"
@@ -89,6 +92,9 @@ class Document:
     def source(self, name: str = "cuda") -> Json:
         absent = {"state": "absent", "reason": None}
         return next((source for source in self.body["sources"] or [] if source["name"] == name), absent)
+
+    def reason(self, source: str = "cuda") -> str:
+        return self.source(source)["reason"] or ""
 
     def describe_source(self) -> str:
         source = self.source()

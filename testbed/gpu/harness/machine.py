@@ -21,6 +21,11 @@ def cpu_seconds(pid: int, thread: int | None = None) -> float:
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
+def other_threads_cpu_seconds(pid: int) -> float:
+    """The CPU time of all threads but the first."""
+    return cpu_seconds(pid) - cpu_seconds(pid, thread=pid)
+
+
 def thread_cpu_seconds(pid: int) -> dict[str, float]:
     """The CPU time of each thread but the first, by its name and id."""
     seconds = {}

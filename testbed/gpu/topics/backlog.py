@@ -4,7 +4,7 @@ import time
 
 from harness.check import Trial, check
 from harness.document import Document, sum_usage
-from harness.machine import cpu_seconds, gpu_memory, resident_bytes
+from harness.machine import gpu_memory, other_threads_cpu_seconds, resident_bytes
 from harness.profiled import Profiled
 
 MIB = 2**20
@@ -18,13 +18,9 @@ def start(trial: Trial, seconds_beside: int) -> tuple[Profiled, int]:
     return run, run.figures("ready")["pid"]
 
 
-def reason(document: Document) -> str:
-    return document.source()["reason"] or ""
-
-
 def await_reason(trial: Trial, run: Profiled, words: str) -> None:
     began = time.monotonic()
-    run.read_until(f"the reason {words!r}", lambda now: words in reason(now), 0.25)
+    run.read_until(f"the reason {words!r}", lambda now: words in now.reason(), 0.25)
     trial.note(f"{words!r} after {time.monotonic() - began:.1f} s")
 
 
@@ -58,9 +54,8 @@ def long_kernel_beside(trial: Trial) -> None:
 
 def use(run: Profiled, workload: int) -> tuple[float, int, float]:
     """Returns host memory less CUPTI's known leak, GPU memory, and the CPU time of all threads but the first."""
-    leaks = next(run.readings(0)).series("cuda_tracer_leaked_bytes")
-    memory = resident_bytes([workload]) - sum(leak["stats"]["value"] for leak in leaks)
-    return memory, gpu_memory(workload)[1], cpu_seconds(workload) - cpu_seconds(workload, thread=workload)
+    leaked = next(run.readings(0)).leaked_bytes()
+    return resident_bytes([workload]) - leaked, gpu_memory(workload)[1], other_threads_cpu_seconds(workload)
 
 
 def expect_no_growth(trial: Trial, run: Profiled, workload: int) -> None:
@@ -86,8 +81,8 @@ def persistent_kernel(trial: Trial) -> None:
     run, workload = start(trial, 120)
     await_reason(trial, run, GAVE_UP)
     then = next(run.readings(0))
-    trial.expect((GOES_ON in reason(then)) == has_cupti_12(then), then.describe_source())
-    if GOES_ON not in reason(then):
+    trial.expect((GOES_ON in then.reason()) == has_cupti_12(then), then.describe_source())
+    if GOES_ON not in then.reason():
         expect_no_growth(trial, run, workload)
     report, done = run.report(), run.figures("done")
     launches = sum_usage(report.exact_kernels(), "eager_increment").calls
@@ -100,13 +95,13 @@ def queued_replays(trial: Trial) -> None:
     """Deep queues of replays are all timed, or else CUPTI 12 has lost one, which is reported."""
     run = trial.profile(trial.stage.program("graph_soak"), "--cuda-graph-trace", "graph")
     workload, end = run.figures("ready")["pid"], time.monotonic() + QUEUED_SECONDS
-    run.read_until("its time", lambda now: GAVE_UP in reason(now) or time.monotonic() > end, 1)
+    run.read_until("its time", lambda now: GAVE_UP in now.reason() or time.monotonic() > end, 1)
     then = next(run.readings(0))
-    if GAVE_UP in reason(then) and GOES_ON not in reason(then):
+    if GAVE_UP in then.reason() and GOES_ON not in then.reason():
         expect_no_growth(trial, run, workload)
     report, replays = run.report(), run.figures("done")["replays"]
     counted = f"{report.replays()} of {replays} replays counted; {report.describe_records()}"
     if report.replays() == replays and report.total("cuda_invalid_records") == 0:
         trial.expect(report.source()["state"] == "ok", f"{counted}; {report.describe_source()}")
     else:
-        trial.expect(has_cupti_12(report) and "records back" in reason(then), f"{counted}; {then.describe_source()}")
+        trial.expect(has_cupti_12(report) and "records back" in then.reason(), f"{counted}; {then.describe_source()}")

@@ -14,7 +14,7 @@ NSYS_FOLDER, NSYS_PATTERN = Path("/opt/nvidia"), "nsight-*/**/target-linux-*/nsy
 
 
 def names_conflict(report: Document) -> bool:
-    return bool(NAMES_A_PROFILER.search(report.source()["reason"] or ""))
+    return bool(NAMES_A_PROFILER.search(report.reason()))
 
 
 def run_beside_torch_profiler(trial: Trial, when: str) -> None:

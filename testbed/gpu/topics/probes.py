@@ -93,7 +93,7 @@ def probe_resets(trial: Trial) -> None:
         report, planted = run.report(), run.figures("lived")["blocks"]
         source, counted = report.source("probes"), report.total("blocks")
         if run.name == "off-resets":
-            holds = 0 < counted <= planted and "gpuprof_device_finish" in (source["reason"] or "")
+            holds = 0 < counted <= planted and "gpuprof_device_finish" in report.reason("probes")
         else:
             holds = counted == planted and source["state"] == "ok"
         trial.expect(holds, f"{run.name}: {counted} blocks of {planted}; {source}")

@@ -7,7 +7,7 @@ from statistics import median
 
 from harness.check import Trial, check
 from harness.document import Document, Json
-from harness.machine import cpu_seconds, gpu_memory, resident_bytes, thread_cpu_seconds
+from harness.machine import cpu_seconds, gpu_memory, other_threads_cpu_seconds, resident_bytes, thread_cpu_seconds
 from harness.process import Command, family
 from harness.profiled import Profiled
 
@@ -44,8 +44,7 @@ def poll_for_a_second(run: Profiled) -> list[Json]:
 
 def reported_leak(answers: list[Json]) -> float:
     whole = [Document(answer) for answer in answers if "metrics" in answer]
-    leaks = whole[-1].series("cuda_tracer_leaked_bytes") if whole else []
-    return float(sum(leak["stats"]["value"] for leak in leaks))
+    return whole[-1].leaked_bytes() if whole else 0
 
 
 def levels(uses: list[Use], of: Callable[[Use], float]) -> list[float]:
@@ -97,10 +96,9 @@ def soak(trial: Trial, mode: str, with_spell: bool = False) -> None:
         if second % 20 == 0:  # nvidia-smi is slow.
             gpu_scope, gpu_bytes = gpu_memory(workload)
         memory = {WORKLOAD: resident_bytes([workload]), "gpuprof": resident_bytes(ours), gpu_scope: gpu_bytes}
-        every_thread = cpu_seconds(workload)
         cpu = {
-            WORKLOAD: every_thread,
-            "its threads but the first": every_thread - cpu_seconds(workload, thread=workload),
+            WORKLOAD: cpu_seconds(workload),
+            "its threads but the first": other_threads_cpu_seconds(workload),
             "gpuprof": sum(map(cpu_seconds, ours)),
         }
         uses.append(Use(time.monotonic(), memory, cpu, thread_cpu_seconds(workload), reported_leak(answers)))

@@ -2,8 +2,10 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdint>
 #include <cstdio>
+#include <thread>
 
 [[noreturn]] inline void fail(const char* what, const char* why) {
   fprintf(stderr, "%s: %s\n", what, why);
@@ -14,6 +16,13 @@
   do {                                                                              \
     if (const cudaError_t status = (call)) fail(#call, cudaGetErrorString(status)); \
   } while (false)
+
+// The GPU's wall clock, so that a kernel's length does not depend on the clock rate.
+__device__ inline uint64_t gpu_nanoseconds() {
+  uint64_t now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
 
 inline cudaStream_t new_stream() {
   cudaStream_t stream;
@@ -54,4 +63,18 @@ inline void announce(const char* word) {
 inline void wait_for_end_of_input() {
   while (getchar() != EOF) {
   }
+}
+
+// Says that the workload is ready, and calls `round` again and again until stdin closes.
+template <class Round>
+void repeat_until_end_of_input(Round round) {
+  printf("ready pid=%d\n", getpid());
+  fflush(stdout);
+  std::atomic<bool> stopping{false};
+  std::thread listener([&] {
+    wait_for_end_of_input();
+    stopping = true;
+  });
+  while (!stopping) round();
+  listener.join();
 }

@@ -1,7 +1,5 @@
 // Replays large graphs of kernel, copy and memset nodes, as fast as it can, until stdin closes.
-#include <atomic>
 #include <cinttypes>
-#include <thread>
 
 #include "common.cuh"
 
@@ -46,20 +44,12 @@ class Lane {
 
 int main() {
   Lane lanes[kStreams];
-  printf("ready pid=%d\n", getpid());
-  fflush(stdout);
-  std::atomic<bool> stopping{false};
-  std::thread listener([&] {
-    wait_for_end_of_input();
-    stopping = true;
-  });
   uint64_t replays = 0;
-  while (!stopping) {
+  repeat_until_end_of_input([&] {
     for (int i = 0; i < kReplaysBetweenWaits; i++, replays++) {
       for (Lane& lane : lanes) lane.replay();
     }
     for (Lane& lane : lanes) lane.verify(replays);
-  }
-  listener.join();
+  });
   printf("done replays=%" PRIu64 "\n", replays * kStreams);
 }

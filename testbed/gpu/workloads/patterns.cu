@@ -9,13 +9,6 @@
 
 #include "common.cuh"
 
-// The GPU's wall clock, so that a kernel's length does not depend on the clock rate.
-__device__ uint64_t gpu_nanoseconds() {
-  uint64_t now;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-  return now;
-}
-
 __global__ void spin(uint64_t nanoseconds) {
   for (const uint64_t end = gpu_nanoseconds() + nanoseconds; gpu_nanoseconds() < end;) {
   }

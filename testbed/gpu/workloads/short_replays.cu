@@ -1,20 +1,12 @@
 // Launches short kernels and replays, and verifies their results, until stdin closes.
 // Its argument is for how many seconds another kernel of the same thread runs beside them.
-#include <atomic>
 #include <cinttypes>
 #include <cstdlib>
-#include <thread>
 
 #include "common.cuh"
 
 __global__ void eager_increment(uint64_t* counter) { ++*counter; }
 __global__ void node_increment(uint64_t* counter) { ++*counter; }
-
-__device__ uint64_t gpu_nanoseconds() {
-  uint64_t time;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
-  return time;
-}
 
 __global__ void stay(uint64_t nanoseconds, const volatile int* dismissed) {
   for (const uint64_t end = gpu_nanoseconds() + nanoseconds; gpu_nanoseconds() < end && *dismissed == 0;) {
@@ -54,16 +46,9 @@ int main(int count, char** arguments) {
   MUST(cudaDeviceSynchronize());
   stay<<<1, 1, 0, beside>>>(strtoull(arguments[1], nullptr, 10) * 1'000'000'000, dismissed);
 
-  printf("ready pid=%d\n", getpid());
-  fflush(stdout);
-  std::atomic<bool> stopping{false};
-  std::thread listener([&] {
-    wait_for_end_of_input();
-    stopping = true;
-  });
-  uint64_t launches = 1, replays = 0;
-  for (uint64_t round = 1; !stopping; round++) {
-    const bool anew = round % kRoundsOfAGraph == 0;
+  uint64_t launches = 1, replays = 0, round = 0;
+  repeat_until_end_of_input([&] {
+    const bool anew = ++round % kRoundsOfAGraph == 0;
     if (anew) {
       MUST(cudaGraphExecDestroy(exec));
       exec = build(stream, counter);
@@ -71,8 +56,7 @@ int main(int count, char** arguments) {
     for (int i = 0; i < kEagerLaunches; i++, launches++) eager_increment<<<1, 1, 0, stream>>>(counter);
     for (int i = 0; i < (anew ? kQueuedReplays : kAwaitedReplays); i++, replays++) MUST(cudaGraphLaunch(exec, stream));
     if (read_word(counter, stream) != launches + replays * kNodes) fail("short replays", "wrong result");
-  }
-  listener.join();
+  });
   *dismissed = 1;
   MUST(cudaDeviceSynchronize());
   printf("done launches=%" PRIu64 " replays=%" PRIu64 "\n", launches, replays);

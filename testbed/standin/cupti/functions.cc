@@ -72,9 +72,8 @@ STANDIN_EXPORT Result cuptiActivityDisable(cuda::Activity kind) {
 STANDIN_EXPORT Result cuptiActivityFlushAll(uint32_t flags) {
   Buffers& buffers = Tracer::get().buffers();
   if (!buffers.has_client()) return kNotInitialized;
-  const bool forced = (flags & cuda::kForcedFlush) != 0;
   if (Tracer::version() < cuda::kCupti13_0) buffers.lose_running_replays();
-  buffers.flush(forced);
+  buffers.flush((flags & cuda::kForcedFlush) != 0);
   return kSuccess;
 }
 

@@ -174,8 +174,7 @@ void Tracer::emit(AnyRecord& record, Origin origin, Span span) {
   const uint64_t step = clock_step();
   const Spoil how = std::exchange(spoil, Spoil::kNothing);
   stamp(record, origin, spoiled({span.start + step, span.end + step}, how));
-  for (uint64_t known = work_until_; known < span.end && !work_until_.compare_exchange_weak(known, span.end);) {
-  }
+  raise_to(work_until_, span.end);
   if (to_drop != 0) {
     to_drop--;
     dropped_++;

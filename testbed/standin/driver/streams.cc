@@ -72,9 +72,7 @@ uint64_t next_start(Stream& stream, uint64_t gap) {
 
 void occupy(Stream& stream, uint64_t until) {
   stream.free_at = until;
-  std::atomic<uint64_t>& device = device_free_at[stream.device];
-  for (uint64_t known = device; known < until && !device.compare_exchange_weak(known, until);) {
-  }
+  raise_to(device_free_at[stream.device], until);
 }
 
 bool has_had_kernels(uint32_t device) { return had_kernels[device]; }
