@@ -195,6 +195,7 @@ using BufferComplete = void (*)(Handle context, uint32_t stream, uint8_t* buffer
   X(cuptiActivityEnable, (Activity))                                 \
   X(cuptiActivityDisable, (Activity))                                \
   X(cuptiActivityFlushAll, (uint32_t))                               \
+  X(cuptiActivityFlushPeriod, (uint32_t))                            \
   X(cuptiActivityGetNextRecord, (uint8_t*, size_t, Record**))        \
   X(cuptiActivityGetNumDroppedRecords, (Handle, uint32_t, size_t*))
 

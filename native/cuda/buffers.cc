@@ -53,8 +53,10 @@ Buffers::Buffer Buffers::lend(uint64_t now) {
   lent_[buffer.data] = {buffer.size, thread};
   lent_bytes_ += buffer.size;
   Requests& requests = unreturned_[thread];
+  if (requests.count != 0 && requests.flushes_before_last == flushes_) one_filled_ = true;
   if (requests.count++ == 0) requests.first_at = now;
   requests.last_at = now;
+  requests.flushes_before_last = flushes_;
   return buffer;
 }
 
@@ -72,6 +74,17 @@ void Buffers::take_back(uint8_t* data) {
   } else {
     free(data);
   }
+}
+
+void Buffers::note_flush() {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  flushes_++;
+  one_filled_ = false;
+}
+
+bool Buffers::has_one_filled() const {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  return one_filled_;
 }
 
 size_t Buffers::lent() const {

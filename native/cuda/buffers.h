@@ -24,7 +24,7 @@ class Buffers {
     bool per_thread = true;
     // Before 12.9, CUPTI could crash when refused a buffer.
     bool may_refuse = true;
-    // A buffer that fills sets off a pass like a flush's, at a moment that we cannot choose.
+    // A buffer that fills calls for a flush, which may have to hold graph calls up.
     bool should_not_fill = false;
   };
 
@@ -41,6 +41,10 @@ class Buffers {
   Buffer lend(uint64_t now = now_ns());
   // Ignores a buffer that another profiler lent.
   void take_back(uint8_t* data);
+
+  void note_flush();
+  // Whether a thread has needed a second buffer since then.
+  bool has_one_filled() const;
 
   size_t lent() const;
   // Rises with each buffer lent or taken back.
@@ -59,6 +63,7 @@ class Buffers {
     uint64_t count = 0;
     uint64_t first_at = 0;
     uint64_t last_at = 0;
+    uint64_t flushes_before_last = 0;
   };
 
   size_t usual_size() const;
@@ -67,6 +72,8 @@ class Buffers {
   mutable std::mutex mutex_;
   Policy policy_;
   bool unflushed_ = false;
+  bool one_filled_ = false;
+  uint64_t flushes_ = 0;
   std::unordered_map<uint8_t*, Loan> lent_;
   std::unordered_map<std::thread::id, Requests> unreturned_;
   std::vector<uint8_t*> spare_;

@@ -10,6 +10,7 @@ namespace {
 constexpr uint64_t kFlushInterval = 200 * kMillisecond;
 constexpr uint64_t kExitFlushLimit = 2 * kSecond;
 constexpr uint64_t kLongOverdue = 5 * kSecond;
+constexpr uint32_t kRarelyInMilliseconds = 30 * 60 * 1000;
 
 }  // namespace
 
@@ -62,6 +63,8 @@ std::string Tracer::attach() {
 std::string Tracer::enable_records(bool whole_graphs) {
   Result result =
       vendor_.cuptiActivityRegisterCallbacks(entry_points_.on_buffer_request, entry_points_.on_buffer_complete);
+  // Otherwise CUPTI flushes whenever a buffer fills, even during a replay.
+  if (flush_can_lose_replay_) vendor_.cuptiActivityFlushPeriod(kRarelyInMilliseconds);
   if (result == kSuccess && whole_graphs) result = vendor_.cuptiActivityEnable(kWholeGraphs);
   for (const Activity kind : kEagerWork) {
     if (result == kSuccess) result = vendor_.cuptiActivityEnable(kind);

@@ -45,6 +45,8 @@ class Tracer {
   void on_wait(gpuprof_wait_kind kind, const CallbackData& call);
   void tick(bool last);
   bool flush_if_safe();
+  enum class Gap : uint8_t { kAwaited, kMade };
+  bool flush_between_replays(Gap gap);
   void flush(uint32_t flags);
   void check_for_delay(bool flushed);
   bool records_are_delayed() const { return backlog_ != Buffers::Backlog::kNone || unheard_for_ > kOverdue; }
@@ -94,6 +96,7 @@ class Tracer {
   bool has_dropped_ = false;
   int tries_to_be_alone_ = 0;
   uint64_t rest_until_ = 0;
+  uint64_t no_gap_made_until_ = 0;
   uint64_t flushed_at_ = 0;
   uint64_t heard_at_ = 0;
   uint64_t buffers_when_heard_ = 0;

@@ -13,8 +13,9 @@ constexpr uint64_t kGrace = 250 * kMillisecond;
 // Capturing a graph also launches without leaving records, but not for this long.
 constexpr uint64_t kTicksToSuspectTakeover = 25;
 constexpr uint64_t kTicksToSuspectTakeoverAtExit = 3;
-// How long a tick looks for a moment between two replays.
+// How long a tick looks for a gap between two replays, and how long it then tries to make one.
 constexpr uint64_t kPatienceForReplays = 100 * kMillisecond;
+constexpr uint64_t kLongWithoutGap = 500 * kMillisecond;
 // CUPTI's flushes get slower. Those that hold graph calls up may take this part of the time.
 constexpr uint64_t kRestsPerFlush = 50;
 constexpr uint64_t kLongestRest = 5 * kSecond;
@@ -83,12 +84,29 @@ bool Tracer::flush_if_safe() {
     flush(0);
     return true;
   }
-  if (now_ns() < rest_until_) return false;
+  if (now_ns() < rest_until_ && (backlog_ != Buffers::Backlog::kNone || !buffers_.has_one_filled())) return false;
+  if (flush_between_replays(Gap::kAwaited)) return true;
+  const bool filled = buffers_.has_one_filled();
+  // A busy engine always has its next replay queued.
+  if (const uint64_t now = now_ns(); now >= no_gap_made_until_ && (filled || now >= flushed_at_ + kLongWithoutGap)) {
+    if (flush_between_replays(Gap::kMade)) return true;
+    no_gap_made_until_ = now + kLongestRest;
+  }
+  // Full buffers must not pile up, even at that risk.
+  if (filled) flush(0);
+  return false;
+}
+
+// A gap is made by holding graph calls up until the queued replays have ended.
+bool Tracer::flush_between_replays(Gap gap) {
+  RunningReplays& replays = graph_watch_.running();
   for (const uint64_t limit = now_ns() + kPatienceForReplays; now_ns() < limit; usleep(1000)) {
-    if (graph_watch_.running().any()) continue;
+    if (gap == Gap::kAwaited && replays.any()) continue;
     const GraphGate::Stay stay(graph_watch_.gate(), graph_watch_.gate().try_enter_alone());
-    if (!stay.alone() || graph_watch_.running().any()) continue;
+    if (!stay.alone()) continue;
     const uint64_t began = now_ns();
+    while (gap == Gap::kMade && replays.any() && now_ns() < limit) usleep(100);
+    if (replays.any()) continue;
     flush(0);
     rest_until_ = began + std::min((now_ns() - began) * kRestsPerFlush, kLongestRest);
     return true;
@@ -97,6 +115,7 @@ bool Tracer::flush_if_safe() {
 }
 
 void Tracer::flush(uint32_t flags) {
+  buffers_.note_flush();
   flushing_.begin();
   flush_result_ = vendor_.cuptiActivityFlushAll(flags);
   flushing_.end();
@@ -128,6 +147,8 @@ void Tracer::give_up() {
   const uint64_t stopped_at = now_ns();
   drain();
   given_up_at_ = stopped_ ? stopped_at : now_ns();
+  // From here on it is for CUPTI to hand full buffers back.
+  if (flush_can_lose_replay_) vendor_.cuptiActivityFlushPeriod(0);
 }
 
 bool Tracer::can_stop_safely() {

@@ -38,6 +38,21 @@ TEST(buffers_that_should_not_fill_are_larger_only_while_flushes_collect_them) {
   CHECK_EQ(size_lent_by(roomy), size_lent_by(plain));
 }
 
+TEST(buffers_have_filled_only_when_one_thread_needs_two_between_flushes) {
+  cuda::Buffers buffers;
+  std::vector<uint8_t*> lent{buffers.lend().data};
+  std::thread([&] { lent.push_back(buffers.lend().data); }).join();
+  CHECK(!buffers.has_one_filled());
+  buffers.note_flush();
+  lent.push_back(buffers.lend().data);
+  CHECK(!buffers.has_one_filled());
+  lent.push_back(buffers.lend().data);
+  CHECK(buffers.has_one_filled());
+  buffers.note_flush();
+  CHECK(!buffers.has_one_filled());
+  for (uint8_t* data : lent) buffers.take_back(data);
+}
+
 using Backlog = cuda::Buffers::Backlog;
 
 TEST(buffers_that_one_thread_borrows_and_never_returns_are_a_backlog) {

@@ -86,6 +86,29 @@ TEST(cupti_12_is_not_flushed_during_replays_that_are_awaited) {
 
 TEST(cupti_12_is_not_flushed_during_replays_that_are_queued) { check_all_replays_arrive_before_exit("replay g"); }
 
+// Like a busy engine, it queues each step before it waits for the one before.
+std::string overlapped_steps(const std::string& loop, const std::string& beside) {
+  const std::string step = "replay g;" + beside;
+  return "capture g; kernel node 20ms; end;" + step + "event even;" + loop + ";" + step +
+         "event odd; sync-event even;" + step + "event even; sync-event odd; end;";
+}
+
+TEST(cupti_12_is_given_a_gap_between_replays_that_leave_none) {
+  const Load load(script(overlapped_steps("for 3600s", "")),
+                  {"STANDIN_CUPTI_VERSION=27", "GPUPROF_CUDA_GRAPH_TRACE=graph"});
+  const Tables got = load.await([](const Tables& now) { return now.all_graphs().timing.calls >= 150; });
+  CHECK_EQ(got.header.state, GPUPROF_STATE_OK);
+  CHECK_EQ(got.header.records.invalid, 0U);
+}
+
+TEST(cupti_12_loses_no_replay_when_buffers_fill) {
+  const Load load(script(overlapped_steps("repeat 50", "repeat 2000; kernel a 1ns; end;") + "await-stdin"),
+                  {"STANDIN_CUPTI_VERSION=27", "GPUPROF_CUDA_GRAPH_TRACE=graph"});
+  const Tables got = load.await([](const Tables& now) { return now.header.records.seen == 101U * 2001; });
+  CHECK_EQ(got.header.records.invalid, 0U);
+  CHECK_EQ(got.all_graphs().timing.total_ns, 101 * (20 * kMillisecond));
+}
+
 TEST(cupti_12_that_cannot_be_flushed_says_so_and_blames_no_profiler) {
   Load load(script("capture g; kernel node 100ms; end; repeat 80; replay g; end"),
             {"STANDIN_CUPTI_VERSION=27", "GPUPROF_CUDA_GRAPH_TRACE=graph"});

@@ -10,11 +10,12 @@ from harness.profiled import Profiled
 MIB = 2**20
 LARGEST_GROWTH, MOST_CORES = 4 * MIB, 0.02
 REPLAY_SECONDS, LONG_KERNEL_SECONDS, QUEUED_SECONDS, AFTER_SECONDS = 20, 8, 30, 15
+LONGEST_LAUNCH_MS = 100
 GAVE_UP, GOES_ON = "recording has ended", "cannot be stopped safely"
 
 
-def start(trial: Trial, seconds_beside: int) -> tuple[Profiled, int]:
-    run = trial.profile(trial.stage.program("short_replays", str(seconds_beside)))
+def start(trial: Trial, seconds_beside: int, rest_ms: int = 0) -> tuple[Profiled, int]:
+    run = trial.profile(trial.stage.program("short_replays", str(seconds_beside), str(rest_ms)))
     return run, run.figures("ready")["pid"]
 
 
@@ -24,14 +25,14 @@ def await_reason(trial: Trial, run: Profiled, words: str) -> None:
     trial.note(f"{words!r} after {time.monotonic() - began:.1f} s")
 
 
-def expect_everything(trial: Trial, run: Profiled) -> Document:
+def expect_everything(trial: Trial, run: Profiled) -> tuple[Document, dict[str, int]]:
     report, done = run.report(), run.figures("done")
     launches = sum_usage(report.exact_kernels(), "eager_increment").calls
     trial.expect(launches == done["launches"], f"{launches} of {done['launches']} launches counted")
     trial.expect(report.replays() == done["replays"], f"{report.replays()} of {done['replays']} replays counted")
     flawed = sum(report.total(f"cuda_{flaw}_records") for flaw in ("invalid", "dropped", "late"))
     trial.expect(flawed == 0, report.describe_records())
-    return report
+    return report, done
 
 
 @check(seconds=60, alone=True)
@@ -42,13 +43,31 @@ def short_replays(trial: Trial) -> None:
     expect_everything(trial, run)
 
 
+@check(seconds=60, alone=True)
+def overlapped_replays(trial: Trial) -> None:
+    """Replays that leave no gap, as a busy engine's, are all timed, and no launch is held up for long."""
+    run = trial.profile(trial.stage.program("overlapped_replays"))
+    run.figures("ready")
+    end = time.monotonic() + REPLAY_SECONDS
+    for reading in run.readings(0.25):
+        if "missing" in reading.reason() or time.monotonic() > end:
+            trial.expect("missing" not in reading.reason(), reading.describe_source())
+            break
+    _, done = expect_everything(trial, run)
+    longest = done["longest_launch_us"] / 1000
+    trial.expect(longest < LONGEST_LAUNCH_MS, f"the longest launch took {longest:.1f} ms (limit {LONGEST_LAUNCH_MS})")
+    trial.note(f"launches of over 1 ms took {done['slow_launches_us'] / 1e6 / REPLAY_SECONDS:.1%} of the time")
+
+
 @check(seconds=60)
 def long_kernel_beside(trial: Trial) -> None:
     """Records that wait behind a long kernel are reported as missing, and then all arrive."""
-    run, _ = start(trial, LONG_KERNEL_SECONDS)
+    # At full speed they would reach the limit at which recording ends.
+    run, _ = start(trial, LONG_KERNEL_SECONDS, rest_ms=10)
     await_reason(trial, run, "work that has not ended")
     time.sleep(LONG_KERNEL_SECONDS)
-    seconds = sum_usage(expect_everything(trial, run).exact_kernels(), "stay").nanoseconds / 1e9
+    report, _ = expect_everything(trial, run)
+    seconds = sum_usage(report.exact_kernels(), "stay").nanoseconds / 1e9
     trial.expect(abs(seconds - LONG_KERNEL_SECONDS) < 0.5, f"the kernel of {LONG_KERNEL_SECONDS} s took {seconds:.2f}")
 
 

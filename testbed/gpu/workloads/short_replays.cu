@@ -1,5 +1,6 @@
 // Launches short kernels and replays, and verifies their results, until stdin closes.
-// Its argument is for how many seconds another kernel of the same thread runs beside them.
+// Its arguments are for how many seconds another kernel of the same thread runs beside them, and the
+// milliseconds of rest after each round.
 #include <cinttypes>
 #include <cstdlib>
 
@@ -34,7 +35,8 @@ cudaGraphExec_t build(cudaStream_t stream, uint64_t* counter) {
 }  // namespace
 
 int main(int count, char** arguments) {
-  if (count != 2) fail("usage", "give the seconds of the kernel beside");
+  if (count != 3) fail("usage", "give the seconds of the kernel beside, and the milliseconds of rest");
+  const unsigned long rest = strtoul(arguments[2], nullptr, 10);
   cudaStream_t stream = new_stream(), beside = new_stream();
   uint64_t* counter = new_zeroed_word(stream);
   int* dismissed = nullptr;
@@ -56,6 +58,7 @@ int main(int count, char** arguments) {
     for (int i = 0; i < kEagerLaunches; i++, launches++) eager_increment<<<1, 1, 0, stream>>>(counter);
     for (int i = 0; i < (anew ? kQueuedReplays : kAwaitedReplays); i++, replays++) MUST(cudaGraphLaunch(exec, stream));
     if (read_word(counter, stream) != launches + replays * kNodes) fail("short replays", "wrong result");
+    if (rest != 0) usleep(rest * 1000);
   });
   *dismissed = 1;
   MUST(cudaDeviceSynchronize());

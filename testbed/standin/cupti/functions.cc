@@ -72,8 +72,12 @@ STANDIN_EXPORT Result cuptiActivityDisable(cuda::Activity kind) {
 STANDIN_EXPORT Result cuptiActivityFlushAll(uint32_t flags) {
   Buffers& buffers = Tracer::get().buffers();
   if (!buffers.has_client()) return kNotInitialized;
-  if (Tracer::version() < cuda::kCupti13_0) buffers.lose_running_replays();
   buffers.flush((flags & cuda::kForcedFlush) != 0);
+  return kSuccess;
+}
+
+STANDIN_EXPORT Result cuptiActivityFlushPeriod(uint32_t milliseconds) {
+  Tracer::get().buffers().set_period(milliseconds * kMillisecond);
   return kSuccess;
 }
 

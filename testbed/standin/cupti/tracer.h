@@ -41,7 +41,7 @@ class Tracer final : public Tool {
 
   const uint64_t traced_originals_allowed_;
   std::atomic<uint64_t> traced_originals_{0};
-  Buffers buffers_;
+  Buffers buffers_{version() < cuda::kCupti13_0};
   std::atomic<size_t> dropped_{0};
   std::atomic<uint64_t> work_until_{0};
 
