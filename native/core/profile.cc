@@ -1,5 +1,7 @@
 #include "core/profile.h"
 
+#include <utility>
+
 namespace gpuprof {
 
 Profile::Batch::Batch(Profile& profile) : lock_(profile.mutex_), profile_(profile), counters_(profile.counters_) {
@@ -9,8 +11,8 @@ Profile::Batch::Batch(Profile& profile) : lock_(profile.mutex_), profile_(profil
   for (const GraphEvent& event : profile_.taken_events_) profile_.graphs_.apply(event);
 }
 
-void Profile::count_unobserved(Span since_last_snapshot) {
-  const auto [previous, now] = since_last_snapshot;
+void Profile::count_unobserved(Span unreported) {
+  const auto [previous, now] = unreported;
   for (gpuprof_device& device : counters_.devices) {
     const uint64_t from = std::max({previous, unobserved_since_, device.first_ns});
     if (device.first_ns != 0 && from < now) device.unobserved_ns += now - from;
@@ -39,7 +41,9 @@ void Profile::snapshot(uint64_t now, bool last, Snapshot& into) {
   into.header.flags &= ~uint32_t{GPUPROF_FLAG_UNOBSERVED};
   if (unobserved_since_ != 0) {
     into.header.flags |= GPUPROF_FLAG_UNOBSERVED;
-    count_unobserved({previous, into.header.published_ns});
+    // Time that was waiting for its records has not been reported as observed yet.
+    const uint64_t held_since = std::exchange(into.header.work_until_ns, 0);
+    count_unobserved({held_since != 0 ? held_since : previous, into.header.published_ns});
   }
   into.devices.assign(counters_.devices.begin(), counters_.devices.end());
   into.kernels.assign(counters_.kernels.begin(), counters_.kernels.end());

@@ -82,7 +82,7 @@ class Profile {
   void snapshot(uint64_t now, bool last, Snapshot& into);
 
  private:
-  void count_unobserved(Span since_last_snapshot);
+  void count_unobserved(Span unreported);
 
   std::mutex mutex_;
   Counters counters_;

@@ -1,5 +1,6 @@
 #include "cuda/buffers.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace gpuprof::cuda {
@@ -48,7 +49,11 @@ Buffers::Buffer Buffers::lend(uint64_t now) {
     // Plain malloc, because a profiler that takes CUPTI over is handed our buffers and may free them.
     buffer.data = static_cast<uint8_t*>(malloc(buffer.size));
   }
-  if (buffer.data == nullptr) return {};
+  if (buffer.data == nullptr) {
+    refused_at_ = std::min(refused_at_, now);
+    return {};
+  }
+  if (lent_bytes_ < kLargestBacklog) refused_at_ = UINT64_MAX;
   const std::thread::id thread = std::this_thread::get_id();
   lent_[buffer.data] = {buffer.size, thread};
   lent_bytes_ += buffer.size;
@@ -107,6 +112,11 @@ Buffers::Backlog Buffers::backlog(uint64_t now) const {
     return too_large ? Backlog::kTooMuch : Backlog::kBearable;
   }
   return Backlog::kNone;
+}
+
+uint64_t Buffers::recorded_until(uint64_t now) const {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  return std::min(refused_at_, now);
 }
 
 void Buffers::write_off() {

@@ -50,6 +50,8 @@ class Buffers {
   // Rises with each buffer lent or taken back.
   uint64_t traffic() const;
   Backlog backlog(uint64_t now) const;
+  // When this backlog first had a buffer refused, or else `now`.
+  uint64_t recorded_until(uint64_t now) const;
   // Stops counting the buffers that CUPTI has handed to another profiler.
   void write_off();
 
@@ -79,6 +81,7 @@ class Buffers {
   std::vector<uint8_t*> spare_;
   size_t lent_bytes_ = 0;
   uint64_t traffic_ = 0;
+  uint64_t refused_at_ = UINT64_MAX;
 };
 
 }  // namespace gpuprof::cuda

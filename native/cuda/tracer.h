@@ -53,6 +53,7 @@ class Tracer {
   void give_up();
   bool can_stop_safely();
   bool all_work_has_ended();
+  void await_running_work();
   void drain();
   void count_losses();
   void check_for_takeover(uint64_t now, bool last);

@@ -69,10 +69,14 @@ void Tracer::tick(bool last) {
   session_.publish_soon();
 }
 
-void Tracer::drain() {
+void Tracer::await_running_work() {
   for (const uint64_t limit = now_ns() + kGrace; buffers_.lent() != 0 && now_ns() < limit; flush_if_safe()) {
     usleep(2000);
   }
+}
+
+void Tracer::drain() {
+  await_running_work();
   // A forced flush spoils the records of running kernels, and CUPTI then grows with every launch that it traces.
   // So it is the last resort, and only for our own.
   if (taken_over_at_ == 0) flush(kForcedFlush);
@@ -133,20 +137,24 @@ void Tracer::check_for_delay(bool flushed) {
 
 // The records are taken by force. Later ones are left out, since busy time would be false without the unfinished one.
 void Tracer::give_up() {
+  uint64_t recorded_until = 0;
   {
     const GraphGate::Stay stay(graph_watch_.gate(), graph_watch_.gate().enter_alone());
     if (!stay.alone() && ++tries_to_be_alone_ < kTriesToBeAlone) return;
     graph_watch_.pause(true);
     // Nothing else keeps CUPTI from growing behind that record.
     stopped_ = stay.alone() && can_stop_safely();
+    // Beforehand, since behind a backlog CUPTI can take many seconds over each call.
+    recorded_until = buffers_.recorded_until(now_ns());
     if (stopped_) {
       for (const Activity kind : kEagerWork) vendor_.cuptiActivityDisable(kind);
       graph_watch_.stop_tracing();
     }
   }
-  const uint64_t stopped_at = now_ns();
-  drain();
-  given_up_at_ = stopped_ ? stopped_at : now_ns();
+  await_running_work();
+  if (!stopped_) recorded_until = buffers_.recorded_until(now_ns());
+  flush(kForcedFlush);
+  given_up_at_ = recorded_until;
   // From here on it is for CUPTI to hand full buffers back.
   if (flush_can_lose_replay_) vendor_.cuptiActivityFlushPeriod(0);
 }

@@ -50,6 +50,26 @@ TEST(backlog_behind_a_persistent_kernel_stops_tracing) { CHECK(gives_up_behind(k
 
 TEST(backlog_behind_a_lost_replay_stops_tracing) { CHECK(gives_up_behind(kLostReplay, "26")); }
 
+uint64_t unobserved_as_recording_ends(const Load& load) {
+  return load.await([](const Tables& now) { return (now.header.flags & GPUPROF_FLAG_UNOBSERVED) != 0; })
+      .devices.at(0)
+      .unobserved_ns;
+}
+
+TEST(backlog_leaves_no_idle_time_while_cupti_is_slow_to_stop) {
+  const Load load(flood_behind(kPersistentKernel), {"STANDIN_CUPTI_STOP_MS=3000"});
+  CHECK_LE(2 * kSecond, unobserved_as_recording_ends(load));
+}
+
+TEST(backlog_leaves_no_idle_time_once_buffers_are_refused) {
+  const Load load(script(std::string(kPersistentKernel) +
+                         "for 4s; kernel a 1ns; sleep 5ms; end; await-stdin; stall 8s; sleep 1s;"
+                         "repeat 1000000; kernel a 1ns; end; await-stdin; exit 0"));
+  load.await([](const Tables& now) { return now.header.work_until_ns != 0; });
+  load.proceed();
+  CHECK_LE(2 * kSecond, unobserved_as_recording_ends(load));
+}
+
 TEST(backlog_does_not_stop_tracing_among_conditional_graphs) {
   const std::string conditional = "capture g; conditional 1; kernel node 1us; end; end;";
   CHECK(!gives_up_behind(conditional + kPersistentKernel, "130001"));

@@ -10,7 +10,7 @@ from harness.profiled import Profiled
 MIB = 2**20
 LARGEST_GROWTH, MOST_CORES = 4 * MIB, 0.02
 REPLAY_SECONDS, LONG_KERNEL_SECONDS, QUEUED_SECONDS, AFTER_SECONDS = 20, 8, 30, 15
-LONGEST_LAUNCH_MS = 100
+LONGEST_LAUNCH_MS, MOST_FALSE_IDLE = 100, 2e9
 GAVE_UP, GOES_ON = "recording has ended", "cannot be stopped safely"
 
 
@@ -25,13 +25,17 @@ def await_reason(trial: Trial, run: Profiled, words: str) -> None:
     trial.note(f"{words!r} after {time.monotonic() - began:.1f} s")
 
 
+def expect_every_replay(trial: Trial, report: Document, replays: int) -> None:
+    trial.expect(report.replays() == replays, f"{report.replays()} of {replays} replays counted")
+    flawed = sum(report.total(f"cuda_{flaw}_records") for flaw in ("invalid", "dropped", "late"))
+    trial.expect(flawed == 0, report.describe_records())
+
+
 def expect_everything(trial: Trial, run: Profiled) -> tuple[Document, dict[str, int]]:
     report, done = run.report(), run.figures("done")
     launches = sum_usage(report.exact_kernels(), "eager_increment").calls
     trial.expect(launches == done["launches"], f"{launches} of {done['launches']} launches counted")
-    trial.expect(report.replays() == done["replays"], f"{report.replays()} of {done['replays']} replays counted")
-    flawed = sum(report.total(f"cuda_{flaw}_records") for flaw in ("invalid", "dropped", "late"))
-    trial.expect(flawed == 0, report.describe_records())
+    expect_every_replay(trial, report, done["replays"])
     return report, done
 
 
@@ -107,20 +111,17 @@ def persistent_kernel(trial: Trial) -> None:
     launches = sum_usage(report.exact_kernels(), "eager_increment").calls
     trial.expect(0 < launches < done["launches"], f"{launches} of {done['launches']} launches counted")
     trial.expect(report.total("cuda_device_unobserved_nanoseconds") > 0, "the rest is unobserved")
+    gaps = sum(series["stats"]["sum"] for series in report.series("cuda_device_idle_gap_nanoseconds"))
+    false_idle = report.total("cuda_device_observed_nanoseconds") - report.total("cuda_device_busy_nanoseconds") - gaps
+    trial.expect(false_idle < MOST_FALSE_IDLE, f"{false_idle / 1e9:.1f} s after the last record pass for idle")
 
 
 @check(seconds=120, alone=True)
 def queued_replays(trial: Trial) -> None:
-    """Deep queues of replays are all timed, or else CUPTI 12 has lost one, which is reported."""
+    """Replays that are queued up on four streams are all timed."""
     run = trial.profile(trial.stage.program("graph_soak"), "--cuda-graph-trace", "graph")
-    workload, end = run.figures("ready")["pid"], time.monotonic() + QUEUED_SECONDS
-    run.read_until("its time", lambda now: GAVE_UP in now.reason() or time.monotonic() > end, 1)
-    then = next(run.readings(0))
-    if GAVE_UP in then.reason() and GOES_ON not in then.reason():
-        expect_no_growth(trial, run, workload)
-    report, replays = run.report(), run.figures("done")["replays"]
-    counted = f"{report.replays()} of {replays} replays counted; {report.describe_records()}"
-    if report.replays() == replays and report.total("cuda_invalid_records") == 0:
-        trial.expect(report.source()["state"] == "ok", f"{counted}; {report.describe_source()}")
-    else:
-        trial.expect(has_cupti_12(report) and "records back" in then.reason(), f"{counted}; {then.describe_source()}")
+    run.figures("ready")
+    time.sleep(QUEUED_SECONDS)
+    report = run.report()
+    expect_every_replay(trial, report, run.figures("done")["replays"])
+    trial.expect(report.source()["state"] == "ok", report.describe_source())

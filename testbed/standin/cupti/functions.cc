@@ -66,7 +66,9 @@ STANDIN_EXPORT Result cuptiActivitySetAttribute(uint32_t attribute, const size_t
 
 STANDIN_EXPORT Result cuptiActivityEnable(cuda::Activity kind) { return valid_if(Tracer::get().set_kind(kind, true)); }
 STANDIN_EXPORT Result cuptiActivityDisable(cuda::Activity kind) {
-  return valid_if(Tracer::get().set_kind(kind, false));
+  const Result result = valid_if(Tracer::get().set_kind(kind, false));
+  if (kind == cuda::kKernels) sleep_until(now() + setting("STANDIN_CUPTI_STOP_MS", 0) * kMillisecond);
+  return result;
 }
 
 STANDIN_EXPORT Result cuptiActivityFlushAll(uint32_t flags) {
