@@ -124,7 +124,7 @@ TEST(cupti_12_is_given_a_gap_between_replays_that_leave_none) {
 TEST(cupti_12_loses_no_replay_when_buffers_fill) {
   const Load load(script(overlapped_steps("repeat 50", "repeat 2000; kernel a 1ns; end;") + "await-stdin"),
                   {"STANDIN_CUPTI_VERSION=27", "GPUPROF_CUDA_GRAPH_TRACE=graph"});
-  const Tables got = load.await([](const Tables& now) { return now.header.records.seen == 101U * 2001; });
+  const Tables got = load.await([](const Tables& now) { return now.header.records.seen == 101UL * 2001; });
   CHECK_EQ(got.header.records.invalid, 0U);
   CHECK_EQ(got.all_graphs().timing.total_ns, 101 * (20 * kMillisecond));
 }
