@@ -23,7 +23,8 @@ class Session {
   static void set_state(gpuprof_header& header, bool unavailable, std::string_view reason);
 
   // While the vendor's library holds records back, the time that passes is not known to be idle.
-  static void set_held_up(gpuprof_header& header, bool held_up);
+  // Those from before `arrived_until` have come meanwhile.
+  static void set_held_up(gpuprof_header& header, bool held_up, uint64_t arrived_until = 0);
 
   explicit Session(gpuprof_backend backend);
 

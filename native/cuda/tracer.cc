@@ -176,7 +176,8 @@ std::string Tracer::impairment() const {
 void Tracer::describe(gpuprof_header& header) const {
   const std::string reason = unavailable_.empty() ? impairment() : unavailable_;
   Session::set_state(header, !unavailable_.empty(), reason);
-  Session::set_held_up(header, flushing_.stuck() || records_are_delayed());
+  const uint64_t arrived_until = backlog_ == Buffers::Backlog::kNone ? seldom_heard_at_.load() : 0;
+  Session::set_held_up(header, flushing_.stuck() || records_are_delayed() || arrived_until != 0, arrived_until);
   header.graph_mode = graphs_.mode;
   header.leaked_bytes = CuptiLeak::bytes();
   if (drops_unknown_) header.flags |= GPUPROF_FLAG_DROPS_UNKNOWN;

@@ -48,7 +48,7 @@ class Tracer {
   enum class Gap : uint8_t { kAwaited, kMade };
   bool flush_between_replays(Gap gap);
   void flush(uint32_t flags);
-  void check_for_delay(bool flushed);
+  void check_for_delay(bool flushed, bool last);
   bool records_are_delayed() const { return backlog_ != Buffers::Backlog::kNone || unheard_for_ > kOverdue; }
   void give_up();
   bool can_stop_safely();
@@ -84,7 +84,8 @@ class Tracer {
   std::atomic<Result> flush_result_{kSuccess};
   std::atomic<bool> drops_unknown_{false};
   std::atomic<Buffers::Backlog> backlog_{Buffers::Backlog::kNone};
-  std::atomic<uint64_t> unheard_for_{0};  // With neither a flush nor a replay's record.
+  std::atomic<uint64_t> unheard_for_{0};      // With neither a flush nor a replay's record.
+  std::atomic<uint64_t> seldom_heard_at_{0};  // The last of either, or 0 while every tick flushes.
   std::atomic<uint64_t> given_up_at_{0};
   std::atomic<bool> stopped_{false};
   std::atomic<uint64_t> taken_over_at_{0};
@@ -95,6 +96,7 @@ class Tracer {
   // The flusher's own.
   bool devices_identified_ = false;
   bool has_dropped_ = false;
+  bool flushed_last_tick_ = true;
   int tries_to_be_alone_ = 0;
   uint64_t rest_until_ = 0;
   uint64_t no_gap_made_until_ = 0;

@@ -40,7 +40,7 @@ void Tracer::tick(bool last) {
   // Even under suspicion of a takeover, since a record that arrives is what clears it.
   const bool flushed = flush_if_safe();
   if (last) drain();
-  check_for_delay(flushed || last);
+  check_for_delay(flushed || last, last);
   // During a takeover the kinds that are on are the other profiler's.
   if (backlog_ == Buffers::Backlog::kTooMuch && taken_over_at_ == 0 && !last) give_up();
   if (taken_over_at_ == 0) count_losses();
@@ -125,7 +125,7 @@ void Tracer::flush(uint32_t flags) {
   flushing_.end();
 }
 
-void Tracer::check_for_delay(bool flushed) {
+void Tracer::check_for_delay(bool flushed, bool last) {
   const uint64_t now = now_ns();
   const uint64_t returned = buffers_with_replays_;
   if (flushed) flushed_at_ = now;
@@ -133,6 +133,9 @@ void Tracer::check_for_delay(bool flushed) {
   buffers_.set_unflushed(now > flushed_at_ + kOverdue);
   unheard_for_ = now - heard_at_;
   backlog_ = buffers_.backlog(now);
+  // Otherwise the time between two flushes would pass for idle.
+  const bool steady = std::exchange(flushed_last_tick_, flushed) && flushed;
+  seldom_heard_at_ = steady || last ? 0 : heard_at_;
 }
 
 // The records are taken by force. Later ones are left out, since busy time would be false without the unfinished one.

@@ -121,6 +121,20 @@ TEST(cupti_12_is_given_a_gap_between_replays_that_leave_none) {
   CHECK_EQ(got.header.records.invalid, 0U);
 }
 
+TEST(cupti_12_shows_no_idle_time_between_flushes_that_are_far_apart) {
+  const Load load(script(overlapped_steps("for 3600s", "")),
+                  {"STANDIN_CUPTI_VERSION=27", "GPUPROF_CUDA_GRAPH_TRACE=graph"});
+  int readings = 0, far_ahead = 0;
+  load.await([&](const Tables& now) {
+    if (now.all_graphs().timing.calls < 50) return false;
+    const uint64_t observed_until = now.header.work_until_ns != 0 ? now.header.work_until_ns : now.header.published_ns;
+    readings++;
+    if (observed_until > now.devices.at(0).last_ns + 150 * kMillisecond) far_ahead++;
+    return now.all_graphs().timing.calls >= 250;
+  });
+  CHECK_LE(far_ahead, readings / 4);
+}
+
 TEST(cupti_12_loses_no_replay_when_buffers_fill) {
   const Load load(script(overlapped_steps("repeat 50", "repeat 2000; kernel a 1ns; end;") + "await-stdin"),
                   {"STANDIN_CUPTI_VERSION=27", "GPUPROF_CUDA_GRAPH_TRACE=graph"});

@@ -36,18 +36,20 @@ func (p *process) writeTimeline(reading *source.Reading, resource source.Resourc
 	}
 	waitsFrom, workFrom := p.waitsEnd, p.workEnd
 	p.waitsEnd = s.Published_ns
-	if s.Work_until_ns == 0 { // Records that are held up may yet fill their time.
+	workIsKnown := !lacksRecords(s) || slices.ContainsFunc(s.Slices, func(slice segment.Slice) bool { return slice.Row != segment.HostWaitRow })
+	if s.Work_until_ns == 0 {
 		p.workEnd = s.Published_ns
+	} else if workIsKnown { // Records that are held up may yet fill their time.
+		p.workEnd = max(p.workEnd, s.Work_until_ns)
 	}
 	// A profile with no samples would say that nothing happened.
 	if s.Waits_until_ns != 0 && len(s.Slices) == 0 {
 		return
 	}
-	workIsKnown := !lacksRecords(s) || slices.ContainsFunc(s.Slices, func(slice segment.Slice) bool { return slice.Row != segment.HostWaitRow })
 
 	profiles, dictionary := reading.Profile(resource)
-	newProfile := func(sampleType string, from uint64) pprofile.Profile {
-		from = min(max(from, earliest), s.Published_ns)
+	newProfile := func(sampleType string, from, until uint64) pprofile.Profile {
+		from = min(max(from, earliest), until)
 		profile := profiles.AppendEmpty()
 		for _, valueType := range []pprofile.ValueType{profile.SampleType(), profile.PeriodType()} {
 			valueType.SetTypeStrindex(dictionary.String(sampleType))
@@ -55,17 +57,17 @@ func (p *process) writeTimeline(reading *source.Reading, resource source.Resourc
 		}
 		profile.SetPeriod(int64(s.Bucket_ns))
 		profile.SetTime(pcommon.Timestamp(wall(from)))
-		profile.SetDurationNano(s.Published_ns - from)
+		profile.SetDurationNano(until - from)
 		if !s.Running {
 			profile.AttributeIndices().Append(dictionary.Attribute(vocab.AttrEnded, "true"))
 		}
 		return profile
 	}
-	waits := newProfile(vocab.SampleHostWait, waitsFrom)
+	waits := newProfile(vocab.SampleHostWait, waitsFrom, s.Published_ns)
 	byDevice := make(map[uint32]pprofile.Profile)
 	for i := range s.Devices {
 		if workIsKnown && s.Devices[i].First_ns != 0 {
-			byDevice[uint32(i)] = newProfile(vocab.SampleGPUTime, workFrom)
+			byDevice[uint32(i)] = newProfile(vocab.SampleGPUTime, workFrom, workShownUntil(s))
 			byDevice[uint32(i)].AttributeIndices().Append(dictionary.Attribute(vocab.AttrHWID, devices[i]))
 		}
 	}
@@ -91,6 +93,17 @@ func (p *process) writeTimeline(reading *source.Reading, resource source.Resourc
 		sample.TimestampsUnixNano().Append(wall(slice.Start_ns))
 		sample.Values().Append(int64(slice.Ns))
 	}
+}
+
+// workShownUntil leaves out the time whose records are held up, which would pass for idle.
+func workShownUntil(s *segment.Snapshot) uint64 {
+	until := knownUntil(s, s.Work_until_ns)
+	for _, slice := range s.Slices {
+		if slice.Row != segment.HostWaitRow {
+			until = max(until, slice.Start_ns+min(uint64(slice.Ns), uint64(s.Bucket_ns)))
+		}
+	}
+	return min(until, s.Published_ns)
 }
 
 func kernelSample(profile pprofile.Profile, dictionary *vocab.Dictionary, s *segment.Snapshot, row *segment.Kernel, estimated bool) pprofile.Sample {

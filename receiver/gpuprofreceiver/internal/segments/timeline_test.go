@@ -1,0 +1,38 @@
+package segments
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/gpuprof/gpuprof/internal/segment"
+	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/source"
+)
+
+func TestTheTimelineAdvancesWithRecordsThatComeInBatches(t *testing.T) {
+	const second = uint64(time.Second)
+	var p process
+	// Returns where the profile of GPU time begins and ends, in seconds, if there is one.
+	read := func(published, workUntil uint64, slices ...segment.Slice) (span []uint64) {
+		s := segment.Snapshot{Running: true, Devices: []segment.Device{{First_ns: 1}}, Kernels: make([]segment.Kernel, 1), Slices: slices}
+		s.Bucket_ns, s.Work_until_ns = uint32(second/10), workUntil*second
+		s.Published_ns, s.Published_wall_ns = published*second, published*second
+		reading := source.NewReading(&source.Run{}, "cuda", time.Unix(int64(published), 0))
+		p.writeTimeline(reading, source.Resource{}, &s, []string{"GPU-0"})
+		profiles := reading.Profiles.ResourceProfiles().At(0).ScopeProfiles().At(0).Profiles()
+		for i := 1; i < profiles.Len(); i++ {
+			from := uint64(profiles.At(i).Time())
+			span = append(span, from/second, (from+profiles.At(i).DurationNano())/second)
+		}
+		return span
+	}
+	work := segment.Slice{Ns: 1}
+
+	require.Equal(t, []uint64{0, 1}, read(1, 0, work))
+	require.Empty(t, read(3, 2))
+	require.Equal(t, []uint64{1, 4}, read(5, 4, work))
+	require.Empty(t, read(6, 4))
+	require.Equal(t, []uint64{4, 7}, read(8, 7, work))
+	require.Equal(t, []uint64{7, 9}, read(10, 7, segment.Slice{Start_ns: 9 * second, Ns: 1}), "another thread's records do come")
+}
