@@ -55,7 +55,7 @@ Buffers::Buffer Buffers::lend(uint64_t now) {
   }
   if (lent_bytes_ < kLargestBacklog) refused_at_ = UINT64_MAX;
   const std::thread::id thread = std::this_thread::get_id();
-  lent_[buffer.data] = {buffer.size, thread};
+  lent_[buffer.data] = {buffer.size, thread, now};
   lent_bytes_ += buffer.size;
   Requests& requests = unreturned_[thread];
   if (requests.count != 0 && requests.flushes_before_last == flushes_) one_filled_ = true;
@@ -112,6 +112,13 @@ Buffers::Backlog Buffers::backlog(uint64_t now) const {
     return too_large ? Backlog::kTooMuch : Backlog::kBearable;
   }
   return Backlog::kNone;
+}
+
+uint64_t Buffers::returned_until(uint64_t now) const {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  uint64_t until = now;
+  for (const auto& [data, loan] : lent_) until = std::min(until, loan.at);
+  return until;
 }
 
 uint64_t Buffers::recorded_until(uint64_t now) const {

@@ -50,6 +50,8 @@ class Buffers {
   // Rises with each buffer lent or taken back.
   uint64_t traffic() const;
   Backlog backlog(uint64_t now) const;
+  // When the oldest buffer that has yet to come back was lent, or else `now`.
+  uint64_t returned_until(uint64_t now) const;
   // When this backlog first had a buffer refused, or else `now`.
   uint64_t recorded_until(uint64_t now) const;
   // Stops counting the buffers that CUPTI has handed to another profiler.
@@ -59,6 +61,7 @@ class Buffers {
   struct Loan {
     size_t size;
     std::thread::id thread;
+    uint64_t at;
   };
   // What a thread has asked for since one of its buffers last came back.
   struct Requests {

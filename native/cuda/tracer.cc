@@ -157,7 +157,8 @@ std::string Tracer::impairment() const {
   }
   if (unheard_for_ > kLongOverdue) {
     return "CUPTI " + vendor_.release() +
-           " cannot be asked for records while a graph runs, so recent kernels are missing until a buffer fills";
+           " cannot be asked for records while a graph runs, so recent kernels are missing until replays leave a gap "
+           "or a buffer fills";
   }
   if (clock_unsteady_) {
     return "CUPTI's clock does not keep time, so its records are counted as invalid; "

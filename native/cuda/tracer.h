@@ -46,7 +46,9 @@ class Tracer {
   void tick(bool last);
   bool flush_if_safe();
   enum class Gap : uint8_t { kAwaited, kMade };
+  bool is_resting() const;
   bool flush_between_replays(Gap gap);
+  void flush_kernels_behind_replays();
   void flush(uint32_t flags);
   void check_for_delay(bool flushed, bool last);
   bool records_are_delayed() const { return backlog_ != Buffers::Backlog::kNone || unheard_for_ > kOverdue; }
@@ -84,8 +86,8 @@ class Tracer {
   std::atomic<Result> flush_result_{kSuccess};
   std::atomic<bool> drops_unknown_{false};
   std::atomic<Buffers::Backlog> backlog_{Buffers::Backlog::kNone};
-  std::atomic<uint64_t> unheard_for_{0};      // With neither a flush nor a replay's record.
-  std::atomic<uint64_t> seldom_heard_at_{0};  // The last of either, or 0 while every tick flushes.
+  std::atomic<uint64_t> unheard_for_{0};      // For how long records are outstanding.
+  std::atomic<uint64_t> seldom_heard_at_{0};  // Since when, or 0 while every tick flushes.
   std::atomic<uint64_t> given_up_at_{0};
   std::atomic<bool> stopped_{false};
   std::atomic<uint64_t> taken_over_at_{0};
@@ -99,11 +101,13 @@ class Tracer {
   bool flushed_last_tick_ = true;
   int tries_to_be_alone_ = 0;
   uint64_t rest_until_ = 0;
+  uint64_t shortest_rest_until_ = 0;
   uint64_t no_gap_made_until_ = 0;
   uint64_t flushed_at_ = 0;
   uint64_t heard_at_ = 0;
   uint64_t buffers_when_heard_ = 0;
   Silence no_buffers_;
+  Silence no_buffers_at_any_tick_;
   Silence no_kernels_;
 };
 

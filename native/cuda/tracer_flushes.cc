@@ -15,10 +15,15 @@ constexpr uint64_t kTicksToSuspectTakeover = 25;
 constexpr uint64_t kTicksToSuspectTakeoverAtExit = 3;
 // How long a tick looks for a gap between two replays, and how long it then tries to make one.
 constexpr uint64_t kPatienceForReplays = 100 * kMillisecond;
+constexpr uint64_t kPatienceForKernels = 10 * kMillisecond;
 constexpr uint64_t kLongWithoutGap = 500 * kMillisecond;
 // CUPTI's flushes get slower. Those that hold graph calls up may take this part of the time.
 constexpr uint64_t kRestsPerFlush = 50;
+// A full buffer shortens the rest, to this many times the wait for replays.
+constexpr uint64_t kShortestRestsPerWait = 20;
 constexpr uint64_t kLongestRest = 5 * kSecond;
+// The moment between a flush and the next launch would make a window of nothing but idle time.
+constexpr uint64_t kLeastProgress = 50 * kMillisecond;
 constexpr int kTriesToBeAlone = 5;
 
 }  // namespace
@@ -57,6 +62,7 @@ void Tracer::tick(bool last) {
     clock_.synchronise(reading);
     clock_unsteady_ = clock_.unsteady();
   }
+  no_buffers_at_any_tick_.observe(eager_launches_ + graph_watch_.launches_seen(), buffers_.traffic());
   if (per_thread_buffers_ && (flushed || last)) check_for_takeover(reading.after, last);
   if (last) return;
   const uint64_t unobserved_since = std::max(given_up_at_, taken_over_at_);
@@ -88,7 +94,7 @@ bool Tracer::flush_if_safe() {
     flush(0);
     return true;
   }
-  if (now_ns() < rest_until_ && (backlog_ != Buffers::Backlog::kNone || !buffers_.has_one_filled())) return false;
+  if (is_resting()) return false;
   if (flush_between_replays(Gap::kAwaited)) return true;
   const bool filled = buffers_.has_one_filled();
   // A busy engine always has its next replay queued.
@@ -101,6 +107,12 @@ bool Tracer::flush_if_safe() {
   return false;
 }
 
+bool Tracer::is_resting() const {
+  const uint64_t now = now_ns();
+  if (now >= rest_until_) return false;
+  return now < shortest_rest_until_ || backlog_ != Buffers::Backlog::kNone || !buffers_.has_one_filled();
+}
+
 // A gap is made by holding graph calls up until the queued replays have ended.
 bool Tracer::flush_between_replays(Gap gap) {
   RunningReplays& replays = graph_watch_.running();
@@ -111,11 +123,24 @@ bool Tracer::flush_between_replays(Gap gap) {
     const uint64_t began = now_ns();
     while (gap == Gap::kMade && replays.any() && now_ns() < limit) usleep(100);
     if (replays.any()) continue;
-    flush(0);
+    shortest_rest_until_ = began + (now_ns() - began) * kShortestRestsPerWait;
+    if (gap == Gap::kMade) {
+      flush_kernels_behind_replays();
+    } else {
+      flush(0);
+    }
     rest_until_ = began + std::min((now_ns() - began) * kRestsPerFlush, kLongestRest);
     return true;
   }
   return false;
+}
+
+// A kernel that follows the last replay, as sampling does, keeps the whole buffer back while it runs.
+void Tracer::flush_kernels_behind_replays() {
+  const uint64_t began = now_ns();
+  for (flush(0); buffers_.returned_until(began) < began && now_ns() < began + kPatienceForKernels; flush(0)) {
+    usleep(200);
+  }
 }
 
 void Tracer::flush(uint32_t flags) {
@@ -129,13 +154,16 @@ void Tracer::check_for_delay(bool flushed, bool last) {
   const uint64_t now = now_ns();
   const uint64_t returned = buffers_with_replays_;
   if (flushed) flushed_at_ = now;
-  if (std::exchange(buffers_when_heard_, returned) != returned || flushed) heard_at_ = now;
+  const bool steady = (std::exchange(flushed_last_tick_, flushed) && flushed) || last;
+  if (std::exchange(buffers_when_heard_, returned) != returned || flushed) {
+    const uint64_t until = steady ? now : buffers_.returned_until(now);
+    if (steady || until > heard_at_ + kLeastProgress) heard_at_ = until;
+  }
   buffers_.set_unflushed(now > flushed_at_ + kOverdue);
   unheard_for_ = now - heard_at_;
   backlog_ = buffers_.backlog(now);
   // Otherwise the time between two flushes would pass for idle.
-  const bool steady = std::exchange(flushed_last_tick_, flushed) && flushed;
-  seldom_heard_at_ = steady || last ? 0 : heard_at_;
+  seldom_heard_at_ = steady ? 0 : heard_at_;
 }
 
 // The records are taken by force. Later ones are left out, since busy time would be false without the unfinished one.
@@ -196,7 +224,9 @@ void Tracer::check_for_takeover(uint64_t now, bool last) {
   const uint64_t requests = backlog_ != Buffers::Backlog::kNone ? buffers_.traffic() : 0;
   // A build shows that launches were captured. Some engines launch kernels in no other way.
   no_kernels_.observe(eager, buffers_with_kernels_ + graph_watch_.builds_seen() + requests);
-  const uint64_t unrecorded = std::max(no_buffers_.unrecorded_ticks(), no_kernels_.unrecorded_ticks());
+  // Flushes can be far apart, so the ticks between them count too, once two have brought nothing.
+  const Silence& no_buffers = no_buffers_.unrecorded_ticks() >= 2 ? no_buffers_at_any_tick_ : no_buffers_;
+  const uint64_t unrecorded = std::max(no_buffers.unrecorded_ticks(), no_kernels_.unrecorded_ticks());
   if (last) {
     if (unrecorded >= kTicksToSuspectTakeoverAtExit) was_taken_over_ = true;
     taken_over_at_ = 0;
@@ -205,7 +235,7 @@ void Tracer::check_for_takeover(uint64_t now, bool last) {
   if (unrecorded < kTicksToSuspectTakeover) {
     taken_over_at_ = 0;  // If there was a suspicion, the launches were those of a long capture.
   } else if (taken_over_at_ == 0) {
-    taken_over_at_ = now;
+    taken_over_at_ = seldom_heard_at_ != 0 ? seldom_heard_at_.load() : now;
   } else if (now >= taken_over_at_ + takeover_hold_ && flush_result_ == kSuccess) {
     resume();
   }
@@ -219,6 +249,7 @@ void Tracer::resume() {
   graph_watch_.trace_whole_from_next_launch();
   enable_records(false);
   no_buffers_.reset();
+  no_buffers_at_any_tick_.reset();
   no_kernels_.reset();
   taken_over_at_ = 0;
 }

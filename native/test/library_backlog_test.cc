@@ -121,18 +121,36 @@ TEST(cupti_12_is_given_a_gap_between_replays_that_leave_none) {
   CHECK_EQ(got.header.records.invalid, 0U);
 }
 
-TEST(cupti_12_shows_no_idle_time_between_flushes_that_are_far_apart) {
-  const Load load(script(overlapped_steps("for 3600s", "")),
+void check_no_idle_time_between_flushes(const std::string& behind_each_replay) {
+  const Load load(script(overlapped_steps("for 3600s", behind_each_replay)),
                   {"STANDIN_CUPTI_VERSION=27", "GPUPROF_CUDA_GRAPH_TRACE=graph"});
   int readings = 0, far_ahead = 0;
   load.await([&](const Tables& now) {
-    if (now.all_graphs().timing.calls < 50) return false;
+    if (now.all_graphs().timing.calls < 20) return false;
     const uint64_t observed_until = now.header.work_until_ns != 0 ? now.header.work_until_ns : now.header.published_ns;
     readings++;
     if (observed_until > now.devices.at(0).last_ns + 150 * kMillisecond) far_ahead++;
-    return now.all_graphs().timing.calls >= 250;
+    return now.all_graphs().timing.calls >= 150;
   });
   CHECK_LE(far_ahead, readings / 4);
+}
+
+TEST(cupti_12_shows_no_idle_time_between_flushes_that_are_far_apart) {
+  check_no_idle_time_between_flushes("kernel sample 2ms;");
+}
+
+TEST(cupti_12_shows_no_idle_time_when_a_flush_leaves_a_buffer_behind) {
+  check_no_idle_time_between_flushes("kernel sample 20ms;");
+}
+
+TEST(cupti_12_names_a_takeover_among_replays_that_leave_no_gap) {
+  const Load load(script("both; sleep 2s; takeover; end;" + overlapped_steps("for 3600s", "") + "end"),
+                  {"STANDIN_CUPTI_VERSION=27", "GPUPROF_CUDA_GRAPH_TRACE=graph"});
+  const Tables got = load.await([](const Tables& now) { return (now.header.flags & GPUPROF_FLAG_UNOBSERVED) != 0; });
+  CHECK_HAS(got.header.reason, "another profiler");
+  const gpuprof_device& device = got.devices.at(0);
+  CHECK_LE(got.header.published_ns - device.last_ns, 20 * kSecond);
+  CHECK_LE(got.header.published_ns - device.unobserved_ns, device.last_ns + 2 * kSecond);
 }
 
 TEST(cupti_12_loses_no_replay_when_buffers_fill) {

@@ -10,7 +10,7 @@ from harness.profiled import Profiled
 MIB = 2**20
 LARGEST_GROWTH, MOST_CORES = 4 * MIB, 0.02
 REPLAY_SECONDS, LONG_KERNEL_SECONDS, QUEUED_SECONDS, AFTER_SECONDS = 20, 8, 30, 15
-LONGEST_LAUNCH_MS, MOST_FALSE_IDLE = 100, 2e9
+LONGEST_LAUNCH_MS, MOST_FALSE_IDLE, LEAST_BUSY = 100, 2e9, 0.85
 GAVE_UP, GOES_ON = "recording has ended", "cannot be stopped safely"
 
 
@@ -56,6 +56,8 @@ def overlapped_replays(trial: Trial) -> None:
     for reading in run.readings(0.25):
         if "missing" in reading.reason() or time.monotonic() > end:
             trial.expect("missing" not in reading.reason(), reading.describe_source())
+            busy = reading.ratios("processes", "busy_ratio")
+            trial.expect(min(busy, default=0) > LEAST_BUSY, f"busy {busy} while it runs (limit {LEAST_BUSY})")
             break
     _, done = expect_everything(trial, run)
     longest = done["longest_launch_us"] / 1000

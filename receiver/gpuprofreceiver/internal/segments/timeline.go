@@ -95,9 +95,12 @@ func (p *process) writeTimeline(reading *source.Reading, resource source.Resourc
 	}
 }
 
-// workShownUntil leaves out the time whose records are held up, which would pass for idle.
+// workShownUntil leaves out the time whose records are held up or were never made, which would pass for idle.
 func workShownUntil(s *segment.Snapshot) uint64 {
-	until := knownUntil(s, s.Work_until_ns)
+	var until uint64
+	if s.Flags&segment.FlagUnobserved == 0 {
+		until = knownUntil(s, s.Work_until_ns)
+	}
 	for _, slice := range s.Slices {
 		if slice.Row != segment.HostWaitRow {
 			until = max(until, slice.Start_ns+min(uint64(slice.Ns), uint64(s.Bucket_ns)))

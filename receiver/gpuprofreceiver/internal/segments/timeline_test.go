@@ -13,10 +13,11 @@ import (
 func TestTheTimelineAdvancesWithRecordsThatComeInBatches(t *testing.T) {
 	const second = uint64(time.Second)
 	var p process
+	var flags uint32
 	// Returns where the profile of GPU time begins and ends, in seconds, if there is one.
 	read := func(published, workUntil uint64, slices ...segment.Slice) (span []uint64) {
 		s := segment.Snapshot{Running: true, Devices: []segment.Device{{First_ns: 1}}, Kernels: make([]segment.Kernel, 1), Slices: slices}
-		s.Bucket_ns, s.Work_until_ns = uint32(second/10), workUntil*second
+		s.Bucket_ns, s.Work_until_ns, s.Flags = uint32(second/10), workUntil*second, flags
 		s.Published_ns, s.Published_wall_ns = published*second, published*second
 		reading := source.NewReading(&source.Run{}, "cuda", time.Unix(int64(published), 0))
 		p.writeTimeline(reading, source.Resource{}, &s, []string{"GPU-0"})
@@ -35,4 +36,6 @@ func TestTheTimelineAdvancesWithRecordsThatComeInBatches(t *testing.T) {
 	require.Empty(t, read(6, 4))
 	require.Equal(t, []uint64{4, 7}, read(8, 7, work))
 	require.Equal(t, []uint64{7, 9}, read(10, 7, segment.Slice{Start_ns: 9 * second, Ns: 1}), "another thread's records do come")
+	flags = segment.FlagUnobserved
+	require.Equal(t, []uint64{7, 11}, read(20, 0, segment.Slice{Start_ns: 11 * second, Ns: 1}), "recording has ended")
 }
