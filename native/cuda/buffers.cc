@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 namespace gpuprof::cuda {
 namespace {
@@ -58,10 +59,9 @@ Buffers::Buffer Buffers::lend(uint64_t now) {
   lent_[buffer.data] = {buffer.size, thread, now};
   lent_bytes_ += buffer.size;
   Requests& requests = unreturned_[thread];
-  if (requests.count != 0 && requests.flushes_before_last == flushes_) one_filled_ = true;
+  if (std::exchange(requests.any_since_flush, true)) one_filled_ = true;
   if (requests.count++ == 0) requests.first_at = now;
   requests.last_at = now;
-  requests.flushes_before_last = flushes_;
   return buffer;
 }
 
@@ -83,7 +83,7 @@ void Buffers::take_back(uint8_t* data) {
 
 void Buffers::note_flush() {
   const std::lock_guard<std::mutex> lock(mutex_);
-  flushes_++;
+  for (auto& [thread, requests] : unreturned_) requests.any_since_flush = false;
   one_filled_ = false;
 }
 
@@ -121,7 +121,7 @@ uint64_t Buffers::returned_until(uint64_t now) const {
   return until;
 }
 
-uint64_t Buffers::recorded_until(uint64_t now) const {
+uint64_t Buffers::first_refusal_or(uint64_t now) const {
   const std::lock_guard<std::mutex> lock(mutex_);
   return std::min(refused_at_, now);
 }

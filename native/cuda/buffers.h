@@ -53,7 +53,7 @@ class Buffers {
   // When the oldest buffer that has yet to come back was lent, or else `now`.
   uint64_t returned_until(uint64_t now) const;
   // When this backlog first had a buffer refused, or else `now`.
-  uint64_t recorded_until(uint64_t now) const;
+  uint64_t first_refusal_or(uint64_t now) const;
   // Stops counting the buffers that CUPTI has handed to another profiler.
   void write_off();
 
@@ -68,7 +68,7 @@ class Buffers {
     uint64_t count = 0;
     uint64_t first_at = 0;
     uint64_t last_at = 0;
-    uint64_t flushes_before_last = 0;
+    bool any_since_flush = false;
   };
 
   size_t usual_size() const;
@@ -78,7 +78,6 @@ class Buffers {
   Policy policy_;
   bool unflushed_ = false;
   bool one_filled_ = false;
-  uint64_t flushes_ = 0;
   std::unordered_map<uint8_t*, Loan> lent_;
   std::unordered_map<std::thread::id, Requests> unreturned_;
   std::vector<uint8_t*> spare_;

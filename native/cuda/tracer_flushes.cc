@@ -176,14 +176,14 @@ void Tracer::give_up() {
     // Nothing else keeps CUPTI from growing behind that record.
     stopped_ = stay.alone() && can_stop_safely();
     // Beforehand, since behind a backlog CUPTI can take many seconds over each call.
-    recorded_until = buffers_.recorded_until(now_ns());
+    recorded_until = buffers_.first_refusal_or(now_ns());
     if (stopped_) {
       for (const Activity kind : kEagerWork) vendor_.cuptiActivityDisable(kind);
       graph_watch_.stop_tracing();
     }
   }
   await_running_work();
-  if (!stopped_) recorded_until = buffers_.recorded_until(now_ns());
+  if (!stopped_) recorded_until = buffers_.first_refusal_or(now_ns());
   flush(kForcedFlush);
   given_up_at_ = recorded_until;
   // From here on it is for CUPTI to hand full buffers back.

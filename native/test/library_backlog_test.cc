@@ -106,6 +106,8 @@ TEST(cupti_12_is_not_flushed_during_replays_that_are_awaited) {
 
 TEST(cupti_12_is_not_flushed_during_replays_that_are_queued) { check_all_replays_arrive_before_exit("replay g"); }
 
+Lines whole_graphs_on_cupti_12() { return {"STANDIN_CUPTI_VERSION=27", "GPUPROF_CUDA_GRAPH_TRACE=graph"}; }
+
 // Like a busy engine, it queues each step before it waits for the one before.
 std::string overlapped_steps(const std::string& loop, const std::string& beside) {
   const std::string step = "replay g;" + beside;
@@ -114,16 +116,14 @@ std::string overlapped_steps(const std::string& loop, const std::string& beside)
 }
 
 TEST(cupti_12_is_given_a_gap_between_replays_that_leave_none) {
-  const Load load(script(overlapped_steps("for 3600s", "")),
-                  {"STANDIN_CUPTI_VERSION=27", "GPUPROF_CUDA_GRAPH_TRACE=graph"});
+  const Load load(script(overlapped_steps("for 3600s", "")), whole_graphs_on_cupti_12());
   const Tables got = load.await([](const Tables& now) { return now.all_graphs().timing.calls >= 150; });
   CHECK_EQ(got.header.state, GPUPROF_STATE_OK);
   CHECK_EQ(got.header.records.invalid, 0U);
 }
 
 void check_no_idle_time_between_flushes(const std::string& behind_each_replay) {
-  const Load load(script(overlapped_steps("for 3600s", behind_each_replay)),
-                  {"STANDIN_CUPTI_VERSION=27", "GPUPROF_CUDA_GRAPH_TRACE=graph"});
+  const Load load(script(overlapped_steps("for 3600s", behind_each_replay)), whole_graphs_on_cupti_12());
   int readings = 0, far_ahead = 0;
   load.await([&](const Tables& now) {
     if (now.all_graphs().timing.calls < 20) return false;
@@ -145,7 +145,7 @@ TEST(cupti_12_shows_no_idle_time_when_a_flush_leaves_a_buffer_behind) {
 
 TEST(cupti_12_names_a_takeover_among_replays_that_leave_no_gap) {
   const Load load(script("both; sleep 2s; takeover; end;" + overlapped_steps("for 3600s", "") + "end"),
-                  {"STANDIN_CUPTI_VERSION=27", "GPUPROF_CUDA_GRAPH_TRACE=graph"});
+                  whole_graphs_on_cupti_12());
   const Tables got = load.await([](const Tables& now) { return (now.header.flags & GPUPROF_FLAG_UNOBSERVED) != 0; });
   CHECK_HAS(got.header.reason, "another profiler");
   const gpuprof_device& device = got.devices.at(0);
@@ -155,15 +155,14 @@ TEST(cupti_12_names_a_takeover_among_replays_that_leave_no_gap) {
 
 TEST(cupti_12_loses_no_replay_when_buffers_fill) {
   const Load load(script(overlapped_steps("repeat 50", "repeat 2000; kernel a 1ns; end;") + "await-stdin"),
-                  {"STANDIN_CUPTI_VERSION=27", "GPUPROF_CUDA_GRAPH_TRACE=graph"});
+                  whole_graphs_on_cupti_12());
   const Tables got = load.await([](const Tables& now) { return now.header.records.seen == 101UL * 2001; });
   CHECK_EQ(got.header.records.invalid, 0U);
   CHECK_EQ(got.all_graphs().timing.total_ns, 101 * (20 * kMillisecond));
 }
 
 TEST(cupti_12_that_cannot_be_flushed_says_so_and_blames_no_profiler) {
-  Load load(script("capture g; kernel node 100ms; end; repeat 80; replay g; end"),
-            {"STANDIN_CUPTI_VERSION=27", "GPUPROF_CUDA_GRAPH_TRACE=graph"});
+  Load load(script("capture g; kernel node 100ms; end; repeat 80; replay g; end"), whole_graphs_on_cupti_12());
   const Tables during = load.await([](const Tables& now) { return now.header.state == GPUPROF_STATE_DEGRADED; });
   CHECK_HAS(during.header.reason, "while a graph runs");
   CHECK(during.header.work_until_ns != 0);
@@ -174,9 +173,8 @@ TEST(cupti_12_that_cannot_be_flushed_says_so_and_blames_no_profiler) {
 
 TEST(cupti_12_follows_replays_across_threads_streams_and_contexts) {
   const std::string round = "capture g; kernel node 1ms; end; repeat 100; replay g; destroy-stream; end;";
-  const Tables got = Load(script("repeat 3; threads 3;" + round + "end; reset-context; end"),
-                          {"STANDIN_CUPTI_VERSION=27", "GPUPROF_CUDA_GRAPH_TRACE=graph"})
-                         .finish();
+  const Tables got =
+      Load(script("repeat 3; threads 3;" + round + "end; reset-context; end"), whole_graphs_on_cupti_12()).finish();
   CHECK_EQ(got.all_graphs().timing.calls, 900U);
   CHECK_EQ(got.header.state, GPUPROF_STATE_OK);
 }
