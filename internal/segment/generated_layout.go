@@ -98,6 +98,11 @@ type (
 		Min_ns   uint64
 		Max_ns   uint64
 	}
+	Error struct {
+		Variance        float64
+		Bias_ns         uint64
+		Extrapolated_ns uint64
+	}
 	Transfer struct {
 		Timing Timing
 		Bytes  uint64
@@ -111,6 +116,7 @@ type (
 		Sampled_calls   uint64
 		Estimated_calls uint64
 		Estimated_ns    uint64
+		Error           Error
 	}
 	Graph struct {
 		Identity        uint64
@@ -120,6 +126,9 @@ type (
 		Timing          Timing
 		Sampled_replays uint64
 		Untimed_replays uint64
+		Error           Error
+		Obstacle        uint32
+		Unused          uint32
 	}
 	Device struct {
 		Uuid          [48]int8
@@ -136,6 +145,8 @@ type (
 		Last_row      uint32
 		Unused        uint32
 		Unobserved_ns uint64
+		Copy_errors   [11]Error
+		Memset_errors [8]Error
 	}
 	Slice struct {
 		Start_ns uint64

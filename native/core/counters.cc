@@ -16,7 +16,7 @@ Row Counters::find_row(NameId name, uint32_t device, Row graph) {
     used++;
   }
   const auto row = static_cast<Row>(kernels.size());
-  kernels.push_back({names.location(name), device, graph, {}, 0, 0, 0, 0});
+  kernels.push_back({names.location(name), device, graph, {}, 0, 0, 0, 0, {}});
   row_state_[row].key = key;
   index_[at] = row + 1;
   return last_row_[name] = row;

@@ -86,6 +86,7 @@ type (
 	Table    C.struct_gpuprof_table
 	Name     C.struct_gpuprof_name
 	Timing   C.struct_gpuprof_timing
+	Error    C.struct_gpuprof_error
 	Transfer C.struct_gpuprof_transfer
 	Kernel   C.struct_gpuprof_kernel
 	Graph    C.struct_gpuprof_graph

@@ -69,7 +69,7 @@ enum gpuprof_state { GPUPROF_STATE_OK = 0, GPUPROF_STATE_DEGRADED = 1, GPUPROF_S
 
 enum gpuprof_graph_mode { GPUPROF_GRAPH_WHOLE = 0, GPUPROF_GRAPH_NODE = 1, GPUPROF_GRAPH_AUTO = 2 };
 
-/* In light mode calls and bytes are exact, kernels' times are estimates, and copies and memsets have no time. */
+/* In light mode calls and bytes are exact, and times are estimates. */
 enum gpuprof_trace_mode { GPUPROF_TRACE_FULL = 0, GPUPROF_TRACE_LIGHT = 1, GPUPROF_TRACE_NO_KERNELS = 2 };
 
 enum gpuprof_flag {
@@ -123,6 +123,23 @@ enum gpuprof_wait_kind {
   GPUPROF_WAIT_KINDS = 5
 };
 
+/* Why a graph's replays cannot be timed node by node at present. */
+enum gpuprof_obstacle {
+  GPUPROF_OBSTACLE_NONE = 0,
+  GPUPROF_OBSTACLE_NO_SAMPLE_YET = 1,
+  GPUPROF_OBSTACLE_SAMPLING_OFF = 2,
+  GPUPROF_OBSTACLE_CONDITIONAL = 3,   /* it has conditional nodes */
+  GPUPROF_OBSTACLE_CHANGING = 4,      /* its nodes were enabled, disabled or replaced, or the device can update them */
+  GPUPROF_OBSTACLE_ALLOCATES = 5,     /* it has nodes that allocate or free memory */
+  GPUPROF_OBSTACLE_UNKNOWN_NODES = 6, /* semaphores, or a type that is newer than we are */
+  GPUPROF_OBSTACLE_DEVICE_LAUNCH = 7, /* it is built for launch from the device */
+  GPUPROF_OBSTACLE_ARGUMENTS_SET = 8, /* a node was given arguments that our copy lacks */
+  GPUPROF_OBSTACLE_STREAMS = 9,       /* it changes stream at every launch, or two threads launch it at once */
+  GPUPROF_OBSTACLE_LIMIT = 10,        /* a copy would pass our limits on size, memory or time */
+  GPUPROF_OBSTACLE_REFUSED = 11,      /* the driver refused to build or launch a copy */
+  GPUPROF_OBSTACLES = 12
+};
+
 typedef struct gpuprof_table {
   uint64_t offset;
   uint64_t count;
@@ -148,25 +165,37 @@ typedef struct gpuprof_transfer {
   uint64_t bytes;
 } gpuprof_transfer;
 
+/* How far an estimated time may be off. Each field adds up over time and over rows, and
+ * the 95% margin of any such sum is 1.96 * sqrt(variance) + bias_ns. All are 0 for measured time. */
+typedef struct gpuprof_error {
+  double variance;          /* of the errors that average out, in square nanoseconds */
+  uint64_t bias_ns;         /* a bound on those that do not */
+  uint64_t extrapolated_ns; /* the part of the time that rests on old samples, or on those of other work */
+} gpuprof_error;
+
 typedef struct gpuprof_kernel {
   gpuprof_name name;
   uint32_t device;
   uint32_t graph;           /* the row of the graph whose time this row shares, or GPUPROF_NO_GRAPH */
   gpuprof_timing timing;    /* in a graph, total_ns is an estimate and min and max are not kept */
-  uint64_t overlap_ns;      /* the part of total_ns during which other work already held the device */
+  uint64_t overlap_ns;      /* total_ns less its busy time; work that runs side by side splits each instant evenly */
   uint64_t sampled_calls;   /* in a graph or in light mode: calls that were timed one by one */
   uint64_t estimated_calls; /* in a graph: the part of calls that its structure does not fix */
   uint64_t estimated_ns;    /* outside a graph: the part of total_ns that was not measured */
+  gpuprof_error error;
 } gpuprof_kernel;
 
 typedef struct gpuprof_graph {
-  uint64_t identity; /* a hash of node types and kernel names; 0 gathers graphs not told apart */
+  uint64_t identity; /* a hash of node types, kernel names and grids; 0 gathers graphs not told apart */
   uint32_t device;
   uint32_t nodes;
   gpuprof_name leading[GPUPROF_LEADING_KERNELS];
   gpuprof_timing timing;
   uint64_t sampled_replays; /* traced node by node */
-  uint64_t untimed_replays; /* counted, and given the time of a neighbouring replay */
+  uint64_t untimed_replays; /* counted, and given a time from other replays */
+  gpuprof_error error;
+  uint32_t obstacle;
+  uint32_t unused;
 } gpuprof_graph;
 
 typedef struct gpuprof_device {
@@ -184,6 +213,8 @@ typedef struct gpuprof_device {
   uint32_t last_row; /* its kernel row, or GPUPROF_REPLAY_ROW */
   uint32_t unused;
   uint64_t unobserved_ns; /* the time since first_ns in which work was not recorded: neither busy nor idle */
+  gpuprof_error copy_errors[GPUPROF_COPY_KINDS];
+  gpuprof_error memset_errors[GPUPROF_MEMORY_KINDS];
 } gpuprof_device;
 
 /* Busy time of one kernel row, or host wait, within one timeline bucket. Slices add up. */
