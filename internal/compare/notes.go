@@ -45,9 +45,10 @@ func (p *pair) notes() []string {
 			duration(p.a.pace.pauses), duration(p.b.pace.pauses))
 		about(func(r *run) bool { return !isKnown(r.pace.doubt) }, "Elapsed time is not judged, since start-up cannot be told from work in %s.")
 	}
-	about((*run).hasLightTimes, "Kernel times in %s are light mode's estimates, and copies have none. `gpuprof trace` measures kernels.")
+	about((*run).hasLightTimes, "Times in %s are light mode's estimates. `gpuprof trace` measures kernels.")
+	about(func(r *run) bool { return !isKnown(r.gpuMargin) }, "Elapsed and GPU time are not judged, since most of a process's launches have no time in %s.")
 	p.noteLoad(&n)
-	n.addIf(!p.attributedAlike(), "Graphs that were timed whole hold %.0f%% of A's GPU time and %.0f%% of B's, so only the totals cover the kernels in them.",
+	n.addIf(!p.attributedAlike(), "Graphs that were timed whole, and other (unattributed) time, hold %.0f%% of A's GPU time and %.0f%% of B's, so only the totals cover the kernels in them.",
 		100*p.a.unattributed, 100*p.b.unattributed)
 	about(func(r *run) bool { _, capped := r.kernels[document.Other]; return capped },
 		"Only the top kernels are listed in %s. A report, or a reply to top=all, has them all.")

@@ -53,6 +53,9 @@ func difference(a, b float64) float64 {
 	return b - a
 }
 
+// isWithin tells whether the margins of two estimates, added up, could explain their difference.
+func isWithin(a, b, margins float64) bool { return margins > 0 && math.Abs(b-a) <= margins }
+
 // apart is how much the larger exceeds the smaller, as a fraction, so it is the same either way round.
 func apart(a, b float64) float64 { return max(a/b, b/a) - 1 }
 

@@ -23,7 +23,7 @@ const (
 
 // pace is how long a run took over its work.
 type pace struct {
-	elapsed, pauses float64
+	elapsed, busy, pauses float64
 	// doubt is how far off elapsed may be, as a fraction. It is unknown if start-up cannot be told from work.
 	doubt float64
 }
@@ -121,7 +121,7 @@ func (g *gaps) pace(r *run, longestOfWork float64) pace {
 	if r.isLive() {
 		idle += uncounted
 	}
-	measured := pace{elapsed: g.busy + idle, pauses: max(0, room-idle)}
+	measured := pace{elapsed: g.busy + idle, busy: g.busy, pauses: max(0, room-idle)}
 	measured.doubt = (math.Abs(most-least)/2 + uncounted) / measured.elapsed
 	if startUp = min(startUp, idle); r.whole {
 		measured.doubt = min(1, measured.doubt+startUp/(measured.elapsed-startUp))

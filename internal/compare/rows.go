@@ -38,6 +38,8 @@ type Row struct {
 	B                 Usage    `json:"b"`
 	ChangeNanoseconds *float64 `json:"change_nanoseconds"`
 	ChangePercent     *float64 `json:"change_percent"`
+	// WithinMargin is set for a change that the two margins could explain, and which is therefore not detectable.
+	WithinMargin bool `json:"within_margin"`
 }
 
 // Usage is one side of a Row. Nanoseconds and Calls are for one unit of the Normalisation.
@@ -46,6 +48,9 @@ type Usage struct {
 	Calls              *float64 `json:"calls"`
 	NanosecondsPerCall *float64 `json:"nanoseconds_per_call"`
 	Estimated          bool     `json:"estimated"`
+	// NanosecondsMargin is half the width of the 95% interval of Nanoseconds.
+	NanosecondsMargin *float64 `json:"nanoseconds_margin"`
+	Extrapolated      bool     `json:"extrapolated"`
 	// AtMostNanoseconds bounds a kernel that is not listed.
 	AtMostNanoseconds *float64 `json:"at_most_nanoseconds,omitempty"`
 }
@@ -53,18 +58,30 @@ type Usage struct {
 func (e entry) scaled(by float64) entry {
 	// What is not there is zero, even in a run that has no scale.
 	if e.calls != 0 || e.time != 0 {
-		e.calls, e.time = e.calls*by, e.time*by
+		e.calls, e.time, e.margin = e.calls*by, e.time*by, e.margin*by
 	}
 	return e
 }
 
 func (e entry) usage() Usage {
-	return Usage{Nanoseconds: published(e.time), Calls: published(e.calls), NanosecondsPerCall: published(e.time / e.calls), Estimated: e.estimated}
+	u := Usage{
+		Nanoseconds: published(e.time), Calls: published(e.calls), NanosecondsPerCall: published(e.time / e.calls),
+		Estimated: e.estimated, Extrapolated: e.extrapolated,
+	}
+	if u.Nanoseconds != nil {
+		u.NanosecondsMargin = published(e.margin)
+	}
+	return u
+}
+
+func (u Usage) entry() entry {
+	return entry{calls: valueOf(u.Calls), time: valueOf(u.Nanoseconds), margin: valueOf(u.NanosecondsMargin), estimated: u.Estimated}
 }
 
 // gather adds an entry to (other).
 func (e *entry) gather(part entry) {
 	e.calls, e.time, e.estimated = e.calls+orZero(part.calls), e.time+orZero(part.time), e.estimated || part.estimated
+	e.margin += orZero(part.margin)
 }
 
 // newRow takes scaled entries, of which one that is absent is zero.
@@ -73,12 +90,14 @@ func newRow(a, b entry) Row {
 		Name: cmp.Or(b.name, a.name), ShortName: cmp.Or(b.shortName, a.shortName), Category: cmp.Or(b.category, a.category),
 		Status: inBoth, A: a.usage(), B: b.usage(),
 		ChangeNanoseconds: published(difference(a.time, b.time)), ChangePercent: published(percentChange(a.time, b.time)),
+		WithinMargin: isWithin(a.time, b.time, a.margin+b.margin),
 	}
 	switch {
+	case row.WithinMargin && a.calls+b.calls == 0: // It is "(unattributed)".
 	case a.name == "" && a.time == 0:
-		row.Status = appeared
+		row.Status, row.WithinMargin = appeared, false // Calls are exact.
 	case b.name == "" && b.time == 0:
-		row.Status = vanished
+		row.Status, row.WithinMargin = vanished, false
 	case row.ChangeNanoseconds == nil:
 		row.Status = untimed
 	}
@@ -96,9 +115,15 @@ func (r Row) isArrival() bool { return r.Status == appeared || r.Status == vanis
 
 func largestChangeFirst(rows []Row) []Row {
 	size := func(r Row) float64 { return max(orZero(valueOf(r.A.Nanoseconds)), orZero(valueOf(r.B.Nanoseconds))) }
+	change := func(r Row) float64 {
+		if r.WithinMargin {
+			return 0
+		}
+		return math.Abs(valueOf(r.ChangeNanoseconds))
+	}
 	slices.SortFunc(rows, func(a, b Row) int {
 		return cmp.Or(
-			cmp.Compare(math.Abs(valueOf(b.ChangeNanoseconds)), math.Abs(valueOf(a.ChangeNanoseconds))),
+			cmp.Compare(change(b), change(a)),
 			cmp.Compare(size(b), size(a)), cmp.Compare(a.Name, b.Name))
 	})
 	return rows
@@ -127,7 +152,10 @@ func (p *pair) categories() []Row {
 	list := func(r *run) map[string]entry {
 		entries := map[string]entry{}
 		for _, each := range r.doc.Summary.Categories {
-			entries[each.Name] = entry{name: each.Name, calls: float64(each.Calls), time: number(each.Nanoseconds), estimated: each.Estimated}
+			entries[each.Name] = entry{
+				name: each.Name, calls: float64(each.Calls), time: number(each.Nanoseconds), margin: r.marginOf(each.Margins),
+				estimated: each.Estimated, extrapolated: each.Extrapolated,
+			}
 		}
 		return entries
 	}
@@ -147,7 +175,10 @@ func (p *pair) copies() []Row {
 	list := func(r *run) map[string]entry {
 		entries := map[string]entry{}
 		for _, each := range r.doc.Summary.Copies {
-			entries[each.Kind] = entry{name: each.Kind, calls: float64(each.Calls), time: number(each.Nanoseconds)}
+			entries[each.Kind] = entry{
+				name: each.Kind, calls: float64(each.Calls), time: number(each.Nanoseconds), margin: orZero(number(each.NanosecondsMargin)),
+				estimated: r.doc.Summary.IsLight() && each.Nanoseconds != nil,
+			}
 		}
 		return entries
 	}
@@ -166,7 +197,7 @@ func (r *run) unlistedBound() float64 {
 	bound := math.Inf(1)
 	for _, kernel := range r.kernels {
 		if isKnown(kernel.time) {
-			bound = min(bound, kernel.time)
+			bound = min(bound, kernel.time+kernel.margin)
 		}
 	}
 	return bound * r.scale
@@ -183,19 +214,19 @@ func (p *pair) kernels() []Row {
 		case key == document.Other, key == vocab.NameUnattributed && !p.attributedAlike():
 			continue
 		case a.name == "" && isKnown(aBound):
-			if !(b.time > aBound) {
+			if !(b.time-b.margin > aBound) {
 				bRest.gather(b)
 				continue
 			}
 			row.A = Usage{AtMostNanoseconds: published(aBound)}
-			row.Status, row.ChangeNanoseconds, row.ChangePercent = unlisted, published(b.time-aBound), nil
+			row.Status, row.ChangeNanoseconds, row.ChangePercent = unlisted, published(b.time-b.margin-aBound), nil
 		case b.name == "" && isKnown(bBound):
-			if !(a.time > bBound) {
+			if !(a.time-a.margin > bBound) {
 				aRest.gather(a)
 				continue
 			}
 			row.B = Usage{AtMostNanoseconds: published(bBound)}
-			row.Status, row.ChangeNanoseconds, row.ChangePercent = unlisted, published(bBound-a.time), nil
+			row.Status, row.ChangeNanoseconds, row.ChangePercent = unlisted, published(bBound-a.time+a.margin), nil
 		}
 		rows = append(rows, row)
 	}
@@ -216,8 +247,8 @@ func (c *Comparison) KeepTop(top int) {
 		case row.isArrival() && extra < extraArrivals:
 			kept, extra = append(kept, row), extra+1
 		default:
-			a.gather(entry{calls: valueOf(row.A.Calls), time: valueOf(row.A.Nanoseconds), estimated: row.A.Estimated})
-			b.gather(entry{calls: valueOf(row.B.Calls), time: valueOf(row.B.Nanoseconds), estimated: row.B.Estimated})
+			a.gather(row.A.entry())
+			b.gather(row.B.entry())
 			timed = timed && row.ChangeNanoseconds != nil
 		}
 	}

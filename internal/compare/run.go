@@ -20,7 +20,9 @@ type run struct {
 	kernels map[string]entry
 	// gpuTime counts time in which kernels overlapped once, and kernelTime for each of them.
 	gpuTime, kernelTime float64
-	// unattributed is the share of kernelTime that was spent in graphs which were timed whole.
+	// gpuMargin is that of gpuTime. It is unknown if light mode left most of a process's work without a time.
+	gpuMargin float64
+	// unattributed is the share of kernelTime that has no kernel's name, mostly that of graphs which were timed whole.
 	unattributed float64
 	// hidesKernels is set when the kernels in those graphs are not even listed.
 	hidesKernels bool
@@ -34,7 +36,9 @@ type run struct {
 type entry struct {
 	name, shortName, category string
 	calls, time               float64
-	estimated                 bool
+	// margin is that of time. It is 0 for a measurement, and in a document that has none.
+	margin                  float64
+	estimated, extrapolated bool
 }
 
 // buildHashes are the parts of an anonymous namespace's symbol that change from one build to the next.
@@ -43,7 +47,7 @@ var buildHashes = regexp.MustCompile(`(_GLOBAL__N__)[0-9a-f]{8}(_\d+_\w+?_cu_)[0
 func newRun(label string, doc *document.Document) *run {
 	r := &run{
 		label: label, doc: doc, engine: *cmp.Or(doc.Summary.Engine, &document.Engine{}),
-		whole: doc.Window.StartNS <= doc.StartNS, kernels: map[string]entry{},
+		whole: doc.Window.StartNS <= doc.StartNS, kernels: map[string]entry{}, gpuTime: gpuTime(doc), gpuMargin: gpuMargin(doc),
 	}
 	for _, kernel := range doc.Summary.Kernels {
 		time := number(kernel.Nanoseconds)
@@ -58,6 +62,7 @@ func newRun(label string, doc *document.Document) *run {
 			name: kernel.Name, shortName: cmp.Or(kernel.ShortName, kernel.Name), category: kernel.Category,
 			calls: r.kernels[key].calls + float64(kernel.Calls), time: r.kernels[key].time + time,
 			estimated: r.kernels[key].estimated || kernel.Estimated,
+			margin:    r.kernels[key].margin + r.marginOf(kernel.Margins), extrapolated: r.kernels[key].extrapolated || kernel.Extrapolated,
 		}
 	}
 	for _, category := range doc.Summary.Categories {
@@ -66,10 +71,28 @@ func newRun(label string, doc *document.Document) *run {
 		}
 	}
 	r.hidesKernels = doc.Profiler.Name == client.Graphsignal && r.unattributed > 0
-	r.gpuTime = gpuTime(doc)
 	return r
 }
 
+// marginOf makes up for the margin of a time that view=summary had no room for, with that of its share.
+func (r *run) marginOf(m document.Margins) float64 {
+	if m.NanosecondsMargin != nil {
+		return orZero(number(m.NanosecondsMargin))
+	}
+	return orZero(number(m.ShareMargin) * r.gpuTime)
+}
+
+func gpuMargin(doc *document.Document) (sum float64) {
+	for _, process := range doc.Summary.Processes {
+		if process.BusyEstimated && process.GPUNanoseconds == nil {
+			return unknown
+		}
+		sum += orZero(number(process.GPUNanosecondsMargin))
+	}
+	return sum
+}
+
+// gpuTime prefers the processes' busy time, since the gaps between a graph's nodes are in no category.
 func gpuTime(doc *document.Document) float64 {
 	var busy, ofProcesses, durations float64
 	for _, category := range doc.Summary.Categories {
@@ -79,7 +102,7 @@ func gpuTime(doc *document.Document) float64 {
 	for _, process := range doc.Summary.Processes {
 		ofProcesses += orZero(number(process.GPUNanoseconds))
 	}
-	return cmp.Or(busy, ofProcesses, durations, unknown)
+	return cmp.Or(max(ofProcesses, busy), durations, unknown)
 }
 
 func (r *run) worked() bool { return isKnown(r.gpuTime) }

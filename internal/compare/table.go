@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/margin"
 )
 
 const (
@@ -16,6 +17,8 @@ const (
 	maxLineRunes    = 110
 	// maxListed bounds the lists of a table that KeepTop does not.
 	maxListed = 20
+	// undetectable stands for a change that lies within the margins.
+	undetectable = "no detectable change"
 )
 
 type page struct{ strings.Builder }
@@ -79,7 +82,10 @@ func (c *Comparison) Text() string {
 	p.differences(c.Differences)
 	notes := slices.Clone(c.Notes[:min(len(c.Notes), maxListed)])
 	if c.hasEstimates() {
-		notes = append(notes, "~ marks an estimate.")
+		notes = append(notes, "~ marks an estimate, and ± its 95% margin.")
+	}
+	if slices.ContainsFunc(slices.Concat(c.Categories, c.Kernels), func(r Row) bool { return r.A.Extrapolated || r.B.Extrapolated }) {
+		notes = append(notes, "A star marks a time that is extrapolated from older samples, or from those of other work.")
 	}
 	if len(notes) > 0 {
 		p.WriteString("\n")
@@ -117,6 +123,9 @@ func (p *page) totals(totals []Total) {
 		if verdict == unclear {
 			verdict = fmt.Sprintf("within the noise of %v%%", *total.NoisePercent)
 		}
+		if total.WithinMargin && verdict != same {
+			verdict = strings.TrimSuffix(undetectable+", "+verdict, ", ")
+		}
 		lines = append(lines, []string{total.label, total.text(total.A), total.text(total.B), signedPercent(total.ChangePercent), verdict})
 	}
 	p.grid("lrrrl", lines)
@@ -145,26 +154,44 @@ func (p *page) rows(heading string, rows []Row, limit int) {
 		if row.Category != "" && row.Name != document.Other {
 			name += " [" + clip(row.Category, maxNameRunes) + "]"
 		}
-		change := signedPercent(row.ChangePercent)
-		if row.isArrival() {
-			change = row.Status
-		} else if row.Status == unlisted {
-			change = "or more"
-		}
-		perCall := signedPercent(published(percentChange(valueOf(row.A.NanosecondsPerCall), valueOf(row.B.NanosecondsPerCall))))
-		lines = append(lines, []string{
-			row.A.text(), row.B.text(), marked(signedDuration(valueOf(row.ChangeNanoseconds)), row.A.Estimated || row.B.Estimated), change, perCall, name,
-		})
+		time, percent := row.changeTexts()
+		lines = append(lines, []string{row.A.text(), row.B.text(), time, percent, row.perCallText(), name})
 	}
 	p.grid("rrrrrl", lines)
 	p.more(len(rows) - limit)
+}
+
+func (r Row) changeTexts() (time, percent string) {
+	time = marked(signedDuration(valueOf(r.ChangeNanoseconds)), r.A.Estimated || r.B.Estimated)
+	switch {
+	case r.isArrival():
+		return time, r.Status
+	case r.Status == unlisted:
+		return time, "or more"
+	case r.WithinMargin:
+		return undetectable, ""
+	}
+	return time, signedPercent(r.ChangePercent)
+}
+
+// perCallText is judged by itself, since the calls may have changed too.
+func (r Row) perCallText() string {
+	a, b := valueOf(r.A.NanosecondsPerCall), valueOf(r.B.NanosecondsPerCall)
+	if isWithin(a, b, valueOf(r.A.NanosecondsMargin)/valueOf(r.A.Calls)+valueOf(r.B.NanosecondsMargin)/valueOf(r.B.Calls)) {
+		return ""
+	}
+	return signedPercent(published(percentChange(a, b)))
 }
 
 func (u Usage) text() string {
 	if u.AtMostNanoseconds != nil {
 		return "<" + duration(*u.AtMostNanoseconds)
 	}
-	return marked(duration(valueOf(u.Nanoseconds)), u.Estimated)
+	text := marked(duration(valueOf(u.Nanoseconds)), u.Estimated) + margin.Percent(u.Nanoseconds, u.NanosecondsMargin)
+	if u.Extrapolated && u.Nanoseconds != nil {
+		text += "*"
+	}
+	return text
 }
 
 func (p *page) differences(differences []Difference) {

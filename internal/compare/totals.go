@@ -31,6 +31,8 @@ type Total struct {
 	B             *float64 `json:"b"`
 	ChangePercent *float64 `json:"change_percent"`
 	Estimated     bool     `json:"estimated"`
+	// WithinMargin is set for a change that the margins of estimates could explain.
+	WithinMargin bool `json:"within_margin"`
 	// NoisePercent is the change that the way of measuring could explain. It and Verdict are null for a figure that is not judged.
 	NoisePercent *float64 `json:"noise_percent"`
 	Verdict      *string  `json:"verdict"`
@@ -38,6 +40,8 @@ type Total struct {
 	label string
 	// certain is set when the change is beyond the noise.
 	certain bool
+	// margin is that of the change, as a fraction of the smaller figure.
+	margin float64
 }
 
 func newTotal(name, label, unit string, a, b float64) Total {
@@ -49,13 +53,23 @@ func (t Total) estimatedIf(estimated bool) Total {
 	return t
 }
 
+// within takes the sum of the two figures' margins.
+func (t Total) within(margins float64) Total {
+	if a, b := valueOf(t.A), valueOf(t.B); margins != 0 {
+		t.margin, t.WithinMargin = margins/min(a, b), isWithin(a, b, margins)
+	}
+	return t
+}
+
 // judged gives a verdict to a figure of which less is better, unless the doubt is unknown.
 func (t Total) judged(doubt float64) Total {
-	if t.ChangePercent == nil || !isKnown(doubt) {
+	if doubt += t.margin; t.ChangePercent == nil || !isKnown(doubt) {
 		return t
 	}
 	t.NoisePercent, t.certain = published(math.Round(doubt*1e3)/10), apart(*t.A, *t.B) > doubt
 	switch change := *t.ChangePercent; {
+	case 100*t.margin >= smallestChange && !t.certain: // Such estimates cannot show that two runs are the same.
+		t.Verdict = new(unclear)
 	case math.Abs(change) < smallestChange:
 		t.Verdict = new(same)
 	case !t.certain:
@@ -79,12 +93,14 @@ func (p *pair) totals() []Total {
 	if p.basis.WorkRatio != nil {
 		_, devices := b.busyRatios()
 		elapsed := newTotal(elapsedTime, "elapsed time", unitTime, a.pace.elapsed*a.scale, b.pace.elapsed*b.scale+correction/max(devices, 1))
-		all = append(all, elapsed.estimatedIf(p.paused()).judged(doubt+max(a.pace.doubt, b.pace.doubt)))
+		all = append(all, elapsed.estimatedIf(p.paused()).within(p.elapsedMargins()).judged(doubt+max(a.pace.doubt, b.pace.doubt)))
 	}
 	all = append(all,
-		newTotal(timeOnGPU, "GPU time", unitTime, a.gpuTime*a.scale, b.gpuTime*b.scale+correction).estimatedIf(light).judged(doubt),
+		newTotal(timeOnGPU, "GPU time", unitTime, a.gpuTime*a.scale, b.gpuTime*b.scale+correction).estimatedIf(light).
+			within(a.gpuMargin*a.scale+b.gpuMargin*b.scale).judged(doubt),
 		newTotal("host_wait", "host wait", unitTime, a.hostWait()*a.scale, b.hostWait()*b.scale),
-		newTotal("gpu_busy", "GPU busy", unitRatio, a.meanBusy(), b.meanBusy()).estimatedIf(light || a.sharesGPU() || b.sharesGPU()),
+		newTotal("gpu_busy", "GPU busy", unitRatio, a.meanBusy(), b.meanBusy()).estimatedIf(light || a.sharesGPU() || b.sharesGPU()).
+			within(a.busyMargin()+b.busyMargin()),
 		newTotal("output_throughput", "output tokens/s", unitRate, number(a.engine.OutputTokensPerSecond), number(b.engine.OutputTokensPerSecond)),
 		newTotal("prompt_throughput", "prompt tokens/s", unitRate, number(a.engine.PromptTokensPerSecond), number(b.engine.PromptTokensPerSecond)),
 	)
@@ -100,6 +116,19 @@ func (p *pair) totals() []Total {
 func (p *pair) paused() bool {
 	return p.a.pace.pauses > leastPauses*p.a.pace.elapsed || p.b.pace.pauses > leastPauses*p.b.pace.elapsed
 }
+
+// elapsedMargins is 0 without pauses, since the gaps then make up for any error of the busy time.
+func (p *pair) elapsedMargins() (sum float64) {
+	for _, r := range p.runs() {
+		if r.gpuMargin != 0 && (p.paused() || !isKnown(r.gpuMargin)) {
+			sum += r.gpuMargin / r.gpuTime * r.pace.busy * r.scale
+		}
+	}
+	return sum
+}
+
+// busyMargin is that of meanBusy.
+func (r *run) busyMargin() float64 { return orZero(r.gpuMargin / r.gpuTime * r.meanBusy()) }
 
 func (r *run) meanBusy() float64 {
 	sum, devices := r.busyRatios()

@@ -39,7 +39,11 @@ func (c *Comparison) changes(chosen func(Total) bool) string {
 	var changes []string
 	for _, total := range c.Totals {
 		if total.Verdict != nil && chosen(total) {
-			changes = append(changes, total.label+" "+signedPercent(total.ChangePercent))
+			change := signedPercent(total.ChangePercent)
+			if total.WithinMargin && *total.Verdict == unclear {
+				change = "shows " + undetectable
+			}
+			changes = append(changes, total.label+" "+change)
 		}
 	}
 	return strings.Join(changes, ", ")

@@ -1,5 +1,7 @@
 package document
 
+import "github.com/gpuprof/gpuprof/internal/margin"
+
 // Summary is the part of a Document to read first.
 type Summary struct {
 	Categories []Category `json:"categories"`
@@ -12,6 +14,8 @@ type Summary struct {
 	Engine     *Engine    `json:"engine"`
 	// TraceMode is "light" if any process was traced so, or else "full", or "no_kernels" under ROCm without them. It is null if none was traced.
 	TraceMode *string `json:"trace_mode"`
+	// Lean is set in a view=summary that has no room for margins that are null.
+	Lean bool `json:"-"`
 }
 
 // IsLight tells whether the run is in light mode. A window within a spell of measured times has no estimates all the same.
@@ -21,12 +25,13 @@ func (s *Summary) IsLight() bool { return s.TraceMode != nil && *s.TraceMode == 
 type Category struct {
 	Name        string `json:"name"`
 	Nanoseconds *int64 `json:"nanoseconds"`
-	// BusyNanoseconds leaves out time during which other work already held the device.
+	// BusyNanoseconds splits each instant evenly among the kernels that ran in it. Nanoseconds is their true length.
 	BusyNanoseconds *int64 `json:"busy_nanoseconds"`
 	// Share is of all busy time, so overlapping kernels do not inflate it.
 	Share     *float64 `json:"share"`
 	Calls     uint64   `json:"calls"`
 	Estimated bool     `json:"estimated"`
+	Margins
 }
 
 // Kernel is one kernel's work across processes and devices, alone and inside graphs.
@@ -44,6 +49,7 @@ type Kernel struct {
 	Coverage       *float64 `json:"coverage"`
 	MinNanoseconds *int64   `json:"min_nanoseconds"`
 	MaxNanoseconds *int64   `json:"max_nanoseconds"`
+	Margins
 }
 
 // Graph is the replays of one GPU graph.
@@ -53,9 +59,14 @@ type Graph struct {
 	Nodes   *int64 `json:"nodes"`
 	Replays uint64 `json:"replays"`
 	// Nanoseconds is null if no replay has been given a time.
-	Nanoseconds    *int64 `json:"nanoseconds"`
-	SampledReplays uint64 `json:"sampled_replays"`
-	UntimedReplays uint64 `json:"untimed_replays"`
+	Nanoseconds       *int64 `json:"nanoseconds"`
+	NanosecondsMargin *int64 `json:"nanoseconds_margin"`
+	SampledReplays    uint64 `json:"sampled_replays"`
+	UntimedReplays    uint64 `json:"untimed_replays"`
+	// UnattributedReason says why its kernels cannot be timed, and is null if they can.
+	UnattributedReason *string `json:"unattributed_reason"`
+	// Error is what the margin was made from, as Margins.Part is.
+	Error margin.Error `json:"-"`
 }
 
 // Copy is the copies of one direction.
@@ -63,8 +74,10 @@ type Copy struct {
 	Kind  string `json:"kind"`
 	Calls uint64 `json:"calls"`
 	Bytes int64  `json:"bytes"`
-	// Nanoseconds is null in light mode.
-	Nanoseconds *int64 `json:"nanoseconds"`
+	// Nanoseconds is an estimate in light mode, and null there until a copy has been timed.
+	Nanoseconds       *int64       `json:"nanoseconds"`
+	NanosecondsMargin *int64       `json:"nanoseconds_margin"`
+	Error             margin.Error `json:"-"`
 }
 
 // Wait is host time blocked in one kind of call, summed over threads.
@@ -76,9 +89,10 @@ type Wait struct {
 
 // Device is one GPU.
 type Device struct {
-	UUID      string   `json:"uuid"`
-	Name      string   `json:"name"`
-	BusyRatio *float64 `json:"busy_ratio"`
+	UUID            string   `json:"uuid"`
+	Name            string   `json:"name"`
+	BusyRatio       *float64 `json:"busy_ratio"`
+	BusyRatioMargin *float64 `json:"busy_ratio_margin"`
 	// BusyEstimated is set when processes shared the GPU, which makes BusyRatio an upper bound,
 	// and when it rests on light mode's estimates.
 	BusyEstimated      bool     `json:"busy_estimated"`
@@ -103,14 +117,17 @@ type Device struct {
 
 // Process is one process that used a GPU. The entry named Other gathers older ones and has no pid.
 type Process struct {
-	PID            *int64   `json:"pid"`
-	Name           string   `json:"name"`
-	Rank           *int64   `json:"rank"`
-	Devices        []string `json:"devices"`
-	Exited         bool     `json:"exited"`
-	GPUNanoseconds *int64   `json:"gpu_nanoseconds"`
-	BusyRatio      *float64 `json:"busy_ratio"`
-	// BusyEstimated is set when the two figures above rest on light mode's estimates.
+	PID                  *int64       `json:"pid"`
+	Name                 string       `json:"name"`
+	Rank                 *int64       `json:"rank"`
+	Devices              []string     `json:"devices"`
+	Exited               bool         `json:"exited"`
+	GPUNanoseconds       *int64       `json:"gpu_nanoseconds"`
+	BusyRatio            *float64     `json:"busy_ratio"`
+	GPUNanosecondsMargin *int64       `json:"gpu_nanoseconds_margin"`
+	BusyRatioMargin      *float64     `json:"busy_ratio_margin"`
+	Error                margin.Error `json:"-"`
+	// BusyEstimated is set when GPUNanoseconds and BusyRatio rest on light mode's estimates.
 	BusyEstimated bool     `json:"busy_estimated"`
 	HostWaitRatio *float64 `json:"host_wait_ratio"`
 	// CPUCores is the mean number of CPUs in use over the window.

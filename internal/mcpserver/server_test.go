@@ -66,6 +66,14 @@ func TestRepliesStaySmallAndCountWhatTheyLeaveOut(t *testing.T) {
 	require.EqualError(t, err, "limit is 21; want 1 to 20")
 }
 
+func TestFoldedKernelsKeepTheirMargins(t *testing.T) {
+	doc := crowded()
+	for i := range doc.Summary.Kernels {
+		doc.Summary.Kernels[i].Margins = document.Margins{NanosecondsMargin: new(int64(2)), ShareMargin: new(0.1), Extrapolated: i > 20}
+	}
+	require.Equal(t, document.Margins{NanosecondsMargin: new(int64(100)), ShareMargin: new(1.0), Extrapolated: true}, brief(*doc, 10).Summary.Kernels[10].Margins)
+}
+
 func TestTimelineMergesBuckets(t *testing.T) {
 	timeline := document.Timeline{Schema: document.Schema, BucketNS: 1e8, Buckets: make([]document.Bucket, 4)}
 	for i, busy := range []int64{2e8, 1e8} {

@@ -26,6 +26,7 @@ func (t *tools) summary(ctx context.Context, from origin) (string, error) {
 		return "", err
 	}
 	if doc.Metrics == nil { // The listener has made it brief.
+		doc.Summary.Lean = true // A margin that it left out must not come back as null.
 		if text, err := encode(doc); err != nil || len(text) <= maxReplyBytes {
 			return text, err
 		}
@@ -57,6 +58,7 @@ func brief(doc document.Document, entries int) document.Document {
 func topKernels(kernels []document.Kernel, top int) []document.Kernel {
 	kept := []document.Kernel{}
 	other := document.Kernel{Name: document.Other, ShortName: document.Other, Category: document.Other}
+	var extrapolated int64
 	for i, kernel := range kernels {
 		if i < top && kernel.Name != document.Other {
 			kernel.Name = shorten(kernel.Name, briefNameBytes)
@@ -66,6 +68,14 @@ func topKernels(kernels []document.Kernel, top int) []document.Kernel {
 		other.Nanoseconds, other.BusyNanoseconds = plus(other.Nanoseconds, kernel.Nanoseconds), plus(other.BusyNanoseconds, kernel.BusyNanoseconds)
 		other.Share, other.Calls = plus(other.Share, kernel.Share), other.Calls+kernel.Calls
 		other.Estimated, other.CallsEstimated = other.Estimated || kernel.Estimated, other.CallsEstimated || kernel.CallsEstimated
+		// A document has no variances, and the sum of margins bounds the margin of the sum.
+		other.NanosecondsMargin, other.ShareMargin = plus(other.NanosecondsMargin, kernel.NanosecondsMargin), plus(other.ShareMargin, kernel.ShareMargin)
+		if kernel.Extrapolated {
+			extrapolated += *cmp.Or(kernel.Nanoseconds, new(int64))
+		}
+	}
+	if other.Extrapolated = extrapolated > *cmp.Or(other.Nanoseconds, new(int64))/2; other.ShareMargin != nil {
+		other.ShareMargin = new(min(1, *other.ShareMargin))
 	}
 	if len(kept) < len(kernels) {
 		kept = append(kept, other)

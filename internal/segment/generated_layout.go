@@ -79,6 +79,19 @@ const (
 	WaitCopy          = 0x3
 	WaitStreamOnEvent = 0x4
 	WaitKinds         = 0x5
+
+	ObstacleNoSampleYet  = 0x1
+	ObstacleSamplingOff  = 0x2
+	ObstacleConditional  = 0x3
+	ObstacleChanging     = 0x4
+	ObstacleAllocates    = 0x5
+	ObstacleUnknownNodes = 0x6
+	ObstacleDeviceLaunch = 0x7
+	ObstacleArgumentsSet = 0x8
+	ObstacleStreams      = 0x9
+	ObstacleLimit        = 0xa
+	ObstacleRefused      = 0xb
+	obstacles            = 0xc
 )
 
 type (

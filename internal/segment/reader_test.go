@@ -64,6 +64,12 @@ func TestBadEntriesAreRefusedWithTheReason(t *testing.T) {
 		{"kernel 0", func(m *image) { m.kernels[0].Name.Length = 0 }},
 		{"device 0", func(m *image) { m.devices[0].Copies[CopyPeerToPeer].Bytes = math.MaxUint64 }},
 		{"graph 0", func(m *image) { m.graphs = []Graph{{Device: 1}} }},
+		{"kernel 0", func(m *image) { m.kernels[0].Error.Variance = math.NaN() }},
+		{"kernel 0", func(m *image) { m.kernels[0].Error.Variance = -1 }},
+		{"kernel 0", func(m *image) { m.kernels[0].Error.Extrapolated_ns = math.MaxUint64 }},
+		{"graph 0", func(m *image) { m.graphs = []Graph{{Error: Error{Variance: math.Inf(1)}}} }},
+		{"device 0", func(m *image) { m.devices[0].Copy_errors[CopyPeerToPeer].Bias_ns = math.MaxUint64 }},
+		{"device 0", func(m *image) { m.devices[0].Memset_errors[MemoryDevice].Variance = math.MaxFloat64 }},
 		{"the timeline", func(m *image) { m.slices = []Slice{{Row: 1}} }},
 		{"a name holds a NUL", func(m *image) { m.names[1] = 0 }},
 	} {
@@ -95,6 +101,26 @@ func TestFieldsThatAnOlderWriterLacksAreZero(t *testing.T) {
 	require.Empty(t, Text(snapshot.Tags[:]))
 	require.Zero(t, snapshot.Kernels[0].Estimated_calls)
 	require.Equal(t, m.kernels[0].Timing, snapshot.Kernels[0].Timing)
+}
+
+func TestAWriterFromBeforeErrorsIsReadAsHavingNone(t *testing.T) {
+	m, e := oneKernel(), Error{Variance: 1, Bias_ns: 1}
+	m.graphs, m.kernels[0].Error, m.devices[0].Copy_errors[0] = []Graph{{Untimed_replays: 2, Error: e, Obstacle: ObstacleLimit}}, e, e
+	snapshot := newFile(t).mustReadAs(m.encode(func(h *Header) {
+		h.Tables[tableKernels].Size = uint32(unsafe.Offsetof(m.kernels[0].Error))
+		h.Tables[tableGraphs].Size = uint32(unsafe.Offsetof(m.graphs[0].Error))
+		h.Tables[tableDevices].Size = uint32(unsafe.Offsetof(m.devices[0].Copy_errors))
+	}))
+	require.Zero(t, snapshot.Kernels[0].Error)
+	require.Equal(t, []Graph{{Untimed_replays: 2}}, snapshot.Graphs)
+	require.Equal(t, []Device{{}}, snapshot.Devices)
+}
+
+func TestEveryObstacleHasAReason(t *testing.T) {
+	require.Empty(t, ObstacleReason(0))
+	for obstacle := uint32(1); obstacle <= obstacles; obstacle++ {
+		require.Regexp(t, `^[A-Z].*\.$`, ObstacleReason(obstacle))
+	}
 }
 
 func TestOnlyRegularFilesAreRead(t *testing.T) {

@@ -23,14 +23,14 @@ func (s *Snapshot) validate() error {
 	for i := range s.Graphs {
 		graph := &s.Graphs[i]
 		if int(graph.Device) >= len(s.Devices) || !plausibleTimings(graph.Timing) ||
-			!plausible(graph.Sampled_replays, graph.Untimed_replays) {
+			!plausible(graph.Sampled_replays, graph.Untimed_replays) || !plausibleErrors(graph.Error) {
 			return fmt.Errorf("graph %d holds an impossible number", i)
 		}
 	}
 	for i := range s.Kernels {
 		kernel := &s.Kernels[i]
 		if int(kernel.Device) >= len(s.Devices) || kernel.Name.Length == 0 || !plausibleTimings(kernel.Timing) ||
-			!plausible(kernel.Overlap_ns, kernel.Sampled_calls, kernel.Estimated_calls, kernel.Estimated_ns) {
+			!plausible(kernel.Overlap_ns, kernel.Sampled_calls, kernel.Estimated_calls, kernel.Estimated_ns) || !plausibleErrors(kernel.Error) {
 			return fmt.Errorf("kernel %d holds an impossible number", i)
 		}
 	}
@@ -50,7 +50,18 @@ func (d *Device) plausible() bool {
 			}
 		}
 	}
-	return plausible(d.First_ns, d.Busy_ns, d.Kernel_ns, d.Unobserved_ns) && plausibleTimings(d.Gaps) && plausible(d.Gap_counts[:]...)
+	return plausible(d.First_ns, d.Busy_ns, d.Kernel_ns, d.Unobserved_ns) && plausibleTimings(d.Gaps) && plausible(d.Gap_counts[:]...) &&
+		plausibleErrors(d.Copy_errors[:]...) && plausibleErrors(d.Memset_errors[:]...)
+}
+
+// plausibleErrors refuses NaN too, which fails every comparison.
+func plausibleErrors(errs ...Error) bool {
+	for _, e := range errs {
+		if inRange := e.Variance >= 0 && e.Variance < maxCounter*maxCounter; !inRange || !plausible(e.Bias_ns, e.Extrapolated_ns) {
+			return false
+		}
+	}
+	return true
 }
 
 func plausibleTimings(timings ...Timing) bool {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/margin"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
 
@@ -70,20 +71,15 @@ func (p *page) activity(s *document.Summary) {
 	list(p, traced, maxDevices, func(d document.Device) string { return deviceLine(d, s.IsLight()) })
 	list(p, s.Processes, maxProcesses, processLine)
 	list(p, s.Graphs, maxGraphs, graphLine)
-	p.linef("\n"+tableRow, "share", "time", "calls", "category")
-	list(p, s.Categories, maxCategories, categoryLine)
-	if len(s.Kernels) > 0 {
-		p.linef("\n"+tableRow, "share", "time", "calls", "top kernels")
-	}
-	for _, kernel := range s.Kernels[:min(len(s.Kernels), maxKernels)] {
-		p.linef("%s", kernelLine(kernel))
-	}
+	shares := shareTable{categories: s.Categories, kernels: s.Kernels[:min(len(s.Kernels), maxKernels)]}
+	shares.write(p)
 	switch {
 	case slices.ContainsFunc(s.Processes, func(p document.Process) bool { return p.BusyEstimated }):
 		p.linef("  ~ marks an estimate: light mode counts every call and times a sample; `gpuprof trace` measures a live run")
 	case slices.ContainsFunc(s.Categories, func(c document.Category) bool { return c.Estimated }):
-		p.linef("  ~ marks an estimate: kernels inside graphs share each graph's exact time, by sampled replays")
+		p.linef("  ~ marks an estimate: kernels inside graphs are timed in sampled replays")
 	}
+	shares.explain(p)
 }
 
 // rocmCopiesAndWaits is there because they are all that ROCm's default tracing gives.
@@ -104,7 +100,7 @@ func (p *page) rocmCopiesAndWaits(doc *document.Document) {
 }
 
 func deviceLine(d document.Device, light bool) string {
-	busy := marked(percent(d.BusyRatio), d.BusyEstimated && light)
+	busy := marked(percent(d.BusyRatio), d.BusyEstimated && light) + margin.Points(d.BusyRatio, d.BusyRatioMargin)
 	if d.BusyEstimated && !light {
 		busy = "at most " + busy
 	}
@@ -119,25 +115,13 @@ func processLine(p document.Process) string {
 	if p.Rank != nil {
 		name += fmt.Sprintf(", rank %d", *p.Rank)
 	}
-	return fmt.Sprintf("  %s: GPU time %s, host waiting %s", name, marked(duration(p.GPUNanoseconds), p.BusyEstimated), percent(p.HostWaitRatio))
+	time := marked(duration(p.GPUNanoseconds), p.BusyEstimated) + margin.Percent(p.GPUNanoseconds, p.GPUNanosecondsMargin)
+	return fmt.Sprintf("  %s: GPU time %s, host waiting %s", name, time, percent(p.HostWaitRatio))
 }
 
 func graphLine(g document.Graph) string {
-	return fmt.Sprintf("  graph %s: %d replays, %s", clip(cmp.Or(g.Name, g.ID), maxNameRunes), g.Replays, duration(g.Nanoseconds))
-}
-
-func categoryLine(c document.Category) string {
-	return fmt.Sprintf(tableRow, marked(percent(c.Share), c.Estimated), marked(duration(c.Nanoseconds), c.Estimated),
-		strconv.FormatUint(c.Calls, 10), clip(c.Name, maxNameRunes))
-}
-
-func kernelLine(k document.Kernel) string {
-	name := clip(cmp.Or(k.ShortName, k.Name), maxNameRunes)
-	if k.Category != "" {
-		name += " [" + clip(k.Category, maxNameRunes) + "]"
-	}
-	return fmt.Sprintf(tableRow, marked(percent(k.Share), k.Estimated), marked(duration(k.Nanoseconds), k.Estimated),
-		marked(strconv.FormatUint(k.Calls, 10), k.CallsEstimated), name)
+	time := marked(duration(g.Nanoseconds), *cmp.Or(g.NanosecondsMargin, new(int64)) > 0) + margin.Percent(g.Nanoseconds, g.NanosecondsMargin)
+	return fmt.Sprintf("  graph %s: %d replays, %s", clip(cmp.Or(g.Name, g.ID), maxNameRunes), g.Replays, time)
 }
 
 func errorLine(e document.Error) string {
@@ -151,7 +135,7 @@ func errorLine(e document.Error) string {
 // repeatsLines tells whether a finding adds nothing to the lines on sources and errors.
 func repeatsLines(f document.Finding) bool {
 	sources, _ := f.Evidence["sources"].([]any)
-	return f.ID == "errors" || (f.ID == "crash" && f.Evidence["class"] == "exit") || (f.ID == document.FindingIncompleteData && len(sources) > 0)
+	return f.ID == "errors" || (f.ID == "crash" && f.Evidence["class"] == "exit") || (f.ID == document.FindingIncompleteData && len(sources) > 0 && f.Evidence["unattributed_reason"] == nil)
 }
 
 func findingLines(f document.Finding) string {

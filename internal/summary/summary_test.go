@@ -30,7 +30,7 @@ func TestEstimatesAreMarkedAndUnknownsAreNotZero(t *testing.T) {
 
     share        time       calls  top kernels
         -           -           3  gemm [matmul]
-  ~ marks an estimate: kernels inside graphs share each graph's exact time, by sampled replays
+  ~ marks an estimate: kernels inside graphs are timed in sampled replays
   cuda is degraded: 9 records were dropped
   error: out of memory (2 times)
 `, Text(&doc))
@@ -65,5 +65,36 @@ func TestFindingsEndTheSummaryUnlessTheyRepeatIt(t *testing.T) {
 		{ID: "crash", Severity: "critical", Message: "It exited.", Evidence: map[string]any{"class": "exit"}},
 		{ID: "host_bound", Severity: "warning", Message: "Host-bound.\x1b[2J", Suggestion: "Use\ngraphs."},
 		{ID: "incomplete_data", Severity: "warning", Message: "cuda is degraded.", Evidence: map[string]any{"sources": []any{"cuda"}}},
+	}}))
+}
+
+func TestMarginsAreShownWhereTheyMatter(t *testing.T) {
+	second := new(int64(1e9))
+	require.Equal(t, `gpuprof: summary of 0.0 us
+  H200: busy ~50.0% ±2
+  python: GPU time ~1.00 s ±4%, host waiting -
+  graph decode: 9 replays, ~1.00 s ±0.6%
+
+    share            time       calls  category
+   ~45.0% ±3      ~1.00 s           0  matmul
+   ~55.0%         ~1.00 s           0  attention
+
+    share            time       calls  top kernels
+   ~45.0% ±3*     ~1.00 s           0  gemm
+  ~ marks an estimate: light mode counts every call and times a sample; `+"`gpuprof trace`"+` measures a live run
+  ± is the 95% margin; that of a share is in percentage points
+  * marks a figure that is extrapolated from older samples, or from those of other work
+`, Text(&document.Document{Summary: document.Summary{
+		TraceMode: new("light"),
+		Devices:   []document.Device{{Name: "H200", BusyRatio: new(0.5), BusyRatioMargin: new(0.02), BusyEstimated: true}},
+		Processes: []document.Process{{Name: "python", GPUNanoseconds: second, GPUNanosecondsMargin: new(int64(4e7)), BusyEstimated: true}},
+		Graphs:    []document.Graph{{Name: "decode", Replays: 9, Nanoseconds: second, NanosecondsMargin: new(int64(6e6))}},
+		Categories: []document.Category{
+			{Name: "matmul", Nanoseconds: second, Share: new(0.45), Estimated: true, Margins: document.Margins{ShareMargin: new(0.03)}},
+			{Name: "attention", Nanoseconds: second, Share: new(0.55), Estimated: true, Margins: document.Margins{ShareMargin: new(0.001)}},
+		},
+		Kernels: []document.Kernel{
+			{Name: "gemm", Nanoseconds: second, Share: new(0.45), Estimated: true, Margins: document.Margins{ShareMargin: new(0.03), Extrapolated: true}},
+		},
 	}}))
 }

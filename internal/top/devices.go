@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/margin"
 	"github.com/gpuprof/gpuprof/internal/top/internal/cells"
 )
 
@@ -97,6 +98,9 @@ func (s *snapshot) deviceEntries(devices []document.Device, width int, roomy boo
 
 func deviceParts(number int, d document.Device, roomy bool) (texts [parts]cells.Line) {
 	label, load := "busy", estimate(wholePercent(value(d.BusyRatio)), d.BusyEstimated)
+	if roomy {
+		load += margin.Points(d.BusyRatio, d.BusyRatioMargin)
+	}
 	if d.BusyRatio == nil && d.Utilization != nil {
 		label, load = "util", wholePercent(*d.Utilization)
 	}
@@ -174,6 +178,7 @@ func celsius(figure float64) string { return whole(figure, "°C") }
 func (s *snapshot) deviceRow(number int, d document.Device) row {
 	ratio := func(of *float64) cell { return figure(value(of), wholePercent) }
 	busy, name := figure(value(d.BusyRatio), percent).estimated(d.BusyEstimated), word(cmp.Or(d.Name, d.UUID))
+	busy = busy.within(margin.Points(d.BusyRatio, d.BusyRatioMargin))
 	lost := d.Lost != nil && *d.Lost
 	if lost {
 		name = cell{text: "LOST " + name.text, style: bad}

@@ -26,7 +26,7 @@ var keyHelp = []field{
 
 var signHelp = []field{
 	{"", "Signs"},
-	{"~", "An estimate"},
+	{"~ ± *", "An estimate; its 95% margin; extrapolated from other samples"},
 	{">", "Above the engine's highest bucket"},
 	{"-", "Not measured, which is not the same as 0"},
 	{"!", "The GPU is throttled or lost"},

@@ -110,7 +110,7 @@ func categoryLines(categories []document.Category, width, most int) []cells.Line
 		length := int(math.Round(sum*float64(width))) - bar.Width()
 		pattern, style := patterns[i%len(patterns)], categoryStyle(c.Name)
 		bar = append(bar, cells.Swatch(strings.Repeat("▆", length), strings.Repeat(pattern, length), style)...)
-		legend = append(legend, cells.Join(1, cells.Swatch("■", pattern, style), plain(c.Name).Clip(2*maxWordWidth), dim(estimate(wholePercent(*c.Share), c.Estimated))))
+		legend = append(legend, cells.Join(1, cells.Swatch("■", pattern, style), plain(c.Name).Clip(2*maxWordWidth), dim(estimate(wholePercent(*c.Share), c.Estimated)+c.Suffix(c.Share))))
 	}
 	lines := cells.Flow(width, 2, legend...)
 	for shown := len(legend) - 1; len(lines) > most-1 && shown >= 0; shown-- {

@@ -66,6 +66,8 @@ type cell struct {
 	text  string
 	order float64
 	style cells.Style
+	// trailing is the width of the margin that ends text.
+	trailing int
 }
 
 // field is an entry of the detail view. It is left out if its text is empty.
@@ -79,11 +81,17 @@ func figure(number float64, format func(float64) string) cell {
 
 func grade(text string) cell {
 	style, rank := gravity(text)
-	return cell{text, rank, style}
+	return cell{text: text, order: rank, style: style}
 }
 
 func (c cell) estimated(estimated bool) cell {
 	c.text = estimate(c.text, estimated)
+	return c
+}
+
+// within follows a figure with its margin, which may be empty.
+func (c cell) within(suffix string) cell {
+	c.text, c.trailing = c.text+suffix, plain(suffix).Width()
 	return c
 }
 
@@ -110,7 +118,21 @@ type listing struct {
 
 func (l *listing) load(from *snapshot) {
 	l.all = l.rows(from)
+	l.alignMargins()
 	l.arrange()
+}
+
+// alignMargins keeps the figures of a column under each other, whatever follows them.
+func (l *listing) alignMargins() {
+	for i := range l.columns {
+		widest := 0
+		for _, r := range l.all {
+			widest = max(widest, r.cells[i].trailing)
+		}
+		for _, r := range l.all {
+			r.cells[i].text += strings.Repeat(" ", widest-r.cells[i].trailing)
+		}
+	}
 }
 
 func (l *listing) arrange() {
@@ -261,7 +283,7 @@ func (c cell) draw(kind columnKind) cells.Line {
 	switch {
 	case kind == meters:
 		return meter(c.order, meterWidth, c.style)
-	case c.text == notMeasured:
+	case strings.TrimRight(c.text, " ") == notMeasured:
 		return dim(c.text)
 	}
 	return cells.Text(c.text, c.style)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/margin"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
 
@@ -33,7 +34,8 @@ func (s *snapshot) processRow(p document.Process) row {
 		name = cell{text: p.Name + " (exited)", style: faint}
 	}
 	shown := []cell{pid, figure(value(p.Rank), exact),
-		figure(value(p.GPUNanoseconds), duration).estimated(p.BusyEstimated), figure(value(p.BusyRatio), percent).estimated(p.BusyEstimated),
+		figure(value(p.GPUNanoseconds), duration).estimated(p.BusyEstimated).within(margin.Percent(p.GPUNanoseconds, p.GPUNanosecondsMargin)),
+		figure(value(p.BusyRatio), percent).estimated(p.BusyEstimated).within(margin.Points(p.BusyRatio, p.BusyRatioMargin)),
 		figure(value(p.HostWaitRatio), percent), figure(value(p.CPUCores), cores), figure(value(p.ResidentBytes), size), figure(value(p.GPUMemoryBytes), size), name}
 	key := pid.text + " " + p.Name
 	if p.PID == nil {
@@ -44,7 +46,7 @@ func (s *snapshot) processRow(p document.Process) row {
 		detail: func() []field {
 			fields := []field{{"process", name.text}}
 			for i, label := range []string{"pid", "rank", "GPU time", "GPU busy", "blocked on a GPU", "CPU cores in use", "resident memory", "GPU memory"} {
-				fields = append(fields, field{label, shown[i].text})
+				fields = append(fields, field{label, strings.TrimSpace(shown[i].text)})
 			}
 			return append(append(fields, field{"GPUs", strings.Join(p.Devices, "\n")}), attributes(s.Document, "process", pidTag, pid.text)...)
 		},

@@ -6,10 +6,14 @@ import (
 	"slices"
 
 	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/margin"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
 
-const estimateNote = "~ marks an estimate: not every call was timed."
+const (
+	estimateNote     = "~ marks an estimate: not every call was timed. ± is its 95% margin."
+	extrapolatedNote = "* marks a figure that is extrapolated from older samples, or from those of other work."
+)
 
 var (
 	shareColumn = column{title: "share", kind: figures, width: 6}
@@ -23,8 +27,8 @@ var kernelTable = table{
 	name: "kernels", empty: "No kernel ran", source: vocab.BackendCUDA,
 	columns: []column{shareColumn, meterColumn, timeColumn, callsColumn, eachColumn, {title: "category", width: 13}, {title: "kernel"}},
 	rows: func(s *snapshot) []row {
-		kernels := s.Summary.Kernels
-		unsampled := slices.ContainsFunc(kernels, func(k document.Kernel) bool { return k.Category == vocab.CategoryUnattributed })
+		kernels, inGraphs := s.Summary.Kernels, len(s.Summary.Graphs) > 0
+		unsampled := slices.ContainsFunc(kernels, func(k document.Kernel) bool { return k.Category == vocab.CategoryUnattributed && inGraphs })
 		return stretchMeters(rowsOf(kernels, func(k document.Kernel) row { return kernelRow(k, unsampled) }))
 	},
 }
@@ -32,6 +36,7 @@ var kernelTable = table{
 func kernelRow(k document.Kernel, graphsUnsampled bool) row {
 	style, calls := categoryStyle(k.Category), float64(k.Calls)
 	share, time := figure(value(k.Share), percent).estimated(k.Estimated), figure(value(k.Nanoseconds), duration).estimated(k.Estimated)
+	share = share.within(k.Suffix(k.Share))
 	mean := time.order / calls
 	// Calls in a graph that has not been sampled are counted, but their time is not the kernel's yet.
 	if graphsUnsampled && value(k.Coverage) != 1 {
@@ -45,11 +50,12 @@ func kernelRow(k document.Kernel, graphsUnsampled bool) row {
 			{text: k.Category, style: style}, word(name)},
 		detail: func() []field {
 			return []field{
-				{"kernel", name}, {"category", k.Category}, {"share of busy time", share.text}, {"time", time.text},
-				{"less overlap", estimate(duration(value(k.BusyNanoseconds)), k.Estimated)},
+				{"kernel", name}, {"category", k.Category}, {"share of busy time", share.text}, {"time", time.text + margin.Percent(k.Nanoseconds, k.NanosecondsMargin)},
+				{"busy time", estimate(duration(value(k.BusyNanoseconds)), k.Estimated)},
 				{"calls", estimate(exact(calls), k.CallsEstimated)}, {"timed one by one", percent(value(k.Coverage))},
 				{"mean call", each.text}, {"shortest call", duration(value(k.MinNanoseconds))},
 				{"longest call", duration(value(k.MaxNanoseconds))}, {"symbol", k.Name}, note(k.Estimated || k.CallsEstimated, estimateNote),
+				note(k.Extrapolated, extrapolatedNote),
 			}
 		},
 	}
@@ -84,14 +90,18 @@ var categoryTable = table{
 		return stretchMeters(rowsOf(s.Summary.Categories, func(c document.Category) row {
 			style := categoryStyle(c.Name)
 			share, time := figure(value(c.Share), percent).estimated(c.Estimated), figure(value(c.Nanoseconds), duration).estimated(c.Estimated)
+			share = share.within(c.Suffix(c.Share))
 			return row{
 				key:   c.Name,
 				cells: []cell{share, {order: share.order, style: style}, time, figure(float64(c.Calls), count), {text: c.Name, style: style}},
 				detail: func() []field {
-					fields := []field{{"category", c.Name}, {"share of busy time", share.text}, {"time", time.text}, {"calls", exact(float64(c.Calls))}}
+					fields := []field{
+						{"category", c.Name}, {"share of busy time", share.text}, {"time", time.text + margin.Percent(c.Nanoseconds, c.NanosecondsMargin)},
+						{"calls", exact(float64(c.Calls))}, note(c.Extrapolated, extrapolatedNote),
+					}
 					for _, k := range s.Summary.Kernels {
 						if k.Category == c.Name {
-							fields = append(fields, field{estimate(percent(value(k.Share)), k.Estimated), cmp.Or(k.ShortName, k.Name)})
+							fields = append(fields, field{estimate(percent(value(k.Share)), k.Estimated) + k.Suffix(k.Share), cmp.Or(k.ShortName, k.Name)})
 						}
 					}
 					return fields
@@ -112,7 +122,7 @@ var graphTable = table{
 
 func graphRow(g document.Graph, light bool) row {
 	replays, estimated := float64(g.Replays), light || g.UntimedReplays > 0
-	time := figure(value(g.Nanoseconds), duration).estimated(estimated)
+	time := figure(value(g.Nanoseconds), duration).estimated(estimated).within(margin.Percent(g.Nanoseconds, g.NanosecondsMargin))
 	each := figure(time.order/replays, duration).estimated(estimated)
 	return row{
 		key:   g.ID,
@@ -121,7 +131,8 @@ func graphRow(g document.Graph, light bool) row {
 			return []field{
 				{"graph", cmp.Or(g.Name, g.ID)}, {"id", g.ID}, {"nodes", exact(value(g.Nodes))}, {"time", time.text}, {"replays", exact(replays)},
 				{"mean replay", each.text}, {"traced node by node", exact(float64(g.SampledReplays))},
-				{"not timed", exact(float64(g.UntimedReplays))}, note(estimated, "~ marks an estimate: some replays were not timed, or light mode timed them with events."),
+				{"not timed", exact(float64(g.UntimedReplays))}, {"unattributed", *cmp.Or(g.UnattributedReason, new(""))},
+				note(estimated, "~ marks an estimate: a sample of the replays was timed, or light mode timed them with events."),
 			}
 		},
 	}
@@ -133,12 +144,14 @@ var copyTable = table{
 	rows: func(s *snapshot) []row {
 		return rowsOf(s.Summary.Copies, func(c document.Copy) row {
 			time, calls, bytes := value(c.Nanoseconds), float64(c.Calls), float64(c.Bytes)
+			took := figure(time, duration).estimated(s.Summary.IsLight()).within(margin.Percent(c.Nanoseconds, c.NanosecondsMargin))
+			rate := figure(bytes/time, bandwidth).estimated(s.Summary.IsLight())
 			return row{
 				key:   c.Kind,
-				cells: []cell{figure(time, duration), figure(calls, count), figure(bytes, size), figure(bytes/time, bandwidth), word(c.Kind)},
+				cells: []cell{took, figure(calls, count), figure(bytes, size), rate, word(c.Kind)},
 				detail: func() []field {
-					return []field{{"direction", c.Kind}, {"time", duration(time)}, {"calls", exact(calls)}, {"bytes", exact(bytes)},
-						{"mean size", size(bytes / calls)}, {"rate while copying", bandwidth(bytes / time)}}
+					return []field{{"direction", c.Kind}, {"time", took.text}, {"calls", exact(calls)}, {"bytes", exact(bytes)},
+						{"mean size", size(bytes / calls)}, {"rate while copying", rate.text}}
 				},
 			}
 		})

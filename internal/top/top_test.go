@@ -83,6 +83,20 @@ func TestLightModesTimesAreMarked(t *testing.T) {
 	require.Contains(t, watch(t, doc, "processes").keys(), "~50.0%")
 }
 
+func TestMarginsFollowTheirFiguresAndKeepThemInLine(t *testing.T) {
+	doc := busy(1, "")
+	s := &doc.Summary
+	s.TraceMode, s.Kernels[1].Margins = new("light"), document.Margins{NanosecondsMargin: new(int64(3e8)), ShareMargin: new(0.03), Extrapolated: true}
+	s.Categories[1].ShareMargin, s.Processes[0].BusyRatioMargin, s.Copies[0].NanosecondsMargin = new(0.02), new(0.04), new(int64(1e7))
+	s.Graphs[0].UnattributedReason = new("It allocates.")
+	kernels := watch(t, doc, "kernels")
+	require.Regexp(t, `(?s)attention ~25% ±2.*\n▌  60\.0%     .*\n  ~30\.0% ±3\* `, kernels.keys())
+	require.Regexp(t, `(?s)time +~3\.00 s ±10%.*is extrapolated`, kernels.keys("down", "enter"))
+	require.Contains(t, watch(t, doc, "processes").keys(), "50.0% ±4")
+	require.Contains(t, watch(t, doc, "copies").keys(), "~50.0 ms ±20%")
+	require.Regexp(t, `unattributed +It allocates`, watch(t, doc, "graphs").keys("enter"))
+}
+
 func TestSortingKeepsTheUnmeasuredAndTheRestLast(t *testing.T) {
 	s := watch(t, busy(1, ""), "kernels")
 	for _, step := range []struct{ keys, heading, order string }{

@@ -13,7 +13,7 @@ const (
 	NameOther        = "(other)"
 	NameGraphReplay  = "(graph replay)"
 	NameUnattributed = "(unattributed)"
-	// CategoryUnattributed holds the time of graphs that have not been sampled.
+	// CategoryUnattributed holds the time of graphs whose kernels are not timed, and light mode's time that no one kernel can be given.
 	CategoryUnattributed = "unattributed"
 )
 

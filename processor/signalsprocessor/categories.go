@@ -4,6 +4,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/gpuprof/gpuprof/internal/margin"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
 
@@ -12,6 +13,7 @@ type categoryKey struct{ device, category string }
 type categoryTotal struct {
 	categoryKey
 	time, estimated, overlap, calls int64
+	err                             margin.Error
 }
 
 // categoryTotals sums one reading's kernels. The zero value is empty.
@@ -57,5 +59,6 @@ func (c *categoryTotals) write(scope pmetric.ScopeMetrics) {
 		writer.IntUnlessZero(vocab.CategoryTime, total.time, attributes...)
 		writer.IntUnlessZero(vocab.CategoryEstimatedTime, total.estimated, attributes...)
 		writer.IntUnlessZero(vocab.CategoryOverlap, total.overlap, attributes...)
+		writer.Error(vocab.CategoryError, total.err, attributes...)
 	}
 }

@@ -30,8 +30,11 @@ var families = [...]family{
 	{vocab.AttrKernelName, vocab.AttrKernelShortName, []*vocab.Metric{
 		vocab.KernelDuration, vocab.KernelOverlap, vocab.KernelEstimatedTime, vocab.KernelSampledCalls, vocab.GraphKernelDuration,
 		vocab.GraphKernelOverlap, vocab.GraphKernelSampledCalls, vocab.GraphKernelEstimatedCalls,
+		vocab.KernelTimeVariance, vocab.KernelTimeBias, vocab.KernelExtrapolatedTime,
 	}},
-	{vocab.AttrGraphID, vocab.AttrGraphName, []*vocab.Metric{vocab.GraphDuration, vocab.GraphSampledReplays, vocab.GraphUntimedReplays}},
+	{vocab.AttrGraphID, vocab.AttrGraphName, []*vocab.Metric{
+		vocab.GraphDuration, vocab.GraphSampledReplays, vocab.GraphUntimedReplays, vocab.GraphTimeVariance, vocab.GraphTimeBias, vocab.GraphObstacle,
+	}},
 }
 
 // tails keeps each process's top kernels and graphs, and sums the rest as "(other)".
@@ -71,7 +74,7 @@ func newFoldedProcess(began int64) *foldedProcess {
 
 type seriesKey struct{ metric, device, name string }
 
-// amount is a histogram's count and sum, or a counter's value as a count.
+// amount is a histogram's count and sum, or a counter's value: as a count if it is an integer, and else as a sum.
 type amount struct {
 	count uint64
 	sum   float64
@@ -179,18 +182,49 @@ func (m *metricFold) run() {
 			setAmount(point, m.others[device])
 		}
 	case pmetric.MetricTypeSum:
-		points := m.metric.Sum().DataPoints()
-		points.RemoveIf(func(point pmetric.NumberDataPoint) bool {
-			moved, named := m.split(point, amount{count: uint64(point.IntValue())})
-			point.SetIntValue(point.IntValue() - int64(moved.count))
-			return !named
-		})
-		for _, device := range slices.Sorted(maps.Keys(m.others)) {
-			point := points.AppendEmpty()
-			m.labelOther(point, device)
-			point.SetIntValue(int64(m.others[device].count))
-		}
+		m.foldCounters(m.metric.Sum().DataPoints())
+	case pmetric.MetricTypeGauge:
+		m.foldObstacles(m.metric.Gauge().DataPoints())
 	default:
+	}
+}
+
+func (m *metricFold) foldCounters(points pmetric.NumberDataPointSlice) {
+	doubles := points.Len() > 0 && points.At(0).ValueType() == pmetric.NumberDataPointValueTypeDouble
+	set := func(point pmetric.NumberDataPoint, to amount) {
+		if doubles {
+			point.SetDoubleValue(to.sum)
+		} else {
+			point.SetIntValue(int64(to.count))
+		}
+	}
+	points.RemoveIf(func(point pmetric.NumberDataPoint) bool {
+		whole := amount{uint64(point.IntValue()), point.DoubleValue()}
+		moved, named := m.split(point, whole)
+		set(point, amount{whole.count - moved.count, whole.sum - moved.sum})
+		return !named
+	})
+	for _, device := range slices.Sorted(maps.Keys(m.others)) {
+		point := points.AppendEmpty()
+		m.labelOther(point, device)
+		set(point, m.others[device])
+	}
+}
+
+// foldObstacles gives "(other)" the highest code among its graphs, so that a lasting obstacle hides the lack of a first sample.
+func (m *metricFold) foldObstacles(points pmetric.NumberDataPointSlice) {
+	highest := make(map[string]int64)
+	points.RemoveIf(func(point pmetric.NumberDataPoint) bool {
+		_, named := m.top[vocab.Text(point.Attributes(), m.family.nameKey)]
+		if device := vocab.Text(point.Attributes(), vocab.AttrHWID); !named {
+			m.now, highest[device] = point.Timestamp(), max(highest[device], point.IntValue())
+		}
+		return !named
+	})
+	for _, device := range slices.Sorted(maps.Keys(highest)) {
+		point := points.AppendEmpty()
+		m.labelOther(point, device)
+		point.SetIntValue(highest[device])
 	}
 }
 
@@ -199,6 +233,7 @@ func (m *metricFold) split(point stampedPoint, whole amount) (moved amount, name
 	m.start, m.now = point.StartTimestamp(), point.Timestamp()
 	key := seriesKey{m.metric.Name(), vocab.Text(point.Attributes(), vocab.AttrHWID), vocab.Text(point.Attributes(), m.family.nameKey)}
 	since, named := m.top[key.name]
+	named = named || key.name == vocab.NameUnattributed // Other kernels' margins depend on it.
 	if !named {
 		m.process.inOther[key] = whole
 	}

@@ -56,14 +56,21 @@ metrics:
   gpuprof.category.estimated_time:
     enabled: true
     stability: development
-    description: The part of gpuprof.category.time that is a share of graph time, or an estimate of light mode. Absent while zero.
+    description: The part of gpuprof.category.time that comes from sampled replays of graphs, or is an estimate of light mode. Absent while zero.
     unit: "ns"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.category]
+  gpuprof.category.extrapolated_time:
+    enabled: true
+    stability: development
+    description: The sum of gpuprof.kernel.extrapolated_time over the category's kernels. Absent while zero.
+    unit: "ns"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.category]
   gpuprof.category.overlap:
     enabled: true
     stability: development
-    description: The part of gpuprof.category.time during which other work already held the device. Absent while zero.
+    description: gpuprof.category.time less its busy time. Kernels that run side by side split each instant evenly. Absent while zero.
     unit: "ns"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.category]
@@ -73,6 +80,20 @@ metrics:
     description: Kernel time, alone and inside graphs. Absent while zero, as when a category's only calls are in graphs not yet sampled.
     unit: "ns"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.category]
+  gpuprof.category.time_bias:
+    enabled: true
+    stability: development
+    description: The sum of gpuprof.kernel.time_bias over the category's kernels. Absent while zero.
+    unit: "ns"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.category]
+  gpuprof.category.time_variance:
+    enabled: true
+    stability: development
+    description: The sum of gpuprof.kernel.time_variance over the category's kernels. Absent while zero.
+    unit: "ns2"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.category]
   gpuprof.engine.down_events:
     enabled: true

@@ -63,8 +63,25 @@ func (n namer) nameScope(scope pmetric.ScopeMetrics) bool {
 			}
 		}
 	}
+	if named {
+		n.sumErrors(scope, &totals)
+	}
 	totals.write(scope)
 	return named
+}
+
+// sumErrors leaves the points as they are, since labels on each would cost more than the figures.
+func (n namer) sumErrors(scope pmetric.ScopeMetrics, totals *categoryTotals) {
+	for _, metric := range scope.Metrics().All() {
+		if _, found := vocab.KernelError.Read(metric.Name(), 0); !found {
+			continue
+		}
+		for point := range sumPoints(metric) {
+			part, _ := vocab.KernelError.Read(metric.Name(), point.DoubleValue())
+			category := n.describe(vocab.Text(point.Attributes(), vocab.AttrKernelName)).Category
+			totals.of(category, point.Attributes()).err.Add(part)
+		}
+	}
 }
 
 // nameSums calls count for each point that had not been named.

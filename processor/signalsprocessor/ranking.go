@@ -25,7 +25,7 @@ func (r ranking) admit(times map[string]float64, top int, previous pcommon.Times
 	}
 	names := slices.DeleteFunc(slices.Collect(maps.Keys(times)), func(name string) bool {
 		_, named := r[name]
-		return named || name == vocab.NameOther
+		return named || name == vocab.NameOther || name == vocab.NameUnattributed
 	})
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(times[b], times[a]), cmp.Compare(a, b)) })
 	for _, name := range names {

@@ -93,7 +93,7 @@ func flatten(metrics pmetric.Metrics) (all []series) {
 				all = append(all, series{amount{point.Count(), point.Sum()}, metric.Name(), point.Attributes(), point.StartTimestamp()})
 			}
 			for point := range sumPoints(metric) {
-				all = append(all, series{amount{count: uint64(point.IntValue())}, metric.Name(), point.Attributes(), point.StartTimestamp()})
+				all = append(all, series{amount{uint64(point.IntValue()), point.DoubleValue()}, metric.Name(), point.Attributes(), point.StartTimestamp()})
 			}
 		}
 	}

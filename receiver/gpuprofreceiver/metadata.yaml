@@ -21,7 +21,7 @@ attributes:
     description: The class of error.
     type: string
   gpuprof.graph.id:
-    description: A hash of the graph's node types and kernel names, the same in every run and rank.
+    description: A hash of the graph's node types, kernel names and grids, the same in every run and rank.
     type: string
   gpuprof.graph.kernels:
     description: The symbols of the graph's first kernels.
@@ -118,7 +118,7 @@ metrics:
   gpuprof.copy.duration:
     enabled: true
     stability: development
-    description: GPU time of copies outside graphs. In light mode it has a count and no sum.
+    description: GPU time of copies outside graphs. In light mode it is an estimate, and has no sum until one has been timed.
     unit: "ns"
     histogram: {value_type: double, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.kind]
@@ -377,7 +377,7 @@ metrics:
   gpuprof.graph.kernel.duration:
     enabled: true
     stability: development
-    description: Calls of a kernel inside graphs, and its estimated share of their time. It has no sum until it has been sampled.
+    description: Calls of a kernel inside graphs, and its estimated time there. It has no sum until it has been sampled.
     unit: "ns"
     histogram: {value_type: double, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.kernel.name]
@@ -402,12 +402,33 @@ metrics:
     unit: "{call}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.kernel.name]
+  gpuprof.graph.obstacle:
+    enabled: true
+    stability: development
+    description: Why the graph's kernels cannot be timed at present, as a value of gpuprof_obstacle in segment.h. Absent while they can.
+    unit: "1"
+    gauge: {value_type: int}
+    attributes: [hw.id, gpuprof.graph.id]
   gpuprof.graph.sampled_replays:
     enabled: true
     stability: development
     description: Replays that were traced node by node. Absent while zero.
     unit: "{replay}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.graph.id]
+  gpuprof.graph.time_bias:
+    enabled: true
+    stability: development
+    description: As gpuprof.kernel.time_bias, for the time of a graph's replays.
+    unit: "ns"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.graph.id]
+  gpuprof.graph.time_variance:
+    enabled: true
+    stability: development
+    description: As gpuprof.kernel.time_variance, for the time of a graph's replays.
+    unit: "ns2"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.graph.id]
   gpuprof.graph.trace_mode:
     enabled: true
@@ -418,7 +439,7 @@ metrics:
   gpuprof.graph.untimed_replays:
     enabled: true
     stability: development
-    description: Replays that were given a neighbour's time. Absent while zero.
+    description: Replays that were given a time from other replays. In light mode most replays of a small graph are. Absent while zero.
     unit: "{replay}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.graph.id]
@@ -454,10 +475,17 @@ metrics:
     unit: "ns"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.kernel.name]
+  gpuprof.kernel.extrapolated_time:
+    enabled: true
+    stability: development
+    description: The part of a kernel's time, alone and inside graphs, that rests on old samples or on those of other work. Absent while zero.
+    unit: "ns"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.kernel.name]
   gpuprof.kernel.overlap:
     enabled: true
     stability: development
-    description: The part of a kernel's time during which other work already held the device. Absent while zero.
+    description: A kernel's time less its busy time. Kernels that run side by side split each instant evenly. It can rise a little later than the time. Absent while zero.
     unit: "ns"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.kernel.name]
@@ -475,6 +503,20 @@ metrics:
     unit: "ns"
     gauge: {value_type: int}
     attributes: [hw.id, gpuprof.kernel.name]
+  gpuprof.kernel.time_bias:
+    enabled: true
+    stability: development
+    description: A bound on the errors of a kernel's estimated time that do not average out. Absent while zero.
+    unit: "ns"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.kernel.name]
+  gpuprof.kernel.time_variance:
+    enabled: true
+    stability: development
+    description: The variance of a kernel's estimated time, alone and inside graphs. The 95% margin of any sum or rise of times is 1.96 * sqrt(time_variance) + time_bias. Absent while zero.
+    unit: "ns2"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.kernel.name]
   gpuprof.kernel.trace_mode:
     enabled: true
     stability: development
@@ -484,7 +526,7 @@ metrics:
   gpuprof.memset.duration:
     enabled: true
     stability: development
-    description: GPU time of memsets outside graphs. In light mode it has a count and no sum.
+    description: GPU time of memsets outside graphs. In light mode it is an estimate, and has no sum until one has been timed.
     unit: "ns"
     histogram: {value_type: double, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.kind]
@@ -604,6 +646,20 @@ metrics:
     description: Memory of the process that CUPTI has leaked, reckoned from its launches. Absent while none is known of.
     unit: By
     gauge: {value_type: int}
+  gpuprof.transfer.time_bias:
+    enabled: true
+    stability: development
+    description: As gpuprof.kernel.time_bias, for the time of one kind of copy, or of all memsets as the kind memset.
+    unit: "ns"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.kind]
+  gpuprof.transfer.time_variance:
+    enabled: true
+    stability: development
+    description: As gpuprof.kernel.time_variance, for the time of one kind of copy, or of all memsets as the kind memset.
+    unit: "ns2"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.kind]
   gpuprof.workload.errors:
     enabled: true
     stability: development

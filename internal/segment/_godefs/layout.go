@@ -80,6 +80,19 @@ const (
 	WaitCopy          = C.GPUPROF_WAIT_COPY
 	WaitStreamOnEvent = C.GPUPROF_WAIT_STREAM_ON_EVENT
 	WaitKinds         = C.GPUPROF_WAIT_KINDS
+
+	ObstacleNoSampleYet  = C.GPUPROF_OBSTACLE_NO_SAMPLE_YET
+	ObstacleSamplingOff  = C.GPUPROF_OBSTACLE_SAMPLING_OFF
+	ObstacleConditional  = C.GPUPROF_OBSTACLE_CONDITIONAL
+	ObstacleChanging     = C.GPUPROF_OBSTACLE_CHANGING
+	ObstacleAllocates    = C.GPUPROF_OBSTACLE_ALLOCATES
+	ObstacleUnknownNodes = C.GPUPROF_OBSTACLE_UNKNOWN_NODES
+	ObstacleDeviceLaunch = C.GPUPROF_OBSTACLE_DEVICE_LAUNCH
+	ObstacleArgumentsSet = C.GPUPROF_OBSTACLE_ARGUMENTS_SET
+	ObstacleStreams      = C.GPUPROF_OBSTACLE_STREAMS
+	ObstacleLimit        = C.GPUPROF_OBSTACLE_LIMIT
+	ObstacleRefused      = C.GPUPROF_OBSTACLE_REFUSED
+	obstacles            = C.GPUPROF_OBSTACLES
 )
 
 type (

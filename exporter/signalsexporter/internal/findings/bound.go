@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/margin"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
 
@@ -30,40 +31,52 @@ var categoryAdvice = map[string]string{
 	"moe":       "Tune the fused MoE kernels for this GPU and batch size, or try expert parallelism.",
 	"sampling":  "Look at the sampling settings: top-p, penalties and log-probabilities cost a pass over the vocabulary each.",
 
-	vocab.CategoryUnattributed: "Run with --cuda-graph-trace auto, or for longer, to see the kernels inside the graphs.",
+	vocab.CategoryUnattributed: "Run with --cuda-graph-trace auto, or for longer, to see the kernels inside the graphs. summary.graphs says which cannot be sampled.",
 }
 
 const fuseAdvice = "Start with that category's largest entries in summary.kernels. Small kernels can often be fused, as torch.compile does."
 
 func (l *lane) isGPUBound() bool {
-	return l.judged() && l.busy >= gpuBoundBusy*l.mostWorking() && l.communication() < communicationBoundShare*l.busy
+	communication, within := l.communicationShare()
+	return l.judged() && l.busy-l.busyError.Margin() >= gpuBoundBusy*l.mostWorking() && communication+within < communicationBoundShare
+}
+
+// sumCategories returns the categories of several lanes, largest first, and the whole that they are parts of.
+func sumCategories(lanes []*lane) (names []string, parts map[string]margin.Part, whole margin.Whole) {
+	parts = map[string]margin.Part{}
+	for _, each := range lanes {
+		whole.Add(each.whole)
+		for name, part := range each.categories {
+			part.Add(parts[name])
+			parts[name] = part
+		}
+	}
+	return slices.SortedFunc(maps.Keys(parts), func(a, b string) int {
+		return cmp.Or(cmp.Compare(parts[b].Busy, parts[a].Busy), cmp.Compare(a, b))
+	}), parts, whole
 }
 
 func gpuBound(f *facts) *document.Finding {
 	lanes := where(f.lanes, (*lane).isGPUBound)
-	categories := map[string]float64{}
-	var all float64
-	for _, each := range lanes {
-		for name, time := range each.categories {
-			categories[name] += time
-			all += time
-		}
-	}
-	if all <= 0 {
+	names, parts, whole := sumCategories(lanes)
+	if whole.Busy <= 0 {
 		return nil
 	}
-	category := largestKey(categories)
-	busy, share := sum(lanes, (*lane).busyTime)/sum(lanes, (*lane).working), categories[category]/all
+	category, by := names[0], names[0]
+	busy, share, within := sum(lanes, (*lane).busyTime)/sum(lanes, (*lane).working), parts[category].Busy/whole.Busy, whole.OfShare(parts[category])
+	if len(names) > 1 && share-within < parts[names[1]].Busy/whole.Busy+whole.OfShare(parts[names[1]]) {
+		by += " or " + names[1]
+	}
 	return &document.Finding{
 		ID: "gpu_bound", Severity: document.SeverityInfo,
 		Message: fmt.Sprintf("GPU-bound by %s. %s ran kernels for %s of the time with work to do, and %s took %s of that.",
-			category, f.subject(lanes), percent(busy), category, percent(share)),
+			by, f.subject(lanes), percent(busy), category, percent(share)+margin.Points(&share, &within)),
 		Evidence: evidence{
 			"category": category, "category_share": rounded(share), "top_kernel": topKernel(lanes, category),
 			"busy_share": rounded(busy), "working_seconds": rounded(meanWorking(lanes)), "devices": listDevices(lanes),
 			"estimated": slices.ContainsFunc(lanes, func(l *lane) bool { return l.estimated }),
 		},
-		Suggestion: cmp.Or(f.adviceOn(category), fuseAdvice),
+		Suggestion: f.adviceOn(category),
 	}
 }
 
@@ -97,7 +110,7 @@ func topKernel(lanes []*lane, category string) any {
 
 func hostBound(f *facts) *document.Finding {
 	lanes := where(f.lanes, func(l *lane) bool {
-		return l.judged() && l.starved()-l.untimedCopies() >= hostBoundStarved*l.working() && !l.isTransferBound()
+		return l.judged() && l.starved()-l.starvedMargin()-l.untimedCopies() >= hostBoundStarved*l.working() && !l.isTransferBound()
 	})
 	if len(lanes) == 0 || f.engineWasIdle() || f.stall() != nil {
 		return nil
@@ -134,12 +147,22 @@ func (l *lane) transferTime() (time float64) {
 	return time
 }
 
+func (l *lane) transferMargin() float64 {
+	var all margin.Error
+	for _, kind := range transferKinds {
+		if each := l.transfers[kind]; each != nil {
+			all.Add(each.err)
+		}
+	}
+	return all.Margin()
+}
+
 // span is longer than observed, which begins with the first kernel and so after the weights were loaded.
 func (l *lane) span() float64 { return max(l.observed, float64(l.process.To-l.process.From)) }
 
 func (l *lane) isTransferBound() bool {
 	bound := max(leastTransferTime, transferBoundShare*l.span())
-	return !l.lossy && l.transferTime() >= bound && l.span()-l.busy >= bound
+	return !l.lossy && l.transferTime()-l.transferMargin() >= bound && l.span()-l.busy-l.busyError.Margin() >= bound
 }
 
 func transferBound(f *facts) *document.Finding {

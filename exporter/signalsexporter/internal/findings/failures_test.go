@@ -97,7 +97,7 @@ func TestARankThatIsNotTraced(t *testing.T) {
 }
 
 func TestUnattributedTimeIsNoted(t *testing.T) {
-	for each, want := range map[time.Duration][]string{110 * ms: {gpuBound, "info incomplete_data"}, 90 * ms: {gpuBound}} {
+	for each, want := range map[time.Duration][]string{11 * ms: {gpuBound, "info incomplete_data"}, 9 * ms: {gpuBound}} {
 		run := storetest.New()
 		p := run.Process(0)
 		run.Seconds(5, func() {

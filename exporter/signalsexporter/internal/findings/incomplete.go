@@ -8,12 +8,10 @@ import (
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
 	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/segment"
 	"github.com/gpuprof/gpuprof/internal/summary"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
-
-// unattributedShare is of kernel time.
-const unattributedShare = 0.1
 
 // gaps are the ways in which a view falls short. Faults are losses, and notes are limits of what it can tell.
 type gaps struct{ faults, notes []string }
@@ -39,23 +37,28 @@ func incompleteData(f *facts) *document.Finding {
 	if ranks < expected && slices.ContainsFunc(f.lanes, (*lane).judged) {
 		found.faults = append(found.faults, fmt.Sprintf("only %d of this host's %d ranks were traced", ranks, expected))
 	}
-	unattributed := sum(f.lanes, func(l *lane) float64 { return l.categories[vocab.CategoryUnattributed] }) / sum(f.lanes, (*lane).busyTime)
-	if unattributed >= unattributedShare {
-		found.notes = append(found.notes, percent(min(1, unattributed))+" of kernel time is in graphs whose kernels were not timed")
-	}
+	unnamed := f.unattributed()
+	found.notes = append(found.notes, unnamed.notes()...)
 	finding := &document.Finding{
 		ID: document.FindingIncompleteData, Severity: document.SeverityWarning,
 		Message: "The data is incomplete: " + sentence(strings.Join(slices.Concat(found.faults, found.notes), "; ")),
 		Evidence: evidence{
 			"dropped_records": rounded(dropped), "invalid_records": rounded(invalid), "records": rounded(seen),
-			"unattributed_share": rounded(min(1, unattributed)), "sources": listed(sources, summary.OneLine),
+			"unattributed_share": rounded(unnamed.share()), "sources": listed(sources, summary.OneLine),
 		},
 		Suggestion: "Read the reasons in sources and run `gpuprof doctor`. Until they are mended, take totals as lower bounds.",
+	}
+	if unnamed.reason != "" {
+		finding.Message += " " + unnamed.reason
+		finding.Evidence["unattributed_reason"] = unnamed.reason
 	}
 	switch {
 	case len(found.faults) > 0:
 	case len(found.notes) == 0:
 		return nil
+	case len(sources) == 0 && unnamed.reason == segment.ObstacleReason(segment.ObstacleConditional):
+		// No mode can trace those.
+		finding.Severity, finding.Suggestion = document.SeverityInfo, "Go by the time of each whole graph, in summary.graphs."
 	case len(sources) == 0:
 		finding.Severity, finding.Suggestion = document.SeverityInfo, f.adviceOn(vocab.CategoryUnattributed)
 	default:

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
+	"github.com/gpuprof/gpuprof/internal/margin"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
 
@@ -38,16 +39,24 @@ type lane struct {
 	// gaps and gapTime are of every length.
 	gaps, gapTime float64
 	// elsewhere is the time in which the GPU was copying, setting memory or serving another process.
-	elsewhere   float64
+	elsewhere float64
+	// elsewhereError and busyError are zero where those times are measured.
+	elsewhereError, busyError margin.Error
+	// categories are the parts of whole, and doubts those of the whole process.
+	categories  map[string]margin.Part
+	whole       margin.Whole
+	doubts      store.Doubts
 	transfers   map[string]*transfer
-	categories  map[string]float64
 	collectives float64
 	estimated   bool
 	lightTimes  bool
 	lossy       bool
 }
 
-type transfer struct{ time, bytes float64 }
+type transfer struct {
+	time, bytes float64
+	err         margin.Error
+}
 
 // working is the time in which the lane had work to do.
 func (l *lane) working() float64 { return max(l.busy+l.shortGaps, l.demand) }
@@ -64,9 +73,28 @@ func (l *lane) mostWorking() float64 {
 // starved is the part of working in which the GPU waited for the host.
 func (l *lane) starved() float64 { return max(0, l.working()-l.busy-l.elsewhere) }
 
+// starvedMargin is that of the work, since what an estimate takes from the work it gives to the gaps.
+func (l *lane) starvedMargin() float64 {
+	both := l.busyError
+	both.Add(l.elsewhereError)
+	return both.Margin()
+}
+
 func (l *lane) busyTime() float64 { return l.busy }
 
-func (l *lane) communication() float64 { return l.categories[categoryCommunication] }
+func (l *lane) communication() float64 { return l.categories[categoryCommunication].Busy }
+
+func (l *lane) communicationMargin() float64 {
+	return l.whole.OfTime(l.categories[categoryCommunication])
+}
+
+// communicationShare returns its share of kernel time, and the margin of that.
+func (l *lane) communicationShare() (share, within float64) {
+	if l.whole.Busy == 0 {
+		return 0, 0
+	}
+	return l.communication() / l.whole.Busy, l.whole.OfShare(l.categories[categoryCommunication])
+}
 
 func (l *lane) judged() bool {
 	return !l.lossy && l.busy > 0 && l.working() >= max(leastWorking, leastWorkingShare*l.observed)
@@ -83,6 +111,7 @@ func lanesOf(view *store.View) (lanes []*lane) {
 			together := other.process.From < each.process.To && each.process.From < other.process.To
 			if other != each && other.device == each.device && together {
 				each.elsewhere += other.busy
+				each.elsewhereError.Add(other.busyError)
 			}
 		}
 	}
@@ -101,18 +130,36 @@ func lanesOfProcess(process *store.Reading) (lanes []*lane) {
 			continue
 		}
 		if byDevice[device] == nil {
-			byDevice[device] = &lane{process: process, device: device, transfers: map[string]*transfer{}, categories: map[string]float64{}}
+			byDevice[device] = &lane{process: process, device: device, transfers: map[string]*transfer{}, categories: map[string]margin.Part{}}
 		}
 		byDevice[device].add(point)
 	}
 	lost := total(process, vocab.RecordsDropped) + total(process, vocab.RecordsInvalid) + total(process, vocab.RecordsLate)
 	lossy := process.Resource[vocab.ResTraceMode] == vocab.TraceNoKernels || lost > tolerableLoss*total(process, vocab.RecordsSeen) ||
 		process.LacksTimes() || total(process, vocab.DeviceUnobservedTime) > tolerableLoss*total(process, vocab.DeviceObservedTime)
+	doubts := process.Doubts()
 	for _, device := range slices.Sorted(maps.Keys(byDevice)) {
 		byDevice[device].lossy = lossy
+		byDevice[device].sumErrors(doubts)
 		lanes = append(lanes, byDevice[device])
 	}
 	return lanes
+}
+
+func (l *lane) sumErrors(doubts store.Doubts) {
+	l.doubts, l.whole, l.busyError = doubts, doubts.Whole, l.process.BusyError(l.device)
+	for _, name := range slices.Sorted(maps.Keys(l.categories)) {
+		part := l.categories[name]
+		part.Add(doubts.Categories[name])
+		part.Busy = max(0, part.Busy) // An overlap can come later than its time.
+		l.categories[name] = part
+		l.whole.Include(part)
+	}
+}
+
+func (l *lane) addToCategory(point *store.Point, part margin.Part) {
+	part.Add(l.categories[point.Label(vocab.AttrCategory)])
+	l.categories[point.Label(vocab.AttrCategory)] = part
 }
 
 func (l *lane) add(point *store.Point) {
@@ -130,9 +177,9 @@ func (l *lane) add(point *store.Point) {
 		l.gaps += point.Value
 		l.gapTime += point.SumOrZero()
 	case vocab.CategoryTime.Name:
-		l.categories[point.Label(vocab.AttrCategory)] += point.Value
+		l.addToCategory(point, margin.Part{Time: point.Value, Busy: point.Value})
 	case vocab.CategoryOverlap.Name:
-		l.categories[point.Label(vocab.AttrCategory)] -= point.Value
+		l.addToCategory(point, margin.Part{Busy: -point.Value})
 	case vocab.CategoryEstimatedTime.Name:
 		l.estimated = l.estimated || point.Value > 0
 	case vocab.CategoryCalls.Name:
@@ -146,6 +193,13 @@ func (l *lane) add(point *store.Point) {
 		l.transfer(point).time += point.SumOrZero()
 	case vocab.CopySize.Name:
 		l.transfer(point).bytes += point.Value
+	default:
+		if part, found := vocab.CategoryError.Read(point.Name(), point.Value); found {
+			l.addToCategory(point, margin.Part{Error: part})
+		} else if part, found := vocab.TransferError.Read(point.Name(), point.Value); found {
+			l.elsewhereError.Add(part)
+			l.transfer(point).err.Add(part)
+		}
 	}
 }
 

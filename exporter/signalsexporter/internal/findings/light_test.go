@@ -43,7 +43,7 @@ func TestCopiesWithNoTimeAreNotTakenForASlowHost(t *testing.T) {
 func TestLaunchesWithNoTimeAreNotTakenForASlowHost(t *testing.T) {
 	run := storetest.New()
 	p := run.Process(0, vocab.ResTraceMode, vocab.TraceLight)
-	run.Seconds(5, estimating(p, func() { eagerDecode(p)(); p.Time(vocab.KernelDuration, 10_000, 0, vocab.AttrKernelName, "short") }))
+	run.Seconds(5, estimating(p, func() { eagerDecode(p)(); p.Time(vocab.KernelDuration, 30_000, 0, vocab.AttrKernelName, "short") }))
 	expect(t, run, whole)
 }
 

@@ -40,12 +40,17 @@ var outlierAdvice = map[string]string{
 type measure struct {
 	cause, phrase string
 	of            func(*peerGroup, *Replica) float64
+	// margin is that of the figure, as a fraction of it.
+	margin func(*Replica) float64
 }
 
 var measures = []measure{
-	{causeKernels, "Its kernels take", (*peerGroup).kernelPace},
-	{causeHost, "With its GPUs waiting for the host, the same work takes", func(_ *peerGroup, r *Replica) float64 { return r.stretch }},
-	{causeTokens, "An output token takes", func(_ *peerGroup, r *Replica) float64 { return r.tokenTime }},
+	{causeKernels, "Its kernels take", (*peerGroup).kernelPace, func(r *Replica) float64 { return r.workMargin }},
+	{
+		causeHost, "With its GPUs waiting for the host, the same work takes",
+		func(_ *peerGroup, r *Replica) float64 { return r.stretch }, func(r *Replica) float64 { return r.stretchMargin },
+	},
+	{causeTokens, "An output token takes", func(_ *peerGroup, r *Replica) float64 { return r.tokenTime }, func(*Replica) float64 { return 0 }},
 }
 
 // peerGroup is runs that do the same work on the same GPUs.
@@ -124,7 +129,7 @@ func (g *peerGroup) kernelPace(r *Replica) float64 {
 func (g *peerGroup) worstKernel(r *Replica) any {
 	lost := map[string]float64{}
 	for key, own := range r.work {
-		if usual, known := g.usual[key]; known && own.time > outlierFactor*usual*own.calls {
+		if usual, known := g.usual[key]; known && own.time-own.margin > outlierFactor*usual*own.calls {
 			lost[key] = own.time - usual*own.calls
 		}
 	}
@@ -144,11 +149,11 @@ func (g *peerGroup) outliers() (found []outlier) {
 		for i, figure := range figures {
 			deviations[i] = math.Abs(figure - usual)
 		}
-		limit := max(outlierFactor*usual, usual+outlierDeviations*median(deviations))
+		limit := max(outlierFactor*usual, usual+outlierDeviations*median(deviations)) * (1 + median(g.each(by.margin)))
 		for i, r := range g.members {
 			// A replica with few requests has small batches, and so waits for its host more.
 			excused := by.cause == causeHost && (!r.has("host_bound") || r.load*loadFactor < usualLoad)
-			if !(usual > 0 && figures[i] >= limit) || named[r] || excused {
+			if !(usual > 0 && figures[i]*(1-by.margin(r)) >= limit) || named[r] || excused {
 				continue
 			}
 			slow := outlier{r, by, g, figures[i] / usual, g.members[slices.Index(figures, usual)]}

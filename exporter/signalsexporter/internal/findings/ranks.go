@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// communicationBoundShare is of busy time.
+	// communicationBoundShare is of kernel time.
 	communicationBoundShare = 0.4
 	// A straggler's peers are in collectives this many times as long as it is, and for this share of their work longer.
 	stragglerFactor, stragglerCost = 2, 0.1
@@ -23,19 +23,22 @@ func byCommunication(a, b *lane) int { return cmp.Compare(a.communication(), b.c
 // communicationBound needs every rank to agree, since the time beyond that of the quickest is spent waiting for it.
 func communicationBound(f *facts) *document.Finding {
 	lanes := where(f.lanes, func(l *lane) bool { return l.judged() && l.collectives >= leastCollectives })
-	share := func(l *lane) float64 { return l.communication() / l.busy }
 	if len(lanes) == 0 {
 		return nil
 	}
-	least := min(1, share(slices.MinFunc(lanes, func(a, b *lane) int { return cmp.Compare(share(a), share(b)) })))
-	if least < communicationBoundShare {
-		return nil
+	least := 1.0
+	for _, each := range lanes {
+		share, within := each.communicationShare()
+		if least = min(least, share-within); least < communicationBoundShare {
+			return nil
+		}
 	}
+	kernelTime := sum(lanes, func(l *lane) float64 { return l.whole.Busy })
 	return &document.Finding{
 		ID: "communication_bound", Severity: document.SeverityWarning,
 		Message: fmt.Sprintf("Bound by communication. %s spent at least %s of kernel time in collectives.", f.subject(lanes), percent(least)),
 		Evidence: evidence{
-			"least_share": rounded(least), "mean_share": rounded(min(1, sum(lanes, (*lane).communication)/sum(lanes, (*lane).busyTime))),
+			"least_share": rounded(least), "mean_share": rounded(min(1, sum(lanes, (*lane).communication)/kernelTime)),
 			"top_kernel": topKernel(lanes, categoryCommunication), "devices": listDevices(lanes),
 		},
 		Suggestion: "Split the model over fewer GPUs, check that they talk over NVLink or RDMA (NCCL_DEBUG=INFO), and look on other hosts for a slow rank.",
@@ -63,7 +66,8 @@ func straggler(f *facts) *document.Finding {
 	}
 	slow, usual := peers[0], peers[1+(len(peers)-1)/2]
 	lost := (usual.communication() - slow.communication()) / usual.working()
-	if !usual.judged() || usual.communication() < stragglerFactor*slow.communication() || lost < stragglerCost {
+	slowAtMost, usualAtLeast := slow.communication()+slow.communicationMargin(), usual.communication()-usual.communicationMargin()
+	if !usual.judged() || usualAtLeast < stragglerFactor*slowAtMost || (usualAtLeast-slowAtMost)/usual.working() < stragglerCost {
 		return nil
 	}
 	compute := func(l *lane) float64 { return max(0, l.busy-l.communication()) }

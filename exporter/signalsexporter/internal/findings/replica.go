@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
 	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/margin"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
 
@@ -25,6 +26,8 @@ type Replica struct {
 	calls float64
 	// stretch is the working time over the part of it in which the GPUs did not wait for the host.
 	stretch float64
+	// workMargin and stretchMargin are the margins of the time of all its work and of stretch, as fractions of them.
+	workMargin, stretchMargin float64
 	// tokenTime and load, the mean number of running requests, are NaN without an engine.
 	tokenTime, load float64
 }
@@ -33,6 +36,7 @@ type Replica struct {
 type timed struct {
 	name        string
 	time, calls float64
+	margin      float64
 }
 
 // Examine reads a view, and its summary with no list cut.
@@ -45,6 +49,7 @@ func Examine(instance document.Instance, view *store.View, summed *document.Summ
 	}
 	working := sum(lanes, (*lane).working)
 	r.stretch = working / (working - sum(lanes, (*lane).starved))
+	r.stretchMargin = sum(lanes, (*lane).starvedMargin) / (working - sum(lanes, (*lane).starved))
 	engine := cmp.Or(summed.Engine, &document.Engine{})
 	if r.load = orNaN(engine.RunningMean); engine.TPOT != nil && engine.TPOT.Count >= leastTokenTimes {
 		r.tokenTime = orNaN(engine.TPOT.MeanSeconds)
@@ -73,21 +78,28 @@ func modelOf(view *store.View) (model string) {
 // noteWork leaves out collectives, whose time is mostly that of waiting for another rank.
 func (r *Replica) noteWork(summed *document.Summary) {
 	r.work = make(map[string]timed, len(summed.Kernels))
-	note := func(key, name string, time *int64, calls uint64) {
+	var all margin.Part
+	var whole margin.Whole
+	note := func(key, name string, time *int64, calls uint64, part margin.Part) {
 		if key != document.Other && time != nil && *time > 0 && calls > 0 {
-			r.work[key] = timed{name, float64(*time), float64(calls)}
+			r.work[key] = timed{name, float64(*time), float64(calls), whole.OfTime(part)}
+			all.Add(part)
 			r.calls += float64(calls)
 		}
 	}
 	for _, kernel := range summed.Kernels {
 		if kernel.Category != categoryCommunication && kernel.Category != vocab.CategoryUnattributed {
-			note(kernel.Name, kernel.ShortName, kernel.Nanoseconds, kernel.Calls)
+			whole = kernel.Whole
+			note(kernel.Name, kernel.ShortName, kernel.Nanoseconds, kernel.Calls, kernel.Part)
 		}
 	}
 	if len(summed.Categories) > 0 && summed.Categories[0].Name == vocab.CategoryUnattributed {
 		for _, graph := range summed.Graphs {
-			note(graph.ID, graph.Name, graph.Nanoseconds, graph.Replays)
+			note(graph.ID, graph.Name, graph.Nanoseconds, graph.Replays, margin.Part{Time: orNaN(graph.Nanoseconds), Error: graph.Error})
 		}
+	}
+	if all.Time > 0 {
+		r.workMargin = whole.OfTime(all) / all.Time
 	}
 }
 

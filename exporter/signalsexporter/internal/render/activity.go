@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
 	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/segment"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
 
@@ -24,7 +25,7 @@ func newActivity() activity {
 	return activity{map[string]*document.Graph{}, map[string]*document.Copy{}, map[string]*document.Wait{}}
 }
 
-func (a activity) add(point *store.Point) {
+func (a activity) add(reading *store.Reading, point *store.Point) {
 	if point.Value == 0 && !isMeasured(point.Sum) {
 		return
 	}
@@ -44,10 +45,16 @@ func (a activity) add(point *store.Point) {
 		a.graph(point).SampledReplays += count
 	case vocab.GraphUntimedReplays.Name:
 		a.graph(point).UntimedReplays += count
+	case vocab.GraphObstacle.Name:
+		if code := reading.Obstacle(point); code != 0 {
+			a.graph(point).UnattributedReason = new(segment.ObstacleReason(code))
+		}
 	case vocab.CopyDuration.Name:
 		copied := a.copy(point)
 		copied.Calls += count
-		addKnown(&copied.Nanoseconds, knownInt(point.Sum))
+		if isMeasured(point.Sum) {
+			addKnown(&copied.Nanoseconds, knownInt(point.Sum))
+		}
 	case vocab.CopySize.Name:
 		a.copy(point).Bytes += int64(point.Value)
 	case vocab.SyncDuration.Name, vocab.BlockingCopyDuration.Name:
@@ -56,6 +63,12 @@ func (a activity) add(point *store.Point) {
 			wait.Kind = kind
 			wait.Calls += count
 			wait.Nanoseconds += int64(point.SumOrZero())
+		}
+	default:
+		if part, found := vocab.GraphError.Read(point.Name(), point.Value); found {
+			a.graph(point).Error.Add(part)
+		} else if part, found := vocab.TransferError.Read(point.Name(), point.Value); found {
+			a.copy(point).Error.Add(part)
 		}
 	}
 }
@@ -72,8 +85,30 @@ func (a activity) copy(point *store.Point) *document.Copy {
 	return copied
 }
 
+// finish drops the entries that have only an error or an obstacle, and gives the others their margins.
+func (a activity) finish() {
+	for id, graph := range a.graphs {
+		graph.NanosecondsMargin = timeMargin(graph.Nanoseconds, graph.Error.Margin())
+		if graph.Replays+graph.SampledReplays+graph.UntimedReplays == 0 && graph.Nanoseconds == nil {
+			delete(a.graphs, id)
+		}
+	}
+	for kind, copied := range a.copies {
+		copied.NanosecondsMargin = timeMargin(copied.Nanoseconds, copied.Error.Margin())
+		if copied.Calls == 0 && copied.Bytes == 0 && copied.Nanoseconds == nil {
+			delete(a.copies, kind)
+		}
+	}
+}
+
+// weighCopy puts the kinds with no time last, in the order of their bytes.
+func weighCopy(c *document.Copy) (float64, string) {
+	return cmp.Or(float64(orZero(c.Nanoseconds)), -1/float64(1+c.Bytes)), c.Kind
+}
+
 func (a activity) fill(summary *document.Summary, top int) {
-	summary.Copies, _ = ranked(a.copies, math.MaxInt, func(c *document.Copy) (float64, string) { return float64(*cmp.Or(c.Nanoseconds, &c.Bytes)), c.Kind })
+	a.finish()
+	summary.Copies, _ = ranked(a.copies, math.MaxInt, weighCopy)
 	summary.Waits, _ = ranked(a.waits, math.MaxInt, func(w *document.Wait) (float64, string) { return float64(w.Nanoseconds), w.Kind })
 	graphs, rest := ranked(a.graphs, top, func(g *document.Graph) (float64, string) { return float64(orZero(g.Nanoseconds)), g.ID })
 	if len(rest) > 0 {

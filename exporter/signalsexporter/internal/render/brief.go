@@ -20,22 +20,55 @@ const (
 	maxNameBytes, maxTextBytes = 96, 400
 	// From this level of detail down, findings lose their evidence and errors all of their tracebacks.
 	terseLevel = 1
+	// oneOfEach is the lowest level that keeps an entry of every list.
+	oneOfEach = 3
 )
 
 // Brief returns the most detailed view=summary of a document that fits in MaxSummaryBytes. It leaves the document as it is.
+// Margins take their room from the lesser lists, and never from categories and kernels.
 func Brief(doc *document.Document) *document.Document {
-	fits := func(level int) bool {
-		var size byteCount
-		encoder := json.NewEncoder(&size)
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(abridge(doc, level)) == nil && size <= MaxSummaryBytes
-	}
 	// No entry is so small that more than this many could fit.
 	const fullLevel = 128
-	if fits(fullLevel) {
-		return abridge(doc, fullLevel)
+	bare, _ := highest(doc, 0, fullLevel, func(level int) detail { return detail{level: level, lesser: level, keys: noMargins} })
+	level, least := bare.level, min(bare.level, oneOfEach)
+	if whole := (detail{level: level, lesser: level}); whole.fits(doc) {
+		return abridge(doc, whole)
 	}
-	return abridge(doc, sort.Search(fullLevel, func(level int) bool { return !fits(level + 1) }))
+	for _, keys := range []marginKeys{nonZeroMargins, shareMargins} {
+		if best, fits := highest(doc, least, level, func(lesser int) detail { return detail{level: level, lesser: lesser, keys: keys} }); fits {
+			return abridge(doc, best)
+		}
+	}
+	entries := len(doc.Summary.Categories) + min(len(doc.Summary.Kernels), level+1)
+	if best, fits := highest(doc, 0, entries, func(with int) detail { return detail{level, least, shareMargins, entries - with} }); fits {
+		return abridge(doc, best)
+	}
+	return abridge(doc, bare)
+}
+
+// highest returns the detail of the highest setting that fits, or else that of the least.
+func highest(doc *document.Document, least, most int, with func(setting int) detail) (best detail, fits bool) {
+	if with(most).fits(doc) {
+		return with(most), true
+	}
+	fitting := sort.Search(most-least, func(i int) bool { return !with(least + i).fits(doc) })
+	return with(least + max(0, fitting-1)), fitting > 0
+}
+
+// detail is how much of a document is kept.
+type detail struct {
+	// level is about how many kernels are named. lesser takes its place for graphs, copies, waits, devices, processes and requests.
+	level, lesser int
+	keys          marginKeys
+	// withoutMargins is how many of the last kernels, and then categories, have none.
+	withoutMargins int
+}
+
+func (d detail) fits(doc *document.Document) bool {
+	var size byteCount
+	encoder := json.NewEncoder(&size)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(abridge(doc, d)) == nil && size <= MaxSummaryBytes
 }
 
 type byteCount int
@@ -45,18 +78,19 @@ func (c *byteCount) Write(bytes []byte) (int, error) {
 	return len(bytes), nil
 }
 
-// abridger cuts lists and text to a level of detail, which is about how many kernels are named.
+// abridger cuts lists and text to a level of detail.
 type abridger struct {
-	level   int
+	detail
 	omitted map[string]int
 }
 
 // abridge at level 0 leaves only parts of bounded size, which fit whatever the run holds.
-func abridge(whole *document.Document, level int) *document.Document {
-	doc, a := *whole, abridger{level, map[string]int{}}
+func abridge(whole *document.Document, kept detail) *document.Document {
+	doc, a, level := *whole, abridger{kept, map[string]int{}}, kept.level
 	doc.Metrics, doc.Resources = nil, nil
 	doc.Omitted, doc.Context = a.omitted, a.context(doc.Context)
 	a.summary(&doc.Summary)
+	a.thinMargins(&doc.Summary)
 	doc.Findings = cut(a, "findings", doc.Findings, 1+3*level, nil, a.finding)
 	doc.Errors = cut(a, "errors", doc.Errors, (level+1)/2, foldError, a.failure)
 	sources := doc.Sources
@@ -67,7 +101,7 @@ func abridge(whole *document.Document, level int) *document.Document {
 	doc.Sources = cut(a, "sources", sources, 4*level, nil, func(s *document.Source) { a.names(&s.Name, &s.State); s.Reason = a.text(s.Reason) })
 	if doc.Requests != nil {
 		doc.Requests = new(*doc.Requests)
-		doc.Requests.Slowest = cut(a, "requests.slowest", doc.Requests.Slowest, level/3, nil, func(*document.Request) {})
+		doc.Requests.Slowest = cut(a, "requests.slowest", doc.Requests.Slowest, a.lesser/3, nil, func(*document.Request) {})
 	}
 	return &doc
 }
@@ -77,10 +111,10 @@ func concern(source document.Source) int {
 }
 
 func (a abridger) summary(s *document.Summary) {
-	few := (a.level + 2) / 3
+	few := (a.lesser + 2) / 3
 	s.Categories = cut(a, "summary.categories", s.Categories, 3*a.level/2, foldCategory, func(c *document.Category) { a.names(&c.Name) })
 	s.Kernels = cut(a, "summary.kernels", s.Kernels, a.level, foldKernel, func(k *document.Kernel) { a.names(&k.Name, &k.ShortName, &k.Category) })
-	s.Graphs = cut(a, "summary.graphs", s.Graphs, a.level/3, foldGraph, func(g *document.Graph) { a.names(&g.ID, &g.Name) })
+	s.Graphs = cut(a, "summary.graphs", s.Graphs, a.lesser/3, foldGraph, func(g *document.Graph) { a.names(&g.ID, &g.Name) })
 	s.Copies = cut(a, "summary.copies", s.Copies, few, foldCopy, func(c *document.Copy) { a.names(&c.Kind) })
 	s.Waits = cut(a, "summary.waits", s.Waits, few, foldWait, func(w *document.Wait) { a.names(&w.Kind) })
 	devices := s.Devices

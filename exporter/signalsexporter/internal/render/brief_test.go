@@ -92,7 +92,7 @@ func TestTheSummaryFitsWhateverTheRunHolds(t *testing.T) {
 func TestTheLeastDetailFitsWithRoomToSpare(t *testing.T) {
 	number := 0
 	run := crowdedRun(3, func() string { number++; return strings.Repeat("\x01", 5000) + fmt.Sprint(number) })
-	least := abridge(Document(run.View(t, store.Request{}), Options{}), 0)
+	least := abridge(Document(run.View(t, store.Request{}), Options{}), detail{})
 	require.Less(t, len(documenttest.Require(t, least)), MaxSummaryBytes*3/4)
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
 	"github.com/gpuprof/gpuprof/internal/document"
+	"github.com/gpuprof/gpuprof/internal/margin"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
 
@@ -15,6 +16,7 @@ import (
 type device struct {
 	document.Device
 	busy, kernelTime float64
+	busyError        margin.Error
 	// throttled holds the time of each reason, which is a part of throttleObserved.
 	throttled        map[string]float64
 	throttleObserved float64
@@ -35,6 +37,7 @@ func (l deviceList) add(reading *store.Reading, point *store.Point, untimed bool
 			of().busy = math.NaN()
 		}
 		of().use(reading).busy = point.Value
+		of().busyError.Add(reading.BusyError(of().UUID))
 	case vocab.DeviceEstimatedTime.Name:
 		of().BusyEstimated = of().BusyEstimated || point.Value > 0
 	case vocab.DeviceKernelTime.Name:
@@ -137,6 +140,7 @@ func (l deviceList) list() []document.Device {
 		entry := l[uuid]
 		observed, shared := entry.observed()
 		entry.BusyRatio, entry.BusyEstimated = ratio(entry.busy, observed), entry.BusyEstimated || shared
+		entry.BusyRatioMargin = ratioMargin(entry.BusyRatio, entry.busyError.Margin()/observed)
 		entry.OverlapRatio = ratio(entry.kernelTime-entry.busy, entry.kernelTime)
 		entry.ThrottledRatios = entry.throttledRatios()
 		list = append(list, entry.Device)

@@ -77,9 +77,10 @@ func tally(view *store.View) tallies {
 		for j := range reading.Points {
 			point := &reading.Points[j]
 			t.work.add(reading, point)
-			t.activity.add(point)
+			t.activity.add(reading, point)
 			t.devices.add(reading, point, untimed)
 		}
+		t.work.addDoubts(reading.Doubts())
 	}
 	return t
 }

@@ -37,6 +37,7 @@ func TestOverlapDoesNotInflateShares(t *testing.T) {
 	p.Add(vocab.DeviceBusyTime, -3e8, vocab.AttrHWID, p.Device)
 	run.Seconds(1, nil)
 	summary := documentOf(t, run, store.Request{}, "").Summary
+	summary.Categories[1].Margins, summary.Kernels[0].Margins = document.Margins{}, document.Margins{}
 	require.Equal(t, document.Category{
 		Name: "communication", Nanoseconds: new(int64(5e8)), BusyNanoseconds: new(int64(2e8)), Share: new(0.25), Calls: 1,
 	}, summary.Categories[1])

@@ -113,6 +113,7 @@ func (t *fleetTally) count(instance document.Instance, summary *document.Summary
 
 func (g *gpuWork) merge(other gpuWork) {
 	g.incomplete = g.incomplete || other.incomplete
+	g.doubts.Add(other.doubts)
 	mergeEntries(g.kernels, other.kernels, (*work).merge)
 	mergeEntries(g.categories, other.categories, (*work).merge)
 }
@@ -123,13 +124,14 @@ func (w *work) merge(other *work) {
 	w.estimated, w.callsEstimated = w.estimated || other.estimated, w.callsEstimated || other.callsEstimated
 	w.hasExtremes = w.hasExtremes && other.hasExtremes
 	w.least, w.most = min(w.least, other.least), max(w.most, other.most)
+	w.doubt.Add(other.doubt)
 }
 
 func (a activity) merge(other activity) {
 	mergeEntries(a.graphs, other.graphs, func(sum, part *document.Graph) {
-		id, name := sum.ID, sum.Name
+		id, name, reason := sum.ID, sum.Name, cmp.Or(sum.UnattributedReason, part.UnattributedReason)
 		foldGraph(sum, part)
-		sum.ID, sum.Name = id, name
+		sum.ID, sum.Name, sum.UnattributedReason = id, name, reason
 	})
 	mergeEntries(a.copies, other.copies, func(sum, part *document.Copy) { foldCopy(sum, part); sum.Kind = part.Kind })
 	mergeEntries(a.waits, other.waits, func(sum, part *document.Wait) { foldWait(sum, part); sum.Kind = part.Kind })

@@ -21,6 +21,7 @@ func foldCategory(other, entry *document.Category) bool {
 	addKnown(&other.Nanoseconds, entry.Nanoseconds)
 	addKnown(&other.BusyNanoseconds, entry.BusyNanoseconds)
 	addShare(&other.Share, entry.Share)
+	foldMargins(&other.Margins, &entry.Margins, other.Nanoseconds, other.Share)
 	other.Calls += entry.Calls
 	other.Estimated = other.Estimated || entry.Estimated
 	return entry.Name == document.Other
@@ -31,6 +32,7 @@ func foldKernel(other, entry *document.Kernel) bool {
 	addKnown(&other.Nanoseconds, entry.Nanoseconds)
 	addKnown(&other.BusyNanoseconds, entry.BusyNanoseconds)
 	addShare(&other.Share, entry.Share)
+	foldMargins(&other.Margins, &entry.Margins, other.Nanoseconds, other.Share)
 	timed := orZero(other.Coverage)*float64(other.Calls) + orZero(entry.Coverage)*float64(entry.Calls)
 	other.Calls += entry.Calls
 	other.Coverage = ratio(timed, float64(other.Calls))
@@ -42,6 +44,8 @@ func foldGraph(other, entry *document.Graph) bool {
 	other.ID, other.Name = document.Other, document.Other
 	other.Replays += entry.Replays
 	addKnown(&other.Nanoseconds, entry.Nanoseconds)
+	other.Error.Add(entry.Error)
+	other.NanosecondsMargin = timeMargin(other.Nanoseconds, other.Error.Margin())
 	other.SampledReplays += entry.SampledReplays
 	other.UntimedReplays += entry.UntimedReplays
 	return entry.ID == document.Other
@@ -52,6 +56,8 @@ func foldCopy(other, entry *document.Copy) bool {
 	other.Calls += entry.Calls
 	other.Bytes += entry.Bytes
 	addKnown(&other.Nanoseconds, entry.Nanoseconds)
+	other.Error.Add(entry.Error)
+	other.NanosecondsMargin = timeMargin(other.Nanoseconds, other.Error.Margin())
 	return entry.Kind == document.Other
 }
 
@@ -66,6 +72,8 @@ func foldProcess(other, entry *document.Process) bool {
 	other.Exited = entry.Exited && (other.Exited || other.Name == "")
 	other.Name, other.Devices = document.Other, []string{}
 	addKnown(&other.GPUNanoseconds, entry.GPUNanoseconds)
+	other.Error.Add(entry.Error)
+	other.GPUNanosecondsMargin = timeMargin(other.GPUNanoseconds, other.Error.Margin())
 	other.BusyEstimated = other.BusyEstimated || entry.BusyEstimated
 	return entry.Name == document.Other
 }

@@ -7,11 +7,6 @@ import (
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
 
-// hasLightTimes is false for a window that lies within a spell of measured times.
-func hasLightTimes(reading *store.Reading) bool {
-	return reading.IsLight() && total(reading, vocab.DeviceEstimatedTime) > 0
-}
-
 func traceMode(view *store.View) (mode *string) {
 	for i := range view.Readings {
 		if reading := &view.Readings[i]; reading.IsLight() {

@@ -61,7 +61,7 @@ func (l drafts) addReading(reading *store.Reading, shared map[string]string) {
 			tags := maps.Clone(shared)
 			target = l.draft(entry.expand(reading, point, renames, tags), typeOf(entry, point), tags)
 			target.scale = cmp.Or(entry.scale, 1)
-			target.Estimated = target.Estimated || entry.followsKernels && hasLightTimes(reading)
+			target.Estimated = target.Estimated || entry.followsKernels && reading.HasLightTimes()
 		}
 		target.UpdatedNS = max(target.UpdatedNS, point.Updated)
 		if entry.frame == "" {
@@ -147,13 +147,15 @@ func (d *draft) addFrame(entry naming, point *store.Point, light bool) {
 	}
 	frame.Samples += uint64(samples)
 	// Where calls can come without their time, zero means that it is missing.
-	timeMayLag := entry.samples || point.Name() == vocab.GraphKernelDuration.Name || light && point.Name() == vocab.KernelDuration.Name
+	isTransfer := point.Name() == vocab.CopyDuration.Name || point.Name() == vocab.MemsetDuration.Name
+	timeMayLag := entry.samples || point.Name() == vocab.GraphKernelDuration.Name || light && (isTransfer || point.Name() == vocab.KernelDuration.Name)
+	frame.Estimated = frame.Estimated || light && isTransfer && isMeasured(value)
 	if isMeasured(value) || (value == 0 && !timeMayLag) {
 		frame.Value = new(orZero(frame.Value) + value*d.scale)
 	}
 }
 
-// isEstimate tells whether a kernel's time is a share of its graph's.
+// isEstimate tells whether a kernel's time comes from sampled replays of its graph.
 func isEstimate(point *store.Point) bool {
 	return point.Name() == vocab.GraphKernelDuration.Name && point.Label(vocab.AttrKernelName) != vocab.NameUnattributed
 }

@@ -73,6 +73,9 @@ var activityNamings = map[*vocab.Metric]naming{
 	vocab.KernelOverlap:   {}, vocab.GraphKernelOverlap: {}, vocab.GraphKernelSampledCalls: {}, vocab.GraphKernelEstimatedCalls: {},
 	vocab.GraphSampledReplays: {}, vocab.GraphUntimedReplays: {},
 	vocab.CategoryOverlap: {}, vocab.ProcessRunning: {}, vocab.KernelSampledCalls: {}, vocab.DeviceEstimatedTime: {},
+	vocab.KernelTimeVariance: {}, vocab.KernelTimeBias: {}, vocab.KernelExtrapolatedTime: {},
+	vocab.CategoryTimeVariance: {}, vocab.CategoryTimeBias: {}, vocab.CategoryExtrapolatedTime: {},
+	vocab.GraphTimeVariance: {}, vocab.GraphTimeBias: {}, vocab.GraphObstacle: {}, vocab.TransferTimeVariance: {}, vocab.TransferTimeBias: {},
 }
 
 // The processor's figures are on scraped resources, and so are hidden by namingOf.

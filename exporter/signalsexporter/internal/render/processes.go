@@ -59,7 +59,8 @@ func process(reading *store.Reading) document.Process {
 		Rank: intAttribute(reading, vocab.ResRank), Devices: []string{}, Exited: reading.Ended,
 		GPUNanoseconds: knownInt(busy),
 		BusyRatio:      ratio(busy, total(reading, vocab.DeviceObservedTime)),
-		BusyEstimated:  hasLightTimes(reading),
+		BusyEstimated:  reading.HasLightTimes(),
+		Error:          reading.BusyError(""),
 		HostWaitRatio:  ratio(total(reading, vocab.HostWaitTime), total(reading, vocab.HostObservedTime)),
 	}
 	tracesKernels := reading.Resource[vocab.ResTraceMode] != vocab.TraceNoKernels
@@ -69,6 +70,8 @@ func process(reading *store.Reading) document.Process {
 	if busy == 0 && total(reading, vocab.DeviceObservedTime) == 0 {
 		entry.GPUNanoseconds = nil
 	}
+	entry.GPUNanosecondsMargin = timeMargin(entry.GPUNanoseconds, entry.Error.Margin())
+	entry.BusyRatioMargin = ratioMargin(entry.BusyRatio, entry.Error.Margin()/total(reading, vocab.DeviceObservedTime))
 	for i := range reading.Points {
 		if point := &reading.Points[i]; point.Name() == vocab.DeviceBusyTime.Name {
 			entry.Devices = append(entry.Devices, point.Label(vocab.AttrHWID))

@@ -113,7 +113,7 @@ func (b *seriesBuilder) addWork(view *store.View, tallied tallies) {
 	b.set(&b.work.BusyRatio, ratio(busy, observed))
 	b.set(&b.work.HostWaitRatio, ratio(waited, hostObserved))
 
-	estimated, all := false, tallied.work.allBusy(tallied.work.categories)
+	estimated, all := false, tallied.work.wholeOf(tallied.work.categories).Busy
 	for _, name := range slices.Sorted(maps.Keys(tallied.work.categories)) {
 		each := tallied.work.categories[name]
 		estimated = estimated || each.estimated

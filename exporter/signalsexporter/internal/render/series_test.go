@@ -106,7 +106,7 @@ func TestASeriesTellsZeroFromNotMeasured(t *testing.T) {
 func TestLightModesUntimedLaunchesLeaveBusyTimeUnknown(t *testing.T) {
 	run := storetest.New()
 	light, full := run.Process(0, vocab.ResTraceMode, vocab.TraceLight), run.Process(1)
-	for _, untimed := range []int{100, 1000, 0} {
+	for _, untimed := range []int{1000, 20_000, 0} {
 		light.Kernel("gemm", "matmul", 1, 100*time.Millisecond)
 		full.Kernel("gemm", "matmul", 1, 300*time.Millisecond)
 		light.Time(vocab.KernelDuration, untimed, 0, vocab.AttrKernelName, "short")

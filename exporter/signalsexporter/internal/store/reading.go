@@ -2,7 +2,6 @@ package store
 
 import (
 	"math"
-	"time"
 
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
@@ -19,8 +18,8 @@ type Reading struct {
 	Points   []Point
 	// Lapsed are the gauges that were read within the span and then went silent. Only their Average holds.
 	Lapsed []Point
-	// UntimedCalls counts the calls of kernels that light mode gave no time, even if Points leaves kernels out.
-	UntimedCalls float64
+	// Untimed is how long the launches that light mode gave no time may have taken, even if Points leaves kernels out.
+	Untimed float64
 }
 
 // IsTraced tells whether a reading is a tracer's, of one process.
@@ -28,17 +27,6 @@ func (r *Reading) IsTraced() bool { return r.Resource[vocab.ResBackend] != "" }
 
 // IsLight tells whether a process was traced in light mode.
 func (r *Reading) IsLight() bool { return r.Resource[vocab.ResTraceMode] == vocab.TraceLight }
-
-// LacksTimes tells whether light mode left so many launches without a time that shares and busy time would be guesses.
-func (r *Reading) LacksTimes() bool {
-	// Samples are thrown away only of short kernels, which take about this long at most.
-	const untimedCall, tolerance = 20 * time.Microsecond, 0.05
-	if r.UntimedCalls == 0 {
-		return false
-	}
-	timed, _ := r.Total(vocab.CategoryTime)
-	return r.UntimedCalls*float64(untimedCall) > tolerance*timed
-}
 
 // Total returns the sum of a metric's points, and whether it has any.
 func (r *Reading) Total(metric *vocab.Metric) (sum float64, found bool) {
@@ -115,9 +103,6 @@ func (s *stream) read(rowAt func(int64) ([]float64, int64), start, end, asOf, st
 		asOf = s.last
 	}
 	rows := rowPair{before, after}
-	if reading.IsLight() {
-		reading.UntimedCalls = rows.countWithoutSum(s.kernels)
-	}
 	for _, each := range s.series {
 		if int(each.slot) >= len(after) {
 			break
@@ -133,6 +118,9 @@ func (s *stream) read(rowAt func(int64) ([]float64, int64), start, end, asOf, st
 		point := rows.point(each)
 		point.Updated = min(each.updated, to)
 		reading.Points = append(reading.Points, point)
+	}
+	if reading.IsLight() {
+		reading.noteUntimed(s, rows)
 	}
 	return reading, true
 }
@@ -154,16 +142,6 @@ func (r rowPair) earlier(slot int32) float64 {
 
 func (r rowPair) rise(slot int32) float64 {
 	return r.after[slot] - r.earlier(slot)
-}
-
-// countWithoutSum adds up the counts of those histograms whose sum did not rise.
-func (r rowPair) countWithoutSum(histograms []int32) (count float64) {
-	for _, slot := range histograms {
-		if int(slot) < len(r.after) && zeroIfNaN(r.rise(slot+slotSum)) == 0 {
-			count += r.rise(slot)
-		}
-	}
-	return count
 }
 
 func (r rowPair) point(of *series) Point {

@@ -47,8 +47,8 @@ type stream struct {
 	hasEngineFigures bool
 	// devices are the GPUs on which a traced process has been seen.
 	devices []string
-	// kernels are the first slots of its series of vocab.KernelDuration.
-	kernels []int32
+	// kernels and graphs are its series of vocab.KernelDuration and vocab.GraphDuration.
+	kernels, graphs []launchSeries
 }
 
 // isFromWithin tells what a process says of itself, through a tracer or probes.
@@ -101,7 +101,9 @@ func (s *stream) add(hash uint64, identity Identity) *series {
 	if identity.Name() == vocab.DeviceObservedTime.Name {
 		s.devices = append(s.devices, identity.Label(vocab.AttrHWID))
 	} else if identity.Name() == vocab.KernelDuration.Name && identity.Kind == Histogram {
-		s.kernels = append(s.kernels, added.slot)
+		s.kernels = append(s.kernels, launchSeries{added.slot, 1})
+	} else if identity.Name() == vocab.GraphDuration.Name && identity.Kind == Histogram {
+		s.graphs = append(s.graphs, graphLaunches(added))
 	}
 	return added
 }

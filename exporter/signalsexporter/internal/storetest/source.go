@@ -56,6 +56,11 @@ func (s *Source) drop(gone func(*series) bool) {
 	maps.DeleteFunc(s.byKey, func(_ string, each *series) bool { return gone(each) })
 }
 
+// Drop ends every series of a metric.
+func (s *Source) Drop(metric *vocab.Metric) {
+	s.drop(func(each *series) bool { return each.metric == metric })
+}
+
 // Set gives a gauge its value.
 func (s *Source) Set(metric *vocab.Metric, value float64, attributes ...string) {
 	s.find(metric, attributes).value = value

@@ -50,14 +50,20 @@ func (r *Run) Process(rank int, attributes ...string) *Process {
 
 // Kernel runs a kernel so many times. Its symbol is its name after "_Z".
 func (p *Process) Kernel(name, category string, calls int, each time.Duration) {
-	all := time.Duration(calls) * each
-	p.Time(vocab.KernelDuration, calls, float64(each),
-		vocab.AttrHWID, p.Device, vocab.AttrKernelName, "_Z"+name, vocab.AttrKernelShortName, name, vocab.AttrCategory, category)
+	p.Time(vocab.KernelDuration, calls, float64(each), p.naming("_Z"+name, name, category)...)
 	p.Add(vocab.CategoryCalls, float64(calls), vocab.AttrHWID, p.Device, vocab.AttrCategory, category)
+	p.Add(vocab.RecordsSeen, float64(calls))
+	p.addTime(name, category, time.Duration(calls)*each)
+}
+
+func (p *Process) naming(symbol, name, category string) []string {
+	return []string{vocab.AttrHWID, p.Device, vocab.AttrKernelName, symbol, vocab.AttrKernelShortName, name, vocab.AttrCategory, category}
+}
+
+func (p *Process) addTime(name, category string, all time.Duration) {
 	p.Add(vocab.CategoryTime, float64(all), vocab.AttrHWID, p.Device, vocab.AttrCategory, category)
 	p.Add(vocab.DeviceBusyTime, float64(all), vocab.AttrHWID, p.Device)
 	p.Add(vocab.DeviceKernelTime, float64(all), vocab.AttrHWID, p.Device)
-	p.Add(vocab.RecordsSeen, float64(calls))
 	p.slices = append(p.slices, Slice{p.run.Now.Truncate(Bucket), name, category, all})
 }
 

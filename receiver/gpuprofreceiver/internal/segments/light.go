@@ -21,7 +21,7 @@ func traceMode(s *segment.Snapshot) string {
 
 // lightTime is the part of a row's time that comes from light mode's events. A spell adds none to a graph's rows.
 func lightTime(s *segment.Snapshot, row *segment.Kernel) uint64 {
-	if isLight(s) && row.Graph != segment.NoGraph {
+	if isLight(s) && (row.Graph != segment.NoGraph || row.Timing.Calls == 0 && s.Name(row.Name) == vocab.NameUnattributed) {
 		return row.Timing.Total_ns
 	}
 	return row.Estimated_ns

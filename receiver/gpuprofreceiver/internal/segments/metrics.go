@@ -2,11 +2,11 @@ package segments
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/gpuprof/gpuprof/internal/margin"
 	"github.com/gpuprof/gpuprof/internal/segment"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
@@ -95,6 +95,7 @@ func writeDevice(w *vocab.Writer, device *segment.Device, id string, now uint64)
 	for kind, transfer := range device.Memsets {
 		writeTransfer(w, vocab.MemsetDuration, vocab.MemsetSize, transfer, vocab.AttrHWID, id, vocab.AttrKind, memoryKinds[kind])
 	}
+	writeTransferErrors(w, device, id)
 	if device.First_ns == 0 {
 		return
 	}
@@ -125,87 +126,26 @@ func writeLastKernel(w *vocab.Writer, s *segment.Snapshot, device *segment.Devic
 	w.Int(vocab.KernelSinceLast, int64(s.Published_ns-device.Last_ns), vocab.AttrHWID, id, vocab.AttrKernelName, name)
 }
 
+func writeTransferErrors(w *vocab.Writer, device *segment.Device, id string) {
+	for kind, each := range device.Copy_errors {
+		w.Error(vocab.TransferError, errorOf(each), vocab.AttrHWID, id, vocab.AttrKind, copyKinds[kind])
+	}
+	var memsets margin.Error
+	for _, each := range device.Memset_errors {
+		memsets.Add(errorOf(each))
+	}
+	w.Error(vocab.TransferError, memsets, vocab.AttrHWID, id, vocab.AttrKind, vocab.KindMemset)
+}
+
+func errorOf(e segment.Error) margin.Error {
+	return margin.Error{Variance: e.Variance, Bias: float64(e.Bias_ns), Extrapolated: float64(e.Extrapolated_ns)}
+}
+
 func writeTransfer(w *vocab.Writer, duration, size *vocab.Metric, transfer segment.Transfer, attributes ...string) {
 	if transfer.Timing.Calls > 0 {
 		setCalls(w.Histogram(duration, attributes...), transfer.Timing)
 		w.Int(size, int64(transfer.Bytes), attributes...)
 	}
-}
-
-func writeGraph(w *vocab.Writer, s *segment.Snapshot, graph *segment.Graph, device string) {
-	id := vocab.NameOther
-	if graph.Identity != 0 {
-		id = fmt.Sprintf("%016x", graph.Identity)
-	}
-	point := w.Histogram(vocab.GraphDuration, vocab.AttrHWID, device, vocab.AttrGraphID, id)
-	setTiming(point, graph.Timing)
-	if graph.Identity != 0 {
-		point.Attributes().PutInt(vocab.AttrGraphNodes, int64(graph.Nodes))
-		leading := point.Attributes().PutEmptySlice(vocab.AttrGraphKernels)
-		for _, name := range graph.Leading {
-			if name.Length > 0 {
-				leading.AppendEmpty().SetStr(s.Name(name))
-			}
-		}
-	}
-	w.IntUnlessZero(vocab.GraphSampledReplays, int64(graph.Sampled_replays), vocab.AttrHWID, device, vocab.AttrGraphID, id)
-	w.IntUnlessZero(vocab.GraphUntimedReplays, int64(graph.Untimed_replays), vocab.AttrHWID, device, vocab.AttrGraphID, id)
-}
-
-func writeKernels(w *vocab.Writer, s *segment.Snapshot, devices []string) {
-	// A kernel has a row for each graph that holds it, and is reported once.
-	type identity struct {
-		name   segment.Name
-		device uint32
-	}
-	var inGraphs []segment.Kernel
-	position := make(map[identity]int)
-	for i := range s.Kernels {
-		row := &s.Kernels[i]
-		if row.Graph == segment.NoGraph {
-			writeKernel(w, row, vocab.AttrHWID, devices[row.Device], vocab.AttrKernelName, s.Name(row.Name))
-			continue
-		}
-		at, seen := position[identity{row.Name, row.Device}]
-		if !seen {
-			position[identity{row.Name, row.Device}] = len(inGraphs)
-			inGraphs = append(inGraphs, *row)
-			continue
-		}
-		sum := &inGraphs[at]
-		sum.Timing.Calls += row.Timing.Calls
-		sum.Timing.Total_ns += row.Timing.Total_ns
-		sum.Overlap_ns += row.Overlap_ns
-		sum.Sampled_calls += row.Sampled_calls
-		sum.Estimated_calls += row.Estimated_calls
-	}
-	for i := range inGraphs {
-		row := &inGraphs[i]
-		writeGraphKernel(w, row, vocab.AttrHWID, devices[row.Device], vocab.AttrKernelName, s.Name(row.Name))
-	}
-}
-
-func writeKernel(w *vocab.Writer, row *segment.Kernel, attributes ...string) {
-	if row.Timing.Calls > 0 || row.Timing.Total_ns > 0 {
-		setCalls(w.Histogram(vocab.KernelDuration, attributes...), row.Timing)
-	}
-	w.IntUnlessZero(vocab.KernelOverlap, int64(row.Overlap_ns), attributes...)
-	w.IntUnlessZero(vocab.KernelEstimatedTime, int64(row.Estimated_ns), attributes...)
-	w.IntUnlessZero(vocab.KernelSampledCalls, int64(row.Sampled_calls), attributes...)
-}
-
-func writeGraphKernel(w *vocab.Writer, row *segment.Kernel, attributes ...string) {
-	if row.Timing.Calls == 0 && row.Timing.Total_ns == 0 {
-		return
-	}
-	point := w.Histogram(vocab.GraphKernelDuration, attributes...)
-	point.SetCount(row.Timing.Calls)
-	if row.Timing.Total_ns > 0 {
-		point.SetSum(float64(row.Timing.Total_ns))
-	}
-	w.IntUnlessZero(vocab.GraphKernelOverlap, int64(row.Overlap_ns), attributes...)
-	w.IntUnlessZero(vocab.GraphKernelSampledCalls, int64(row.Sampled_calls), attributes...)
-	w.IntUnlessZero(vocab.GraphKernelEstimatedCalls, int64(row.Estimated_calls), attributes...)
 }
 
 // A wait that has not ended has time but no call yet.

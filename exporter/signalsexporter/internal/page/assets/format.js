@@ -25,6 +25,21 @@ export const percent = measured((value) => (value > 0 && value < 0.0005 ? '<0.1%
 // about marks an estimate. A small tilde would pass for a minus.
 export const about = (text, estimated) => (estimated && text !== dash ? `≈${/^[+−×]/.test(text) ? '\u2009' : ''}${text}` : text);
 
+// A margin is shown from half a point, or from a tenth of a share. internal/margin has the same rules.
+const plusOrMinus = (figure) => ` ±${figure.toFixed(figure < 0.95 ? 1 : 0)}`;
+export const pointsMargin = (share, margin) => (share != null && (margin >= 0.005 || (margin >= 0.0005 && margin >= share / 10)) ? plusOrMinus(margin * 100) : '');
+export const percentMargin = (time, margin) => (time > 0 && margin >= time * 0.005 ? `${plusOrMinus((margin / time) * 100)}%` : '');
+
+// shareSuffix follows the share of a kernel or a category. The star marks one that is extrapolated.
+export const shareSuffix = (entry) => pointsMargin(entry?.share, entry?.share_margin) + (entry?.extrapolated ? '*' : '');
+
+// A difference that the two margins could explain is no change that can be detected.
+export const isWithin = (difference, ...margins) => {
+  const both = margins.reduce((sum, margin) => sum + (margin ?? 0), 0);
+  return both > 0 && difference != null && Math.abs(difference) <= both;
+};
+export const undetectable = { text: 'within ±', title: 'No detectable change: the difference lies within the margins' };
+
 // spread writes the least and the most of several GPUs' or processes' figures.
 export function spread(values, write) {
   const known = values.filter((value) => value != null);

@@ -19,8 +19,10 @@ const estimate = (kernel, text) => format.about(text, kernel?.estimated);
 
 function shareBar({ a }, rows) {
   const widest = rows.reduce((most, row) => Math.max(most, row.a.share ?? 0), 0);
+  const hasMargins = rows.some((row) => format.shareSuffix(row.a));
   const style = { width: `${((a.share ?? 0) / widest) * 100 || 0}%`, '--colour': colourOf(a.category) };
-  return html('div.share', {}, html('div', {}, html(a.estimated ? 'i.estimated' : 'i', { style })), html('span', {}, estimate(a, format.percent(a.share))));
+  return html('div.share', {}, html('div', {}, html(a.estimated ? 'i.estimated' : 'i', { style })), html('span', {}, estimate(a, format.percent(a.share))),
+    hasMargins && html('span.margin.muted', {}, format.shareSuffix(a)));
 }
 
 // A column has a value to sort by, and a cell to show. Those that are minor go on a narrow screen.
@@ -34,22 +36,27 @@ const alone = [
 const shareChange = ({ a, b }) => (shareOf(a) == null || shareOf(b) == null ? null : shareOf(b) - shareOf(a));
 const callChange = ({ a, b }) => (perCall(a) && perCall(b) ? perCall(b) / perCall(a) : null);
 const either = ({ a, b }, text) => format.about(text, a?.estimated || b?.estimated);
+const callMargin = (kernel) => kernel.nanoseconds_margin / kernel.calls;
+const shiftIsWithin = (row) => format.isWithin(shareChange(row), row.a?.share_margin, row.b?.share_margin);
+const callIsWithin = ({ a, b }) => callChange({ a, b }) != null && format.isWithin(perCall(b) - perCall(a), callMargin(a), callMargin(b));
+const noChange = () => html('span.muted', { title: format.undetectable.title }, format.undetectable.text);
 
 // Two spans seldom have one length, so they are compared by shares and by the time of a call.
-const sides = (id, title, value, write) => ['a', 'b'].map((side, i) => ({
+const sides = (id, title, value, write, suffix = () => '') => ['a', 'b'].map((side, i) => ({
   id: `${id}-${side}`, title: () => [i === 0 && `${title} `, badge(i)], minor: true,
-  value: (row) => value(row[side]), cell: (row) => estimate(row[side], write(value(row[side]))),
+  value: (row) => value(row[side]), cell: (row) => estimate(row[side], write(value(row[side]))) + suffix(row[side]),
 }));
 const compared = [
-  ...sides('share', 'Share', shareOf, format.percent),
+  ...sides('share', 'Share', shareOf, format.percent, format.shareSuffix),
   {
-    id: 'shift', title: 'Shift', first: true, value: (row) => shareChange(row) && Math.abs(shareChange(row)),
-    cell: (row) => html('b', {}, either(row, format.points(shareChange(row)))),
+    id: 'shift', title: 'Shift', first: true, value: (row) => (shiftIsWithin(row) ? 0 : shareChange(row) && Math.abs(shareChange(row))),
+    cell: (row) => (shiftIsWithin(row) ? noChange() : html('b', {}, either(row, format.points(shareChange(row))))),
   },
   ...sides('each', 'Call', perCall, format.nanoseconds),
   {
-    id: 'change', title: 'Change', value: callChange,
-    cell: (row) => html(`b.${verdict(callChange(row) ?? NaN, -1)}`, {}, !row.a ? 'new' : !row.b ? 'gone' : either(row, format.growth(callChange(row)))),
+    id: 'change', title: 'Change', value: (row) => (callIsWithin(row) ? 1 : callChange(row)),
+    cell: (row) => (callIsWithin(row) ? noChange()
+      : html(`b.${verdict(callChange(row) ?? NaN, -1)}`, {}, !row.a ? 'new' : !row.b ? 'gone' : either(row, format.growth(callChange(row))))),
   },
 ];
 const byName = { id: 'name', title: 'Kernel', value: (row) => row.short_name };
@@ -80,10 +87,11 @@ function detail(row) {
   return facts([
     ['Symbol', html('code', {}, row.name)], ['Category', row.category],
     ['Calls', each((kernel) => format.about(format.whole(kernel.calls), kernel.calls_estimated))],
-    ['Time', each((kernel) => estimate(kernel, format.nanoseconds(kernel.nanoseconds)))],
-    ['Less overlap', each((kernel) => estimate(kernel, format.nanoseconds(kernel.busy_nanoseconds)))],
+    ['Time', each((kernel) => estimate(kernel, format.nanoseconds(kernel.nanoseconds)) + format.percentMargin(kernel.nanoseconds, kernel.nanoseconds_margin))],
+    ['Busy time', each((kernel) => estimate(kernel, format.nanoseconds(kernel.busy_nanoseconds)))],
     ['Shortest, longest', each((kernel) => format.spread([kernel.min_nanoseconds, kernel.max_nanoseconds], format.nanoseconds))],
     ['Timed one by one', each((kernel) => format.percent(kernel.coverage))],
+    ...(row.a?.extrapolated || row.b?.extrapolated ? [['* Extrapolated', 'The time rests on older samples, or on those of other work']] : []),
   ]);
 }
 

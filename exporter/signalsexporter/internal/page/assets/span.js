@@ -17,11 +17,18 @@ function several(values, write, estimated = false) {
   return { text: format.about(format.spread(known, write), estimated), value: known.length === 1 ? known[0] : null };
 }
 
+function busy(devices) {
+  const traced = devices.filter((each) => each.busy_ratio != null);
+  const { text, value } = several(traced.map((each) => each.busy_ratio), format.percent, traced.some((each) => each.busy_estimated));
+  const margin = traced.length === 1 ? traced[0].busy_ratio_margin : null;
+  return { text: text + format.pointsMargin(value, margin), value, margin };
+}
+
 const p99 = (latency) => ({ text: format.quantile(latency, 'p99'), value: latency?.p99_seconds });
 
 // good is 1 where more is better, and -1 where it is worse.
 const figures = [
-  { name: 'GPU busy', isShare: true, read: ({ devices }) => several(devices.map((each) => each.busy_ratio), format.percent, devices.some((each) => each.busy_estimated)) },
+  { name: 'GPU busy', isShare: true, read: ({ devices }) => busy(devices) },
   { name: 'Host wait', isShare: true, read: ({ processes }) => several(processes.map((each) => each.host_wait_ratio), format.percent) },
   { name: 'Output tokens/s', good: 1, read: ({ engine }) => several([engine?.output_tokens_per_second], format.count) },
   { name: 'Waiting, mean', good: -1, read: ({ engine }) => several([engine?.waiting_mean], format.count) },
@@ -39,7 +46,9 @@ function tile({ name, read, isShare, good }, documents) {
   const [a, b] = documents.map((doc) => read(doc.summary));
   if ([a, b].every((each) => !each || each.text === format.dash)) return null;
   const comparable = a.value != null && b?.value != null && (isShare || a.value > 0);
-  const changed = comparable && html(`em.${verdict(b.value / a.value, good)}`, {}, isShare ? format.points(b.value - a.value) : format.growth(b.value / a.value));
+  const changed = comparable && (format.isWithin(b.value - a.value, a.margin, b.margin)
+    ? html('em.muted', { title: format.undetectable.title }, format.undetectable.text)
+    : html(`em.${verdict(b.value / a.value, good)}`, {}, isShare ? format.points(b.value - a.value) : format.growth(b.value / a.value)));
   return html('div.tile', {}, html('dt', {}, name, changed),
     html(a.text.length > 9 ? 'dd.long' : 'dd', {}, b ? [html('span.was', {}, `${a.text} → `), html('span', {}, b.text)] : a.text));
 }
@@ -58,7 +67,7 @@ function legend(documents) {
   const largest = documents.flatMap(timed).sort((a, b) => b.share - a.share);
   const shareOf = (name) => documents.map((doc) => {
     const category = doc.summary.categories.find((each) => each.name === name) ?? { share: 0 };
-    return format.about(format.percent(category.share), category.estimated);
+    return format.about(format.percent(category.share), category.estimated) + format.shareSuffix(category);
   }).join(' → ');
   const names = [...new Set(largest.map((category) => category.name))];
   return html(documents.length > 1 ? 'div.legend.wide' : 'div.legend', {}, names.map((name) => button(
