@@ -77,3 +77,13 @@ func TestGapsBetweenAGraphsNodesAreGPUTime(t *testing.T) {
 	*b.Summary.Categories[0].BusyNanoseconds /= 2
 	require.Zero(t, *total(t, compared(t, a, b), timeOnGPU).ChangePercent)
 }
+
+func TestTheMarginOfTheRestIsAtMostThatOfAllCategories(t *testing.T) {
+	doc := estimated(prefill().document(), 0.01)
+	for i := range doc.Summary.Kernels {
+		doc.Summary.Kernels[i].NanosecondsMargin = new(int64(1e8))
+	}
+	c := compared(t, doc, doc)
+	c.KeepTop(1)
+	require.InEpsilon(t, 0.01**total(t, c, timeOnGPU).A, *row(t, c.Kernels, document.Other).A.NanosecondsMargin, 1e-3)
+}

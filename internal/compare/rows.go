@@ -253,6 +253,12 @@ func (c *Comparison) KeepTop(top int) {
 		}
 	}
 	if len(kept) < len(c.Kernels) {
+		// The kernels' margins each hold the same unpinned time, so those of the categories can be the closer bound.
+		var allOfA, allOfB float64
+		for _, row := range c.Categories {
+			allOfA, allOfB = allOfA+valueOf(row.A.NanosecondsMargin), allOfB+valueOf(row.B.NanosecondsMargin)
+		}
+		a.margin, b.margin = min(a.margin, cmp.Or(orZero(allOfA), a.margin)), min(b.margin, cmp.Or(orZero(allOfB), b.margin))
 		other := otherRow(a, b)
 		// A sum that leaves out times which are not known would pass for a measurement.
 		if !timed {

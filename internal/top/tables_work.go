@@ -27,10 +27,16 @@ var kernelTable = table{
 	name: "kernels", empty: "No kernel ran", source: vocab.BackendCUDA,
 	columns: []column{shareColumn, meterColumn, timeColumn, callsColumn, eachColumn, {title: "category", width: 13}, {title: "kernel"}},
 	rows: func(s *snapshot) []row {
-		kernels, inGraphs := s.Summary.Kernels, len(s.Summary.Graphs) > 0
+		// Light mode has such time outside graphs too.
+		kernels, inGraphs := s.Summary.Kernels, !s.Summary.IsLight() || slices.ContainsFunc(s.Summary.Graphs, mayBeUnsampled)
 		unsampled := slices.ContainsFunc(kernels, func(k document.Kernel) bool { return k.Category == vocab.CategoryUnattributed && inGraphs })
 		return stretchMeters(rowsOf(kernels, func(k document.Kernel) row { return kernelRow(k, unsampled) }))
 	},
+}
+
+// mayBeUnsampled allows for an older report, which has neither margins nor reasons.
+func mayBeUnsampled(g document.Graph) bool {
+	return g.UnattributedReason != nil || g.NanosecondsMargin == nil
 }
 
 func kernelRow(k document.Kernel, graphsUnsampled bool) row {

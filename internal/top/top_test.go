@@ -66,6 +66,10 @@ func TestNoMeanCallWhileAGraphIsUnsampled(t *testing.T) {
 	require.Regexp(t, `mean call +~3\.00 ms`, watch(t, doc, "kernels").keys("down", "enter"))
 	doc.Summary.Kernels[2].Category = "unattributed"
 	require.Regexp(t, `mean call +-\n`, watch(t, doc, "kernels").keys("down", "enter"))
+	doc.Summary.TraceMode, doc.Summary.Graphs[0].NanosecondsMargin = new("light"), new(int64(1))
+	require.Regexp(t, `mean call +~3\.00 ms`, watch(t, doc, "kernels").keys("down", "enter"), "that time is outside graphs")
+	doc.Summary.Graphs[0].UnattributedReason = new("It allocates.")
+	require.Regexp(t, `mean call +-\n`, watch(t, doc, "kernels").keys("down", "enter"))
 }
 
 func TestCopiesThatWereNotTimedHaveNoTime(t *testing.T) {

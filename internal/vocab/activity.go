@@ -59,7 +59,7 @@ const (
 	SampleHostWait = "host_wait"
 	// AttrEnded marks the last profile of a process.
 	AttrEnded = "gpuprof.ended"
-	// AttrEstimated marks a sample that is a share of graph time, or an estimate of light mode.
+	// AttrEstimated marks a sample that comes from sampled replays of a graph, or is an estimate of light mode.
 	AttrEstimated = "gpuprof.estimated"
 )
 

@@ -27,6 +27,7 @@ func TestKernelsAreExact(t *testing.T) {
 		Name: "sgemm", ShortName: "sgemm", Category: "matmul", Calls: 20, Share: new(0.75), Coverage: new(1.0),
 		Nanoseconds: new(int64(6 * ms)), BusyNanoseconds: new(int64(6 * ms)),
 		MinNanoseconds: new(int64(100 * us)), MaxNanoseconds: new(int64(500 * us)),
+		Margins: document.Margins{NanosecondsMargin: new(int64), ShareMargin: new(0.0)},
 	}, doc.Summary.Kernels[0])
 	require.Equal(t, "rms_norm_kernel", harness.Kernel(doc, normSymbol).ShortName)
 	require.EqualValues(t, 8*ms, harness.Metric(t, doc, "cuda_device_busy_nanoseconds", "device.uuid", gpuUUID(0)).Total)
@@ -42,9 +43,9 @@ func TestCopiesAndMemsetsAreExact(t *testing.T) {
 	)})
 
 	require.ElementsMatch(t, []document.Copy{
-		{Kind: "host_to_device", Calls: 4, Bytes: 15_000_000_013, Nanoseconds: new(int64(1 * ms))},
-		{Kind: "device_to_host", Calls: 3, Bytes: 12, Nanoseconds: new(int64(6 * us))},
-		{Kind: "peer_to_peer", Calls: 1, Bytes: 777, Nanoseconds: new(int64(1 * us))},
+		{Kind: "host_to_device", Calls: 4, Bytes: 15_000_000_013, Nanoseconds: new(int64(1 * ms)), NanosecondsMargin: new(int64)},
+		{Kind: "device_to_host", Calls: 3, Bytes: 12, Nanoseconds: new(int64(6 * us)), NanosecondsMargin: new(int64)},
+		{Kind: "peer_to_peer", Calls: 1, Bytes: 777, Nanoseconds: new(int64(1 * us)), NanosecondsMargin: new(int64)},
 	}, doc.Summary.Copies)
 	require.Equal(t, work{4, 1 * ms}, frames(harness.Metric(t, doc, "cuda_memcpy_nanoseconds"))["host_to_device"])
 	require.EqualValues(t, 15_000_000_013, harness.Metric(t, doc, "cuda_memcpy_bytes", "kind", "host_to_device").Total)

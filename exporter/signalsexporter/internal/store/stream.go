@@ -98,11 +98,12 @@ func (s *stream) add(hash uint64, identity Identity) *series {
 	s.series = append(s.series, added)
 	s.byHash[hash] = added
 	s.hasEngineFigures = s.hasEngineFigures || identity.IsEngineFigure()
-	if identity.Name() == vocab.DeviceObservedTime.Name {
+	switch name := identity.Name(); {
+	case name == vocab.DeviceObservedTime.Name:
 		s.devices = append(s.devices, identity.Label(vocab.AttrHWID))
-	} else if identity.Name() == vocab.KernelDuration.Name && identity.Kind == Histogram {
+	case name == vocab.KernelDuration.Name && identity.Kind == Histogram:
 		s.kernels = append(s.kernels, launchSeries{added.slot, 1})
-	} else if identity.Name() == vocab.GraphDuration.Name && identity.Kind == Histogram {
+	case name == vocab.GraphDuration.Name && identity.Kind == Histogram:
 		s.graphs = append(s.graphs, graphLaunches(added))
 	}
 	return added
