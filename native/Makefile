@@ -38,7 +38,7 @@ standins: $(PRECOMPILED:%=%.gch)
 	$(MAKE) -C $(ROOT)/testbed/standin
 
 $(TESTS): private override CXXFLAGS += -O0
-$(BUILD)/native/tests: $(TESTS) $(CORE) $(filter-out %/entry.o,$(CUDA)) $(filter %/lanes.o %/kernels.o %/graph_marks.o,$(LIGHT))
+$(BUILD)/native/tests: $(TESTS) $(CORE) $(filter-out %/entry.o,$(CUDA)) $(filter $(addprefix %/,$(addsuffix .o,lanes estimate interval_fit sampler shapes graph_marks)),$(LIGHT))
 $(BUILD)/native/bench: $(call objects,native/bench/*.cc native/cuda/records.cc) $(CORE)
 $(BUILD)/native/tests $(BUILD)/native/bench:
 	$(LINK) -ldl

@@ -2,110 +2,119 @@
 
 #include <algorithm>
 
-#include "core/clock.h"
 #include "core/fixed_array.h"
+#include "core/overlap.h"
 #include "gpuprof/segment.h"
 
 namespace gpuprof {
 
-// The union of the intervals in which one device worked.
+// The union of the intervals in which one device worked, and each interval's part of it.
 //
 // Records arrive in no set order, so intervals are gathered, sorted, and merged
-// into the recent stretches of busy time. Where two overlap, the time belongs to
-// the one that began first, or to the one that was merged first.
+// with the recent ones. One that arrives late takes its part from those that it overlaps.
 class BusyTime {
  public:
   static constexpr size_t kMaxPending = 16384;
   // About a second of the fastest launch rate seen, which is several flushes.
-  static constexpr size_t kMaxStretches = 262144;
+  static constexpr size_t kMaxKept = 262144;
 
-  explicit BusyTime(gpuprof_device& device) : device_(device) {}
+  struct Interval {
+    static constexpr uint32_t kMerged = UINT32_MAX;
 
-  bool full() const { return pending_.full(); }
+    Span span;
+    uint32_t owner;
+    uint32_t tag;    // The caller's own, until it becomes kMerged.
+    uint64_t reach;  // The latest end of this interval and all before it.
+  };
 
-  void add(Span span, uint32_t owner) {
+  explicit BusyTime(gpuprof_device& device) : device_(device) { running_.reserve(kUsualConcurrency); }
+
+  // At most kMaxPending between merges.
+  void add(Span span, uint32_t owner, uint32_t tag = 0) {
     if (!pending_.empty() && span.start < pending_.back().span.start) sorted_ = false;
-    pending_.push_back({span, owner});
+    pending_.push_back({span, owner, tag, 0});
   }
 
-  // Merges what was added. Calls sink.busy(owner, span) for each part of an interval
-  // that was idle until now and sink.overlap(owner, ns) for the rest of it.
-  // Returns how many intervals began before the stretches that are still known.
+  // Merges what was added, and tells the sink:
+  //   fill(interval, piece, ns)    `ns` is its part of a piece of time that was idle until now;
+  //   share(interval, piece, ns)   the same, of a piece that was busy already;
+  //   yield(interval, ns)          an earlier interval gives that up to such latecomers.
+  // Returns how many intervals began before the time that is still known.
   template <class Sink>
   uint64_t merge(Sink& sink);
 
-  // Counts the gaps that ended by `settled`, and forgets stretches that ended by `forgotten`.
+  // Counts the gaps that ended by `settled`, and forgets intervals that ended by `forgotten`.
   void retire(uint64_t settled, uint64_t forgotten);
 
-  uint64_t latest_end() const { return stretches_.empty() ? 0 : stretches_.end()[-1].end; }
+  uint64_t latest_end() const { return kept_.empty() ? 0 : kept_.end()[-1].reach; }
 
   // The start of the first idle stretch after `from` that lasts at least `length`.
   uint64_t first_gap(uint64_t from, uint64_t length) const;
 
  private:
-  struct Interval {
-    Span span;
-    uint32_t owner;
-  };
+  static constexpr size_t kUsualConcurrency = 128;
 
-  const Span* first_ending_after(uint64_t time) const {
-    return std::partition_point(stretches_.begin(), stretches_.end(), [&](const Span& s) { return s.end <= time; });
+  const Interval* first_ending_after(uint64_t time) const {
+    return std::partition_point(kept_.begin(), kept_.end(), [&](const Interval& each) { return each.reach <= time; });
   }
-  void append(Span span) {
-    if (!stretches_.empty() && span.start <= stretches_.back().end) {
-      stretches_.back().end = std::max(stretches_.back().end, span.end);
-    } else {
-      stretches_.push_back(span);
-    }
-  }
+  template <class Sink>
+  void split(Span piece, const std::vector<const Interval*>& running, Sink& sink);
   void sort_pending();
-  void begin_merge();
+  size_t insert_pending();
+  void end_merge(size_t from);
   void count_gaps(uint64_t until);
   void forget(size_t count);
 
   gpuprof_device& device_;
   FixedArray<Interval> pending_{kMaxPending};
-  FixedArray<Interval> scratch_{kMaxPending};
-  FixedArray<Span> stretches_{kMaxStretches + kMaxPending};  // Sorted and disjoint.
-  FixedArray<Span> displaced_{kMaxStretches};                // The stretches that a merge passes through.
+  FixedArray<Interval> scratch_{kMaxKept};
+  FixedArray<Interval> kept_{kMaxKept + kMaxPending};  // By start.
+  std::vector<const Interval*> running_;
   bool sorted_ = true;
   uint64_t known_from_ = 0;
   uint64_t gaps_counted_until_ = 0;
 };
 
 template <class Sink>
+void BusyTime::split(Span piece, const std::vector<const Interval*>& running, Sink& sink) {
+  const auto merged = static_cast<size_t>(std::count_if(
+      running.begin(), running.end(), [](const Interval* each) { return each->tag == Interval::kMerged; }));
+  if (merged == running.size()) return;
+  if (merged == 0) device_.busy_ns += piece.length();
+  const uint64_t part = merged == 0 ? 0 : piece.length() / running.size();
+  size_t index = 0;
+  for (const Interval* each : running) {
+    if (merged == 0) {
+      sink.fill(*each, piece, even_part(piece.length(), running.size(), index++));
+    } else if (each->tag == Interval::kMerged) {
+      sink.yield(*each, even_part(part * (running.size() - merged), merged, index++));
+    } else {
+      sink.share(*each, piece, part);
+    }
+  }
+}
+
+template <class Sink>
 uint64_t BusyTime::merge(Sink& sink) {
   if (pending_.empty()) return 0;
-  begin_merge();
+  sort_pending();
+  if (device_.first_ns == 0 || pending_[0].span.start < device_.first_ns) device_.first_ns = pending_[0].span.start;
   uint64_t late = 0;
-  const Span* next = displaced_.begin();
-  for (const auto& [span, owner] : pending_) {
-    while (next != displaced_.end() && next->start <= span.start) append(*next++);
-    if (span.start < known_from_) late++;
-    uint64_t busy = 0;
-    for (;;) {
-      const uint64_t from = std::max({span.start, known_from_, stretches_.empty() ? 0 : stretches_.back().end});
-      const bool interrupted = next != displaced_.end() && next->start < span.end;
-      const uint64_t to = interrupted ? next->start : span.end;
-      if (from < to) {
-        append({from, to});
-        sink.busy(owner, Span{from, to});
-        busy += to - from;
-      }
-      if (!interrupted) break;
-      append(*next++);
+  for (Interval& each : pending_) {
+    device_.kernel_ns += each.span.length();
+    if (each.span.end >= device_.last_ns) {
+      device_.last_ns = each.span.end;
+      device_.last_row = each.owner < GPUPROF_MAX_KERNELS ? each.owner : GPUPROF_REPLAY_ROW;
     }
-    if (busy != span.length()) sink.overlap(owner, span.length() - busy);
-    if (span.end >= device_.last_ns) {
-      device_.last_ns = span.end;
-      device_.last_row = owner < GPUPROF_MAX_KERNELS ? owner : GPUPROF_REPLAY_ROW;
-    }
-    device_.busy_ns += busy;
-    device_.kernel_ns += span.length();
+    if (each.span.start >= known_from_) continue;
+    late++;
+    sink.share(each, Span{each.span.start, std::min(each.span.end, known_from_)}, 0);
+    each.span = {known_from_, std::max(each.span.end, known_from_)};
   }
-  while (next != displaced_.end()) append(*next++);
-  pending_.resize(0);
-  if (stretches_.size() > kMaxStretches) forget(kMaxStretches / 4);
+  const size_t from = insert_pending();
+  for_each_piece<Interval>(kept_.begin() + from, kept_.end(), running_,
+                           [&](Span piece, const auto& running) { split(piece, running, sink); });
+  end_merge(from);
   return late;
 }
 

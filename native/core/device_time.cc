@@ -2,19 +2,54 @@
 
 namespace gpuprof {
 
-void DeviceTime::add_replay(const std::shared_ptr<GraphPlan>& plan, Span span) {
-  if (replays_.size() == BusyTime::kMaxPending) merge();
-  replays_.push_back(plan);
-  add(plan->row().device, span, kFirstReplay + static_cast<uint32_t>(replays_.size() - 1));
-}
-
+// Replays wait until now, so that they are shared by every sample that has come meanwhile.
 void DeviceTime::merge() {
+  for (size_t i = 0; i < replays_.size(); i++) {
+    const auto& [plan, span, error] = replays_[i];
+    latest_plans_[plan->row_number()] = plan;
+    // The gaps between its nodes are idle time, and are put at its end.
+    const uint64_t busy = plan->count_replay(span.length(), error);
+    of(plan->row().device)
+        .add({span.start, span.start + busy}, kFirstGraph + plan->row_number(), static_cast<uint32_t>(i));
+  }
   for (const auto& device : devices_) {
     if (device) counters_.records.late += device->merge(*this);
   }
-  // Counted here, so that the calls and the time of a replay are estimated from the same samples.
-  for (const auto& plan : replays_) plan->count_calls();
   replays_.clear();
+  pending_ = 0;
+}
+
+GraphPlan* DeviceTime::plan_of(const BusyTime::Interval& interval) {
+  if (interval.owner < kFirstGraph) return nullptr;
+  const bool merged = interval.tag == BusyTime::Interval::kMerged;
+  GraphPlan* plan = (merged ? latest_plans_[interval.owner - kFirstGraph] : replays_[interval.tag].plan).get();
+  plan->select((merged ? interval.span : replays_[interval.tag].span).length());
+  return plan;
+}
+
+void DeviceTime::fill_in_part(const BusyTime::Interval& interval, Span piece, uint64_t ns) {
+  GraphPlan* plan = plan_of(interval);
+  uint64_t passed = 0;
+  uint64_t given = 0;
+  for_each_bucket(piece, counters_.bucket_ns(), [&](uint64_t bucket, uint64_t length) {
+    passed += length;
+    const double exact = static_cast<double>(ns) * static_cast<double>(passed) / static_cast<double>(piece.length());
+    const uint64_t part = (passed == piece.length() ? ns : static_cast<uint64_t>(std::llround(exact))) - given;
+    given += part;
+    plan != nullptr ? plan->add_busy(bucket, part) : counters_.add_slice(interval.owner, bucket, part);
+  });
+  if (ns != piece.length()) share(interval, {piece.start + ns, piece.end}, 0);
+}
+
+// A kernel's row has its whole length already, and a replay's rows get theirs piece by piece.
+void DeviceTime::share(const BusyTime::Interval& interval, Span piece, uint64_t ns) {
+  if (GraphPlan* plan = plan_of(interval)) plan->add_time(piece.length());
+  yield(interval, piece.length() - ns);
+}
+
+void DeviceTime::yield(const BusyTime::Interval& interval, uint64_t ns) {
+  if (GraphPlan* plan = plan_of(interval)) return plan->add_overlap(ns);
+  counters_.kernels[interval.owner].overlap_ns += ns;
 }
 
 void DeviceTime::retire(uint64_t now, bool last) {

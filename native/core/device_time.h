@@ -16,8 +16,15 @@ class DeviceTime {
  public:
   explicit DeviceTime(Counters& counters) : counters_(counters) { replays_.reserve(BusyTime::kMaxPending); }
 
-  void add_kernel(uint32_t device, Row row, Span span) { add(device, span, row); }
-  void add_replay(const std::shared_ptr<GraphPlan>& plan, Span span);
+  void add_kernel(uint32_t device, Row row, Span span) {
+    of(device).add(span, row);
+    if (++pending_ == BusyTime::kMaxPending) merge();
+  }
+  // `error` is that of the replay's length.
+  void add_replay(const std::shared_ptr<GraphPlan>& plan, Span span, const Error& error = {}) {
+    replays_.push_back({plan, span, error});
+    if (++pending_ == BusyTime::kMaxPending) merge();
+  }
 
   // Credits everything added so far.
   void merge();
@@ -28,33 +35,37 @@ class DeviceTime {
   uint64_t latest_end() const;
   uint64_t first_gap(uint32_t device, uint64_t from, uint64_t length) { return of(device).first_gap(from, length); }
 
-  // The sink of BusyTime::merge.
-  void busy(uint32_t owner, Span span) {
-    if (owner >= kFirstReplay) return replays_[owner - kFirstReplay]->share_busy(span);
-    counters_.add_slices(owner, span);
+  // The sink of BusyTime::merge. The timeline cannot take time back, so a latecomer's share stays out of it.
+  void fill(const BusyTime::Interval& interval, Span piece, uint64_t ns) {
+    if (interval.owner < kFirstGraph && ns == piece.length()) return counters_.add_slices(interval.owner, piece);
+    fill_in_part(interval, piece, ns);
   }
-  void overlap(uint32_t owner, uint64_t ns) {
-    if (owner >= kFirstReplay) return replays_[owner - kFirstReplay]->share_overlap(ns);
-    counters_.kernels[owner].overlap_ns += ns;
-  }
+  void share(const BusyTime::Interval& interval, Span piece, uint64_t ns);
+  void yield(const BusyTime::Interval& interval, uint64_t ns);
 
  private:
-  // An interval's owner is a kernel row, or this plus a place in replays_.
-  static constexpr uint32_t kFirstReplay = GPUPROF_MAX_KERNELS;
+  // An interval's owner is a kernel row, or this plus a graph row. A replay's tag is its place in replays_.
+  static constexpr uint32_t kFirstGraph = GPUPROF_MAX_KERNELS;
+
+  struct Replay {
+    std::shared_ptr<GraphPlan> plan;
+    Span span;
+    Error error;
+  };
 
   BusyTime& of(uint32_t device) {
     if (!devices_[device]) devices_[device] = std::make_unique<BusyTime>(counters_.device(device));
     return *devices_[device];
   }
-  void add(uint32_t device, Span span, uint32_t owner) {
-    BusyTime& busy = of(device);
-    busy.add(span, owner);
-    if (busy.full()) merge();
-  }
+  // Null for a kernel.
+  GraphPlan* plan_of(const BusyTime::Interval& interval);
+  void fill_in_part(const BusyTime::Interval& interval, Span piece, uint64_t ns);
 
   Counters& counters_;
   std::array<std::unique_ptr<BusyTime>, GPUPROF_MAX_DEVICES> devices_;
-  std::vector<std::shared_ptr<GraphPlan>> replays_;
+  std::vector<Replay> replays_;
+  size_t pending_ = 0;
+  std::array<std::shared_ptr<GraphPlan>, GPUPROF_MAX_GRAPHS> latest_plans_;  // By row, for replays that were merged.
 };
 
 }  // namespace gpuprof

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/graph_shape.h"
+#include "gpuprof/segment.h"
 
 namespace gpuprof {
 
@@ -20,6 +21,7 @@ struct GraphEvent {
   uint32_t call;   // The vendor's id of the API call; these rise, and wrap around.
   uint64_t time;
   std::shared_ptr<const GraphShape> shape;
+  gpuprof_obstacle obstacle = GPUPROF_OBSTACLE_NONE;
 };
 
 // Carries events to the thread that folds records, so that the workload's

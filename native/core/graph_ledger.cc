@@ -49,7 +49,8 @@ void GraphLedger::reshape(const GraphEvent& event) {
       if (known.identity == event.shape->identity && known.fixed == event.shape->fixed) plan = version->plan;
     }
   }
-  if (!plan) plan = std::make_shared<GraphPlan>(*event.shape, counters_);
+  if (!plan) plan = new_plan(*event.shape);
+  plan->set_obstacle(event.obstacle);
   std::deque<Version>& versions = graphs_[event.graph].versions;
   if (versions.size() == kMaxVersions) versions.pop_front();
   versions.push_back({event.call, event.time, std::move(plan)});
@@ -62,7 +63,7 @@ const std::shared_ptr<GraphPlan>& GraphLedger::plan_at(const Graph& graph, uint3
 }
 
 const std::shared_ptr<GraphPlan>& GraphLedger::unknown_graph(uint32_t device) {
-  if (!unknown_[device]) unknown_[device] = std::make_shared<GraphPlan>(GraphShape{}, counters_);
+  if (!unknown_[device]) unknown_[device] = new_plan({});
   return unknown_[device];
 }
 
@@ -81,23 +82,6 @@ void GraphLedger::add_replay(GraphLaunch launch, Span span) {
   if (span.end != 0) plan->set_latest_ns(span.length());
   if (const auto found = graphs_.find(launch.graph); found != graphs_.end())
     found->second.last_timed_call = launch.call;
-}
-
-void GraphLedger::add_untimed_replay(GraphLaunch launch, uint64_t launched) {
-  Switched untimed{launch.graph, launch.call, launched, plan_of(launch), {}};
-  if (untimed_.size() < kMaxOpenLaunches) return untimed_.push_back(std::move(untimed));
-  counters_.records.dropped++;
-  count(untimed.plan, {});
-}
-
-void GraphLedger::add_traced_replay(GraphLaunch launch, Span span) {
-  GraphPlan& plan = *plan_of(launch);
-  plan.count_calls();
-  if (span.end == 0) {
-    plan.row().timing.calls++;
-  } else {
-    add_call(plan.row().timing, span.length());
-  }
 }
 
 void GraphLedger::add_node(GraphLaunch launch, NameId name, Span span) {
@@ -160,11 +144,11 @@ void GraphLedger::settle(uint64_t now, bool last) {
 void GraphLedger::settle_samples(uint64_t now, bool last) {
   for (auto it = samples_.begin(); it != samples_.end();) {
     OpenSample& sample = it->second;
-    if (sample.nodes.records != sample.records_when_checked) {
-      sample.records_when_checked = sample.nodes.records;
+    if (sample.nodes.nodes.size() != sample.records_when_checked) {
+      sample.records_when_checked = sample.nodes.nodes.size();
       sample.quiet_since = now;
     }
-    const bool began = sample.nodes.records != 0;
+    const bool began = !sample.nodes.nodes.empty();
     if (!last && now < sample.quiet_since + (began ? kQuiet : kLongestDelay)) {
       ++it;
       continue;

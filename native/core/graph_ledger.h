@@ -28,12 +28,12 @@ class GraphLedger {
 
   GraphLedger(Counters& counters, DeviceTime& time) : counters_(counters), time_(time) {}
 
+  std::shared_ptr<GraphPlan> new_plan(const GraphShape& shape) {
+    return std::make_shared<GraphPlan>(shape, counters_, lenders_);
+  }
+
   void apply(const GraphEvent& event);
   void add_replay(GraphLaunch launch, Span span);
-  // A replay that was not timed, and is given the length of a neighbouring one.
-  void add_untimed_replay(GraphLaunch launch, uint64_t launched);
-  // A replay whose kernels' times are counted by other means.
-  void add_traced_replay(GraphLaunch launch, Span span);
   void add_node(GraphLaunch launch, NameId name, Span span);
 
   // Settles the launches that no more records are expected for; all of them if `last`.
@@ -64,7 +64,7 @@ class GraphLedger {
   struct OpenSample {
     Switched launch;
     GraphSample nodes;
-    uint32_t records_when_checked = 0;
+    size_t records_when_checked = 0;
     uint64_t quiet_since = 0;
   };
 
@@ -80,6 +80,7 @@ class GraphLedger {
 
   Counters& counters_;
   DeviceTime& time_;
+  GraphLenders lenders_;
   std::unordered_map<uint32_t, Graph> graphs_;
   std::deque<uint32_t> destroyed_;                    // Oldest first.
   std::unordered_map<uint32_t, OpenSample> samples_;  // By call.

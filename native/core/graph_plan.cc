@@ -3,16 +3,27 @@
 #include <algorithm>
 #include <cmath>
 
-namespace gpuprof {
+#include "core/collectives.h"
+#include "core/overlap.h"
 
-GraphPlan::GraphPlan(const GraphShape& shape, Counters& counters)
-    : shape_{shape.identity, {}, shape.nodes, shape.copies, shape.memsets, shape.fixed, shape.waits},
-      counters_(counters) {
+namespace gpuprof {
+namespace {
+
+constexpr size_t kMaxLenders = 64;
+// What another batch size may change in a member's share, beyond what the difference in length shows.
+constexpr double kBorrowedBias = 0.15;
+
+}  // namespace
+
+GraphPlan::GraphPlan(const GraphShape& shape, Counters& counters, GraphLenders& lenders)
+    : shape_{shape.identity, {}, shape.nodes, shape.copies, shape.memsets, shape.fixed, shape.waits, shape.family},
+      counters_(counters),
+      lenders_(lenders) {
   const auto add = [&](NameId name, uint32_t nodes) {
     if (nodes != 0) members_[member_for(name)].nodes += nodes;
     recorded_nodes_ += nodes;
   };
-  members_.push_back({Names::kUnattributed, 0});
+  member_for(Names::kUnattributed);
   for (const GraphShape::Kernel& kernel : shape.kernels) add(counters_.names.intern(kernel.name), kernel.count);
   add(Names::kGraphCopies, shape_.copies);
   add(Names::kGraphMemsets, shape_.memsets);
@@ -35,52 +46,96 @@ size_t GraphPlan::member_for(NameId name) {
   const auto found = std::find_if(members_.begin(), members_.end(), [&](const Member& m) { return m.name == name; });
   if (found != members_.end()) return static_cast<size_t>(found - members_.begin());
   members_.push_back({name, 0, bound() ? counters_.kernel_row(name, row().device, graph_) : 0});
+  elastic_.push_back(is_collective(std::string(counters_.names.view(name))));
+  selected_ns_ = 0;
   return members_.size() - 1;
 }
 
 void GraphPlan::add_node(GraphSample& sample, NameId name, Span span) {
-  const size_t member = member_for(name);
-  if (sample.members.size() < members_.size()) sample.members.resize(members_.size());
-  sample.records++;
-  sample.members[member].calls++;
+  sample.nodes.push_back({span, member_for(name)});
   if (span.end == 0) {
     sample.damaged = true;
     return;
   }
-  sample.members[member].ns += span.length();
   sample.span = {sample.span.end == 0 ? span.start : std::min(sample.span.start, span.start),
                  std::max(sample.span.end, span.end)};
 }
 
-// Copies and memsets are not checked: the driver may run them as kernels of its own.
-bool GraphPlan::saw_every_kernel(const GraphSample& sample) const {
-  for (size_t i = 0; i < members_.size(); i++) {
-    const bool kernel = members_[i].name != Names::kGraphCopies && members_[i].name != Names::kGraphMemsets;
-    if (kernel && (i < sample.members.size() ? sample.members[i].calls : 0) < members_[i].nodes) return false;
+bool GraphPlan::learn(GraphSample& sample) {
+  if (sample.damaged) return false;
+  using Node = GraphSample::Node;
+  std::vector<uint32_t> calls(members_.size());
+  GraphFit::Sample times{std::vector<GraphFit::Sample::Member>(members_.size())};
+  for (const Node& node : sample.nodes) {
+    calls[node.member]++;
+    times.members[node.member].ns += static_cast<double>(node.span.length());
   }
-  return true;
-}
+  for (size_t i = 0; shape_.fixed && i < members_.size(); i++) {
+    // Copies and memsets are not checked: the driver may run them as kernels of its own.
+    const bool kernel = members_[i].name != Names::kGraphCopies && members_[i].name != Names::kGraphMemsets;
+    if (kernel && calls[i] < members_[i].nodes) return false;
+  }
+  std::sort(sample.nodes.begin(), sample.nodes.end(),
+            [](const Node& a, const Node& b) { return a.span.start < b.span.start; });
+  std::vector<const Node*> scratch;
+  for_each_piece(sample.nodes.data(), sample.nodes.data() + sample.nodes.size(), scratch,
+                 [&](Span piece, const std::vector<const Node*>& running) {
+                   const auto length = static_cast<double>(piece.length());
+                   times.length += length;
+                   for (const Node* node : running) {
+                     times.members[node->member].busy += length / static_cast<double>(running.size());
+                   }
+                 });
+  if (times.length == 0) return false;
+  if (sample.true_gaps || shape_.waits) times.length = static_cast<double>(sample.span.length());
 
-bool GraphPlan::learn(const GraphSample& sample) {
-  if (sample.damaged || (shape_.fixed && !saw_every_kernel(sample))) return false;
-  // The first traced replay runs cold, so the second replaces it outright.
-  samples_++;
-  const double weight = samples_ <= 2 ? 1 : std::max(1.0 / (samples_ - 1), 0.125);
-  uint64_t node_ns = 0;
-  for (const GraphSample::Nodes& nodes : sample.members) node_ns += nodes.ns;
-
-  total_weight_ = 0;
+  // The first sample replaces what was borrowed.
+  if (samples_++ == 0) {
+    fit_.clear();
+    auto& family = lenders_[{row().device, shape_.family}];
+    const auto gone = [](const std::weak_ptr<const GraphPlan>& plan) { return plan.expired(); };
+    family.erase(std::remove_if(family.begin(), family.end(), gone), family.end());
+    if (shape_.fixed && family.size() < kMaxLenders) family.push_back(weak_from_this());
+  }
+  fit_.add(std::move(times));
+  node_bias_ns_ = sample.node_bias_ns;
+  selected_ns_ = 0;
+  const double weight = std::max(1.0 / samples_, 0.125);
   for (size_t i = 0; i < members_.size(); i++) {
-    GraphSample::Nodes seen = i < sample.members.size() ? sample.members[i] : GraphSample::Nodes{};
-    if (i == 0 && shape_.waits) seen.ns = sample.span.length() - std::min(node_ns, sample.span.length());
-    Member& member = members_[i];
-    member.ns += (static_cast<double>(seen.ns) - member.ns) * weight;
-    member.calls += (static_cast<double>(seen.calls) - member.calls) * weight;
-    total_weight_ += member.ns;
-    counters_.kernels[member.row].sampled_calls += seen.calls;
+    members_[i].calls += (calls[i] - members_[i].calls) * weight;
+    counters_.kernels[members_[i].row].sampled_calls += calls[i];
   }
   row().sampled_replays++;
   return true;
+}
+
+// The graph of the same kernels whose length is nearest, and so its batch size.
+std::shared_ptr<const GraphPlan> GraphPlan::lender_for(uint64_t ns) const {
+  if (!shape_.fixed || shape_.family == 0) return nullptr;
+  const auto family = lenders_.find({counters_.graphs[graph_].device, shape_.family});
+  if (family == lenders_.end()) return nullptr;
+  std::shared_ptr<const GraphPlan> nearest;
+  const auto length = static_cast<double>(ns);
+  for (const auto& each : family->second) {
+    auto plan = each.lock();
+    if (plan && (!nearest || plan->fit_.mismatch(length) < nearest->fit_.mismatch(length))) nearest = std::move(plan);
+  }
+  return nearest;
+}
+
+void GraphPlan::borrow(const GraphPlan& lender) {
+  const std::deque<GraphFit::Sample>& theirs = lender.fit_.samples();
+  for (auto sample = theirs.rbegin(); sample != theirs.rend(); ++sample) {
+    GraphFit::Sample ours{{}, sample->length};
+    for (size_t i = 0; i < sample->members.size(); i++) {
+      const size_t member = member_for(lender.members_[i].name);
+      ours.members.resize(members_.size());
+      ours.members[member] = sample->members[i];
+    }
+    fit_.add(std::move(ours));
+  }
+  node_bias_ns_ = lender.node_bias_ns_;
+  selected_ns_ = 0;
 }
 
 void GraphPlan::count_calls() {
@@ -98,35 +153,73 @@ void GraphPlan::count_calls() {
   }
 }
 
-// Rounds running totals rather than parts, so that the parts add up to `ns` exactly.
+void GraphPlan::select(uint64_t ns) {
+  if (const auto lender = fit_.empty() ? lender_for(ns) : nullptr) borrow(*lender);
+  // A length this near divides in the same proportions.
+  if (selected_ns_ != 0 && std::max(ns, selected_ns_) - std::min(ns, selected_ns_) <= selected_ns_ / 64) return;
+  selected_ns_ = std::max<uint64_t>(ns, 1);
+  if (fit_.empty()) {
+    parts_.assign(members_.size(), {});
+    parts_[0].busy = static_cast<double>(selected_ns_);
+  } else {
+    fit_.predict(static_cast<double>(selected_ns_), elastic_, parts_);
+  }
+  selected_busy_ = 0;
+  for (const GraphFit::Part& part : parts_) selected_busy_ += part.busy;
+}
+
+// Calls credit(member, its part). It rounds running totals rather than parts, so that they add up to `ns` exactly.
 template <class Credit>
 void GraphPlan::share(uint64_t ns, Credit credit) {
-  if (total_weight_ <= 0) return credit(members_[0].row, ns);
   double weight = 0;
   uint64_t given = 0;
-  for (const Member& member : members_) {
-    weight += member.ns;
-    const double exact = static_cast<double>(ns) * (weight / total_weight_);
-    const uint64_t due = weight >= total_weight_ ? ns : static_cast<uint64_t>(std::llround(exact));
-    if (due > given) credit(member.row, due - given);
+  for (size_t i = 0; i < parts_.size(); i++) {
+    weight += parts_[i].busy;
+    const double exact = static_cast<double>(ns) * (weight / selected_busy_);
+    const uint64_t due = weight >= selected_busy_ ? ns : static_cast<uint64_t>(std::llround(exact));
+    if (due > given) credit(i, due - given);
     given = std::max(given, due);
   }
 }
 
-void GraphPlan::share_busy(Span span) {
-  for_each_bucket(span, counters_.bucket_ns(), [&](uint64_t bucket, uint64_t ns) {
-    share(ns, [&](Row row, uint64_t part) {
-      counters_.kernels[row].timing.total_ns += part;
-      counters_.add_slice(row, bucket, part);
-    });
+uint64_t GraphPlan::count_replay(uint64_t ns, const Error& error) {
+  select(ns);
+  count_calls();
+  const bool borrowed = !has_samples() && !fit_.empty();
+  const gpuprof_obstacle reason = obstacle_ == GPUPROF_OBSTACLE_NONE ? GPUPROF_OBSTACLE_NO_SAMPLE_YET : obstacle_;
+  row().obstacle = fit_.empty() ? reason : GPUPROF_OBSTACLE_NONE;
+  const double busy_share = std::min(1.0, selected_busy_ / static_cast<double>(selected_ns_));
+  const auto busy = static_cast<uint64_t>(std::llround(static_cast<double>(ns) * busy_share));
+  share(busy, [&](size_t member, uint64_t part_ns) {
+    const GraphFit::Part& part = parts_[member];
+    gpuprof_kernel& kernel = counters_.kernels[members_[member].row];
+    const auto beside = static_cast<uint64_t>(std::llround(static_cast<double>(part_ns) * (part.stretch - 1)));
+    kernel.timing.total_ns += beside;
+    kernel.overlap_ns += beside;
+    counters_.device(kernel.device).kernel_ns += beside;
+    // The members' errors from the length go together, so each takes its share of the variance, and not the square.
+    const double portion = static_cast<double>(part_ns + beside) / static_cast<double>(ns);
+    const double bias = error.bias_ns * portion + part.bias_ns * part.stretch + node_bias_ns_ * members_[member].nodes +
+                        (borrowed ? kBorrowedBias * static_cast<double>(part_ns) : 0);
+    add_error(kernel.error, {error.variance * portion, bias, error.extrapolated || borrowed || stale_},
+              part_ns + beside);
+  });
+  return busy;
+}
+
+void GraphPlan::add_busy(uint64_t bucket, uint64_t ns) {
+  share(ns, [&](size_t member, uint64_t part) {
+    counters_.kernels[members_[member].row].timing.total_ns += part;
+    counters_.add_slice(members_[member].row, bucket, part);
   });
 }
 
-void GraphPlan::share_overlap(uint64_t ns) {
-  share(ns, [&](Row row, uint64_t part) {
-    counters_.kernels[row].timing.total_ns += part;
-    counters_.kernels[row].overlap_ns += part;
-  });
+void GraphPlan::add_time(uint64_t ns) {
+  share(ns, [&](size_t member, uint64_t part) { counters_.kernels[members_[member].row].timing.total_ns += part; });
+}
+
+void GraphPlan::add_overlap(uint64_t ns) {
+  share(ns, [&](size_t member, uint64_t part) { counters_.kernels[members_[member].row].overlap_ns += part; });
 }
 
 }  // namespace gpuprof

@@ -36,6 +36,7 @@ class Names {
   void next_batch() { batch_++; }
 
   gpuprof_name location(NameId id) const { return locations_[id]; }
+  std::string_view view(NameId id) const { return {&text_[locations_[id].offset], locations_[id].length}; }
   const FixedArray<char>& text() const { return text_; }
 
  private:
@@ -48,7 +49,6 @@ class Names {
   static constexpr size_t kIndexSize = size_t{2} * GPUPROF_MAX_NAMES;
 
   void refresh(Recent& recent, const char* name);
-  std::string_view view(NameId id) const { return {&text_[locations_[id].offset], locations_[id].length}; }
 
   FixedArray<char> text_{size_t{GPUPROF_MAX_NAMES} * GPUPROF_MAX_NAME_BYTES};
   FixedArray<gpuprof_name> locations_{GPUPROF_MAX_NAMES};

@@ -55,13 +55,18 @@ class Profile {
     void count_kernel(NameId name, uint32_t device, uint64_t calls) {
       counters_.kernels[counters_.kernel_row(name, device)].timing.calls += calls;
     }
-    void add_kernel_time(NameId name, uint32_t device, Span span, Knowledge knowledge) {
+    void add_kernel_time(NameId name, uint32_t device, Span span, Knowledge knowledge, const Error& error = {}) {
       const Row row = counters_.kernel_row(name, device);
       gpuprof_kernel& kernel = counters_.kernels[row];
       kernel.timing.total_ns += span.length();
       if (knowledge != kMeasured) kernel.estimated_ns += span.length();
       if (knowledge != kInferred) kernel.sampled_calls++;
+      add_error(kernel.error, error, span.length());
       profile_.time_.add_kernel(device, row, span);
+    }
+    // Shares a replay among its kernels, and counts their calls.
+    void share_replay(const std::shared_ptr<GraphPlan>& plan, Span span, const Error& error) {
+      profile_.time_.add_replay(plan, span, error);
     }
     static void add_transfer(gpuprof_transfer& transfer, uint64_t bytes, Span span) {
       add_call(transfer.timing, span.length());

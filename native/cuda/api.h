@@ -151,12 +151,14 @@ enum NodeType : uint32_t {
   kEventRecordNode = 7,
   kAllocNode = 10,
   kFreeNode = 11,
+  kMemoryOperationsNode = 12,
   kConditionalNode = 13,
 };
 
 struct KernelNodeParams {
   Handle function;
-  uint32_t unused0[7];
+  uint32_t grid[3];
+  uint32_t unused0[4];
   void* unused1[2];
   Handle kernel;  // Used if function is null. Absent from the first revision.
   Handle unused2;

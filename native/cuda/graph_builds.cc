@@ -32,7 +32,20 @@ const InstantiateParams& instantiate_params(const CallbackData& call) {
   return *static_cast<const InstantiateParams*>(call.params);
 }
 
-// A graph that is updated before every launch is cloned when a sample is due, and otherwise this often.
+bool sets_kernel(Call meaning, const CallbackData& call) {
+  const auto* params = static_cast<const NodeParams*>(exec_params(call).details);
+  return meaning == Call::kSetKernelV1 || meaning == Call::kSetKernel ||
+         (meaning == Call::kSetNode && params != nullptr && params->type == kKernelNode);
+}
+
+gpuprof_obstacle obstacle_of(const GraphContents& contents, uint64_t flags, double sampled_share) {
+  if (contents.obstacle != GPUPROF_OBSTACLE_NONE) return contents.obstacle;
+  // The device launches such a graph without us.
+  if ((flags & kInstantiateForDeviceLaunch) != 0) return GPUPROF_OBSTACLE_DEVICE_LAUNCH;
+  return sampled_share > 0 ? GPUPROF_OBSTACLE_NONE : GPUPROF_OBSTACLE_SAMPLING_OFF;
+}
+
+// With CUPTI, a graph that is updated before every launch is cloned when a sample is due, and otherwise this often.
 constexpr uint64_t kClonesApart = kSecond;
 
 }  // namespace
@@ -40,7 +53,8 @@ constexpr uint64_t kClonesApart = kSecond;
 void GraphWatch::set_tracing(Tracing tracing) {
   tracing_ = tracing;
   kind_.set_absent(tracing.marking != nullptr);
-  twins_.set_time_share(tracing.sampled_share / 2);
+  // A caller that chooses the samples keeps to its share by itself, and needs room for its first ones.
+  twins_.set_time_share(tracing.sampled_share * (tracing.marking == nullptr ? 0.5 : 5));
 }
 
 void GraphWatch::on_call(Call meaning, const CallbackData& call) {
@@ -60,6 +74,7 @@ void GraphWatch::on_call(Call meaning, const CallbackData& call) {
 void GraphWatch::enter(Call meaning, const CallbackData& call, InProgress& state) {
   if (meaning == Call::kEndContext) {
     running_.forget();
+    end_epoch();
     return drop_twins();
   }
   if (meaning == Call::kEndStream) return streams_.destroyed(*static_cast<const Handle*>(call.params));
@@ -78,7 +93,7 @@ GraphWatch::Graph* GraphWatch::find(Handle exec) {
 }
 
 void GraphWatch::tell(GraphEvent event) {
-  if (!events_.push(std::move(event))) lost_++;
+  if (tracing_.marking == nullptr && !events_.push(std::move(event))) lost_++;
 }
 
 void GraphWatch::begin_build(Call meaning, const CallbackData& call, InProgress& build) {
@@ -98,16 +113,20 @@ void GraphWatch::begin_build(Call meaning, const CallbackData& call, InProgress&
   // A build that has outwaited a sample keeps the kind off to its end, rather than meet both states.
   build.holds_kind_off = builds(meaning) && kind_.hold_if_off();
   build.switches = kind_.switches();
+  if (instantiates(meaning) || meaning == Call::kUpload) return;
   if (meaning == Call::kDestroy) {
     destroyed(call);  // At entry, because afterwards another thread's new graph may get the same handle.
-  } else if (!instantiates(meaning) && meaning != Call::kUpload) {
-    drop_copies(exec_params(call).exec);
+  } else if (Shared blueprint = drop_copies(exec_params(call).exec, GPUPROF_OBSTACLE_ARGUMENTS_SET);
+             tracing_.marking != nullptr && sets_kernel(meaning, call)) {
+    build.blueprint = std::move(blueprint);
   }
+  await_build(exec_params(call).exec);
 }
 
 void GraphWatch::end_build(Call meaning, const CallbackData& call, InProgress& build) {
   {
     const GraphGate::Stay stay(gate_, build.pass);
+    Shared blueprint = std::move(build.blueprint);
     const bool met_kind_off = build.switches % 2 != 0 || build.switches != kind_.switches();
     if (build.holds_kind_off) kind_.release();
     if (*call.result != kSuccess || !tracing_.whole) return;
@@ -119,6 +138,7 @@ void GraphWatch::end_build(Call meaning, const CallbackData& call, InProgress& b
     }
     const OwnCalls own(vendor_);
     after_build(meaning, call, build.contents);
+    if (blueprint) set_in_blueprint(meaning, call, std::move(blueprint));
   }
   if (meaning == Call::kUpdate) build_twin_if_due(exec_params(call).exec, call.context);
 }
@@ -167,39 +187,64 @@ void GraphWatch::instantiated(const CallbackData& call, uint64_t flags,
     }
     if (graphs_.size() >= GraphLedger::kMaxGraphs) return;
   }
-  const Marking* marking = tracing_.marking;
-  if (marking != nullptr) graph.id = ++own_ids_;
-  if (!contents || (marking == nullptr && vendor_.cuptiGetGraphExecId(*params.exec, &graph.id) != kSuccess)) return;
+  const bool with_cupti = tracing_.marking == nullptr;
+  if (!contents || (with_cupti && vendor_.cuptiGetGraphExecId(*params.exec, &graph.id) != kSuccess)) return;
   graph.context = call.context;
   graph.flags = flags;
   graph.built = contents;
-  // The device launches some graphs without us.
-  if (contents->can_have_twin && (flags & kInstantiateForDeviceLaunch) == 0 &&
-      (marking == nullptr || marking->suits(params.graph, *contents))) {
-    graph.schedule = SampleSchedule(tracing_.sampled_share);
+  graph.obstacle = obstacle_of(*contents, flags, tracing_.sampled_share);
+  if (graph.obstacle == GPUPROF_OBSTACLE_NONE) {
+    if (with_cupti) graph.schedule = SampleSchedule(tracing_.sampled_share);
     graph.blueprint = twins_.clone(params.graph, contents->shape.nodes);
+    if (!graph.blueprint) graph.obstacle = GPUPROF_OBSTACLE_LIMIT;
   }
   const std::lock_guard<std::mutex> lock(mutex_);
   reshape(graphs_.emplace(*params.exec, std::move(graph)).first->second, shape_of(contents), call.call);
 }
 
 void GraphWatch::updated(const CallbackData& call, const std::shared_ptr<const GraphContents>& contents) {
+  if (!contents) return;
   const uint64_t now = now_ns();
+  const Marking* marking = tracing_.marking;
+  const bool wanted = marking != nullptr && marking->wants_sample(call.context, contents->shape);
   {
     const std::lock_guard<std::mutex> lock(mutex_);
     Graph* graph = find(exec_params(call).exec);
     // A node that was disabled stays so through an update.
-    if (graph == nullptr || !contents || !graph->shape->fixed) return;
-    const bool other_kernels = graph->shape->identity != contents->shape.identity;
-    if (other_kernels) reshape(*graph, shape_of(contents), call.call);
-    if (tracing_.marking != nullptr) return;
-    if (!contents->can_have_twin || (graph->flags & kInstantiateForDeviceLaunch) != 0) return;
-    if (!other_kernels && !graph->schedule.due(now) && now < graph->cloned_at + kClonesApart) return;
+    if (graph == nullptr || !graph->shape->fixed) return;
+    const bool other_kernels = graph->shape->family != contents->shape.family;
+    graph->obstacle = obstacle_of(*contents, graph->flags, tracing_.sampled_share);
+    if (graph->shape->identity != contents->shape.identity) reshape(*graph, shape_of(contents), call.call);
+    if (graph->obstacle != GPUPROF_OBSTACLE_NONE) return;
+    graph->obstacle = GPUPROF_OBSTACLE_LIMIT;
+    const bool worth_it = marking != nullptr
+                              ? wanted || following_.can_afford(now)
+                              : other_kernels || graph->schedule.due(now) || now >= graph->cloned_at + kClonesApart;
+    if (!worth_it) return;
     graph->cloned_at = now;
   }
   Shared blueprint = twins_.clone(exec_params(call).target, contents->shape.nodes);
+  keep_blueprint(exec_params(call).exec, std::move(blueprint), wanted ? 0 : now);
+}
+
+void GraphWatch::set_in_blueprint(Call meaning, const CallbackData& call, Shared blueprint) {
+  const uint64_t now = now_ns();
+  const std::shared_ptr<const GraphShape> shape = look_up(exec_params(call).exec).shape;
+  if (!shape || !shape->fixed) return;
+  const bool wanted = twins_.can_afford(now) && tracing_.marking->wants_sample(call.context, *shape);
+  if ((wanted || following_.can_afford(now)) &&
+      tracing_.marking->set_kernel(blueprint->handle(), meaning, exec_params(call))) {
+    keep_blueprint(exec_params(call).exec, std::move(blueprint), wanted ? 0 : now);
+  }
+}
+
+void GraphWatch::keep_blueprint(Handle exec, Shared blueprint, uint64_t charged_from) {
+  if (charged_from != 0) following_.charge(now_ns() - charged_from, charged_from);
   const std::lock_guard<std::mutex> lock(mutex_);
-  if (Graph* graph = find(exec_params(call).exec)) graph->blueprint.swap(blueprint);
+  Graph* graph = find(exec);
+  if (graph == nullptr || !blueprint) return;
+  graph->blueprint.swap(blueprint);
+  graph->obstacle = GPUPROF_OBSTACLE_NONE;
 }
 
 // Frameworks set a node's arguments before most launches. Only another kernel changes the shape.
@@ -212,7 +257,7 @@ void GraphWatch::kernel_set(const CallbackData& call, Handle function, Handle ke
     const GraphContents& built = *graph->built;
     Handle node = exec_params(call).target;
     const auto found = std::lower_bound(built.kernel_nodes.begin(), built.kernel_nodes.end(), std::pair(node, 0U));
-    if (name != nullptr && graph->shape->identity == built.shape.identity && found != built.kernel_nodes.end() &&
+    if (name != nullptr && graph->shape->family == built.shape.family && found != built.kernel_nodes.end() &&
         found->first == node &&
         strncmp(built.shape.kernels[found->second].name.c_str(), name, GPUPROF_MAX_NAME_BYTES) == 0) {
       return;
@@ -228,24 +273,37 @@ void GraphWatch::loosened(const CallbackData& call) {
   if (graph == nullptr || !graph->shape->fixed) return;
   auto shape = std::make_shared<GraphShape>(*graph->shape);
   shape->fixed = false;
+  graph->obstacle = GPUPROF_OBSTACLE_CHANGING;
   reshape(*graph, std::move(shape), call.call);
 }
 
 void GraphWatch::reshape(Graph& graph, std::shared_ptr<const GraphShape> shape, uint32_t call) {
+  // With other grids alone, it can borrow the samples that it has.
+  if (!graph.shape || graph.shape->family != shape->family) graph.schedule.reshaped();
   graph.shape = std::move(shape);
-  graph.schedule.reshaped();
-  tell({GraphEvent::kShaped, graph.id, call, now_ns(), graph.shape});
+  tell({GraphEvent::kShaped, graph.id, call, now_ns(), graph.shape, graph.obstacle});
 }
 
 // Whatever the change is, the copies do not have it.
-void GraphWatch::drop_copies(Handle exec) {
-  Shared blueprint;
+Shared GraphWatch::drop_copies(Handle exec, gpuprof_obstacle why) {
   Shared twin;
   const std::lock_guard<std::mutex> lock(mutex_);
-  if (Graph* graph = find(exec)) {
-    blueprint.swap(graph->blueprint);
-    twin.swap(graph->twin);
-  }
+  Graph* graph = find(exec);
+  if (graph == nullptr) return nullptr;
+  if (std::exchange(graph->unannounced, false)) tracing_.marking->recall_launches();
+  if (graph->blueprint) graph->obstacle = why;
+  twin.swap(graph->twin);
+  return std::move(graph->blueprint);
+}
+
+// Once its graph has changed, the workload may destroy what a twin in the making refers to.
+void GraphWatch::await_build(Handle exec) {
+  if (being_built_ == exec) const std::lock_guard<std::mutex> wait(building_);
+}
+
+void GraphWatch::end_epoch() {
+  const std::lock_guard<std::mutex> wait(building_);
+  epoch_++;
 }
 
 // A context may be about to end, and what lives in it could not be destroyed afterwards.
@@ -269,6 +327,7 @@ void GraphWatch::destroyed(const CallbackData& call) {
   built_off_.erase(exec);
   twinned_.erase(exec);
   gone = graphs_.extract(exec);
+  if (gone && gone.mapped().unannounced) tracing_.marking->recall_launches();
   if (gone) tell({GraphEvent::kDestroyed, gone.mapped().id, call.call, now_ns(), nullptr});
 }
 

@@ -22,9 +22,13 @@ void GraphWatch::begin_launch(const CallbackData& call, bool per_thread_stream, 
     built_off = !stopped_ && built_off_.count(launch.exec) != 0;
     if (Graph* graph = find(launch.exec)) {
       if (graph->launching++ != 0) graph->contended = true;
+      if (!(graph->last_stream == launch.stream) && std::exchange(graph->unannounced, false) &&
+          !tracing_.marking->recall_launches()) {
+        graph->contended = true;
+      }
       launch.first = !graph->schedule.has_begun();
       launch.due = may_sample && twin_may_follow(*graph, launch.stream) && graph->context == call.context &&
-                   graph->schedule.due(now);
+                   (launch.wanted || graph->schedule.due(now));
     }
   }
   if (launch.due && !is_capturing(launch.stream.handle)) launch.pass = gate_.try_enter_alone();
@@ -44,7 +48,8 @@ void GraphWatch::begin_launch(const CallbackData& call, bool per_thread_stream, 
 // The driver runs a graph's launches in order, whatever their streams. For a twin, that is left to us.
 bool GraphWatch::twin_may_follow(const Graph& graph, const Stream& stream) {
   // A twin that times itself must have been read since its last launch.
-  return graph.twin && graph.twin->attached.use_count() <= 1 && !graph.contended && graph.last_stream == stream;
+  return graph.twin && graph.twin->attached.use_count() <= 1 && !graph.contended &&
+         (graph.last_stream == stream || !graph.schedule.has_begun());
 }
 
 // Inside the gate, since another thread may have launched the graph during the wait.
@@ -72,7 +77,7 @@ void GraphWatch::end_launch(const CallbackData& call, InProgress& launch) {
     if (launch.holds_kind_off) kind_.release();
     launch.twin.reset();
     // Otherwise the sample stays due, and a twin that cannot run would fail every later launch.
-    if (sampled && !succeeded) drop_copies(launch.exec);
+    if (sampled && !succeeded) drop_copies(launch.exec, GPUPROF_OBSTACLE_REFUSED);
     note_launch(launch, succeeded, sampled);
     if (succeeded && tracing_.follows_replays && !stopped_ && !is_capturing(launch.stream.handle)) {
       running_.add(call.context, launch.stream, twins_.mark(launch.stream.handle));
@@ -82,7 +87,7 @@ void GraphWatch::end_launch(const CallbackData& call, InProgress& launch) {
   if (succeeded && tracing_.sampled_share > 0) build_twin_if_due(launch.exec, call.context);
 }
 
-void GraphWatch::note_launch(const InProgress& launch, bool succeeded, bool sampled) {
+void GraphWatch::note_launch(InProgress& launch, bool succeeded, bool sampled) {
   Shared twin_done = succeeded && sampled ? twins_.mark(launch.stream.handle) : nullptr;
   const uint64_t now = now_ns();
   const std::lock_guard<std::mutex> lock(mutex_);
@@ -90,6 +95,8 @@ void GraphWatch::note_launch(const InProgress& launch, bool succeeded, bool samp
   if (graph == nullptr) return;
   graph->launching--;
   if (!succeeded) return;
+  launch.repeats = tracing_.marking != nullptr && graph->last_stream == launch.stream;
+  graph->unannounced = graph->unannounced || launch.repeats;
   graph->last_stream = launch.stream;
   graph->twin_done.swap(twin_done);
   if (twin_done) twin_done->reclaim();
@@ -116,17 +123,54 @@ void GraphWatch::build_twin_if_due(Handle exec, Handle context) {
     blueprint = graph->blueprint;
     flags = graph->flags;
   }
-  Shared twin;
-  if (!paused_ && !CuptiLeak::graph_work_would_start_it() && twins_.can_afford(now)) {
-    if (const GraphGate::Stay stay(gate_, gate_.try_enter_alone()); stay.alone()) {
-      while (twins_.lacks_room_for(*blueprint) && take_stalest_twin()) {
-      }
-      twin = twins_.build(*blueprint, flags, tracing_.marking);
-    }
+  const GraphGate::Stay stay(gate_, may_build(now) ? gate_.try_enter_alone() : GraphGate::Pass::kNone);
+  make_twin(exec, blueprint, flags, stay.alone());
+}
+
+bool GraphWatch::may_build(uint64_t now) const {
+  return !paused_ && !CuptiLeak::graph_work_would_start_it() && twins_.can_afford(now);
+}
+
+GraphWatch::Known GraphWatch::look_up(Handle exec) {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  const Graph* graph = find(exec);
+  if (graph == nullptr) return {};
+  if (graph->contended && graph->blueprint) return {graph->shape, GPUPROF_OBSTACLE_STREAMS};
+  return {graph->shape, graph->obstacle, graph->blueprint && !graph->twin};
+}
+
+void GraphWatch::build_twin(Handle exec, Handle context, uint64_t epoch) {
+  const GraphGate::Stay stay(gate_, gate_.enter());
+  const std::unique_lock<std::mutex> building(building_, std::try_to_lock);
+  if (!building || epoch != epoch_) return;
+  Shared blueprint;
+  uint64_t flags = 0;
+  {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    const Graph* graph = find(exec);
+    if (graph == nullptr || !graph->blueprint || graph->twin || graph->context != context) return;
+    blueprint = graph->blueprint;
+    flags = graph->flags;
+    being_built_ = exec;
   }
+  tracing_.marking->in_context(context, [&] { make_twin(exec, blueprint, flags, may_build(now_ns())); });
+  blueprint.reset();
+  being_built_ = nullptr;
+}
+
+void GraphWatch::make_twin(Handle exec, const Shared& blueprint, uint64_t flags, bool allowed) {
+  Shared twin;
+  allowed = allowed && twins_.has_memory();
+  if (allowed) {
+    while (twins_.lacks_room_for(*blueprint) && take_stalest_twin()) {
+    }
+    twin = twins_.build(*blueprint, flags, tracing_.marking);
+  }
+  const uint64_t now = now_ns();
   const std::lock_guard<std::mutex> lock(mutex_);
   Graph* graph = find(exec);
   if (graph == nullptr || graph->blueprint != blueprint) return;
+  graph->obstacle = twin ? GPUPROF_OBSTACLE_NONE : allowed ? GPUPROF_OBSTACLE_REFUSED : GPUPROF_OBSTACLE_LIMIT;
   if (!twin) return graph->schedule.postpone(now);
   graph->twin.swap(twin);
   graph->twin_used_at = now;

@@ -30,7 +30,6 @@ class Walk {
       if (type != kChildGraphNode) {
         visit_node(node, type);
       } else if (ok(vendor_.cuGraphChildGraphNodeGetGraph(node, &child) == kSuccess)) {
-        contents_.has_children = true;
         visit_graph(child, depth + 1);
       }
     }
@@ -45,10 +44,13 @@ class Walk {
     for (const auto& [name, place] : by_name_) {
       hash = fnv1a(":" + std::to_string(shape().kernels[place].count) + ";", fnv1a(name, hash));
     }
-    shape().identity = hash;
+    shape().family = hash;
+    shape().identity = fnv1a(std::to_string(grids_), hash);
     // Traced node by node, a graph without GPU work would leave no record of its replay.
     const bool works = !shape().kernels.empty() || shape().copies != 0 || shape().memsets != 0;
-    contents_.can_have_twin = contents_.can_have_twin && shape().fixed && works;
+    if (!works) contents_.obstacle = GPUPROF_OBSTACLE_UNKNOWN_NODES;
+    if (!shape().fixed) contents_.obstacle = GPUPROF_OBSTACLE_CHANGING;
+    if (contents_.conditional) contents_.obstacle = GPUPROF_OBSTACLE_CONDITIONAL;
     return std::move(contents_);
   }
 
@@ -77,6 +79,7 @@ class Walk {
         return;
       case kHostNode:
       case kEventWaitNode:
+      case kMemoryOperationsNode:
         shape().waits = true;
         return;
       case kConditionalNode:
@@ -85,11 +88,11 @@ class Walk {
         return;
       case kAllocNode:
       case kFreeNode:
-        contents_.can_have_twin = false;
+        contents_.obstacle = GPUPROF_OBSTACLE_ALLOCATES;
         return;
-      default:  // Semaphores, memory operations, and whatever comes next.
+      default:  // Semaphores, and whatever comes next.
         shape().waits = true;
-        contents_.can_have_twin = false;
+        contents_.obstacle = GPUPROF_OBSTACLE_UNKNOWN_NODES;
     }
   }
 
@@ -112,10 +115,15 @@ class Walk {
       }
       const std::string_view text(name, strnlen(name, GPUPROF_MAX_NAME_BYTES));
       const auto [entry, is_new] = by_name_.emplace(text, shape().kernels.size());
-      if (is_new) shape().kernels.push_back({std::string(text), 0});
+      if (is_new) {
+        shape().kernels.push_back({std::string(text), 0});
+        name_hashes_.push_back(fnv1a(text));
+      }
       known = by_code_.emplace(code, entry->second).first;
     }
     shape().kernels[known->second].count++;
+    // A sum, since the driver gives the nodes in no set order.
+    grids_ += fnv1a({reinterpret_cast<const char*>(params.grid), sizeof params.grid}, name_hashes_[known->second]);
     contents_.kernel_nodes.emplace_back(node, known->second);
   }
 
@@ -124,6 +132,8 @@ class Walk {
   std::map<NodeType, uint32_t> types_;
   std::map<std::string_view, uint32_t> by_name_;
   std::unordered_map<Handle, uint32_t> by_code_;
+  std::vector<uint64_t> name_hashes_;  // In the order of shape().kernels.
+  uint64_t grids_ = 0;
 };
 
 }  // namespace

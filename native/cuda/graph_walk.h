@@ -5,6 +5,7 @@
 
 #include "core/graph_shape.h"
 #include "cuda/vendor.h"
+#include "gpuprof/segment.h"
 
 namespace gpuprof::cuda {
 
@@ -13,9 +14,7 @@ struct GraphContents {
   // Each kernel node and its place in shape.kernels, sorted by node.
   std::vector<std::pair<Handle, uint32_t>> kernel_nodes;
   bool conditional = false;
-  bool has_children = false;
-  // It does GPU work, may be instantiated twice, and has no node that we do not know.
-  bool can_have_twin = true;
+  gpuprof_obstacle obstacle = GPUPROF_OBSTACLE_NONE;  // Why it cannot have a twin.
 };
 
 // Reads a graph through the driver. If any of it cannot be read, the shape is not fixed.

@@ -46,6 +46,19 @@ class GraphWatch {
   void enter(Call meaning, const CallbackData& call, InProgress& state);
   void leave(Call meaning, const CallbackData& call, InProgress& state);
 
+  // For a caller that chooses the samples, as light mode does.
+  struct Known {
+    std::shared_ptr<const GraphShape> shape;  // Null for a graph that is not followed.
+    gpuprof_obstacle obstacle = GPUPROF_OBSTACLE_LIMIT;
+    bool lacks_twin = false;  // And could have one.
+  };
+  Known look_up(Handle exec);
+  // For any thread. `epoch` is from when the graph was last seen to be launched.
+  void build_twin(Handle exec, Handle context, uint64_t epoch);
+  uint64_t epoch() const { return epoch_; }
+  // Code or a context is about to go, so no twin may be built from what was seen before.
+  void end_epoch();
+
   GraphGate& gate() { return gate_; }
   RunningReplays& running() { return running_; }
 
@@ -62,6 +75,7 @@ class GraphWatch {
     std::shared_ptr<const GraphContents> built;  // As instantiated. Later calls name its nodes.
     std::shared_ptr<const GraphShape> shape;     // As it is now.
     SampleSchedule schedule{0};
+    gpuprof_obstacle obstacle = GPUPROF_OBSTACLE_NONE;
     // Both are null once the graph has been changed in a way that they do not share.
     Shared blueprint, twin;
     uint64_t cloned_at = 0;
@@ -70,15 +84,18 @@ class GraphWatch {
     Shared twin_done;  // Set if the last launch was of the twin.
     int launching = 0;
     bool contended = false;  // Two threads have launched it at once, so we cannot tell which launch is the last.
+    bool unannounced = false;  // It may be launched on last_stream without our hearing of it.
   };
 
   void begin_launch(const CallbackData& call, bool per_thread_stream, InProgress& launch);
   static bool twin_may_follow(const Graph& graph, const Stream& stream);
   void keep_order(InProgress& launch, bool wants_twin);
   void end_launch(const CallbackData& call, InProgress& launch);
-  void note_launch(const InProgress& launch, bool succeeded, bool sampled);
+  void note_launch(InProgress& launch, bool succeeded, bool sampled);
   bool is_capturing(Handle stream) const;
   void build_twin_if_due(Handle exec, Handle context);
+  bool may_build(uint64_t now) const;
+  void make_twin(Handle exec, const Shared& blueprint, uint64_t flags, bool allowed);
   Shared take_stalest_twin();
 
   void begin_build(Call meaning, const CallbackData& call, InProgress& build);
@@ -88,7 +105,12 @@ class GraphWatch {
   void updated(const CallbackData& call, const std::shared_ptr<const GraphContents>& contents);
   void kernel_set(const CallbackData& call, Handle function, Handle kernel);
   void loosened(const CallbackData& call);
-  void drop_copies(Handle exec);
+  // Unless `charged_from` is 0, the time since then comes out of following_.
+  void keep_blueprint(Handle exec, Shared blueprint, uint64_t charged_from);
+  void set_in_blueprint(Call meaning, const CallbackData& call, Shared blueprint);
+  // Returns the blueprint.
+  Shared drop_copies(Handle exec, gpuprof_obstacle why);
+  void await_build(Handle exec);
   void drop_twins();
   void destroyed(const CallbackData& call);
   void reshape(Graph& graph, std::shared_ptr<const GraphShape> shape, uint32_t call);
@@ -110,7 +132,12 @@ class GraphWatch {
   std::atomic<uint64_t> launches_{0};
   std::atomic<uint64_t> builds_{0};
   std::atomic<uint64_t> lost_{0};
-  std::atomic<uint32_t> own_ids_{0};
+
+  // For keeping a copy of a graph that keeps changing, while no sample of it is wanted.
+  Budget following_{0.001, 5 * kMillisecond};
+  std::mutex building_;  // Held through build_twin, and taken inside the gate.
+  std::atomic<Handle> being_built_{nullptr};
+  std::atomic<uint64_t> epoch_{0};
 
   std::mutex mutex_;  // Never held across a call into CUPTI or the driver.
   std::unordered_map<Handle, Graph> graphs_;
@@ -128,12 +155,15 @@ struct GraphWatch::InProgress {
   uint32_t id = 0;
   Stream stream{};
   bool first = false;
+  bool wanted = false;  // The caller asks for a sample.
   bool due = false;
+  bool repeats = false;  // Further launches on this stream need not be announced, until Marking::recall_launches.
   Shared twin;
 
   // Of a build.
   uint64_t switches = 0;
   std::shared_ptr<const GraphContents> contents;
+  Shared blueprint;  // Taken from its graph while a node is set.
 };
 
 inline ExecParams& exec_params(const CallbackData& call) { return *static_cast<ExecParams*>(call.params); }

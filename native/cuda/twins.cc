@@ -1,9 +1,5 @@
 #include "cuda/twins.h"
 
-#include <algorithm>
-
-#include "core/clock.h"
-
 namespace gpuprof::cuda {
 namespace {
 
@@ -13,20 +9,14 @@ constexpr size_t kMaxBuiltNodes = 8192;
 // What a graph costs beside its nodes.
 constexpr size_t kNodesPerGraph = 16;
 constexpr size_t kLeastFreeMemory = size_t{256} << 20;
-// Time that can be spent at once, as when an engine captures all its graphs at start-up.
-constexpr uint64_t kBurst = 2 * kSecond;
 
 }  // namespace
 
-bool Twins::can_afford(uint64_t now) {
-  const std::lock_guard<std::mutex> lock(mutex_);
-  return time_share_ > 0 && static_cast<double>(paid_until_ - std::min(paid_until_, now)) * time_share_ < kBurst;
-}
-
-void Twins::charge(uint64_t began) {
-  const uint64_t now = now_ns();
-  const std::lock_guard<std::mutex> lock(mutex_);
-  paid_until_ = std::max(paid_until_, now) + static_cast<uint64_t>(static_cast<double>(now - began) / time_share_);
+bool Twins::has_memory() const {
+  const OwnCalls own(vendor_);
+  size_t free = 0;
+  size_t total = 0;
+  return vendor_.cuMemGetInfo_v2(&free, &total) == kSuccess && free >= kLeastFreeMemory;
 }
 
 Shared Twins::clone(Handle graph, size_t nodes) {
@@ -36,7 +26,7 @@ Shared Twins::clone(Handle graph, size_t nodes) {
   const OwnCalls own(vendor_);
   Handle copy = nullptr;
   const Result result = vendor_.cuGraphClone(&copy, graph);
-  charge(began);
+  budget_.charge(now_ns() - began, began);
   if (result != kSuccess) return nullptr;
   return std::make_shared<Owned>(vendor_, copy, vendor_.cuGraphDestroy, &cloned_nodes_, weight);
 }
@@ -68,20 +58,17 @@ Shared Twins::instantiate(Handle graph, uint64_t flags, size_t weight) {
 Shared Twins::build(const Owned& blueprint, uint64_t flags, const Marking* marking) {
   const uint64_t began = now_ns();
   const OwnCalls own(vendor_);
-  size_t free = 0;
-  size_t total = 0;
-  const bool room = vendor_.cuMemGetInfo_v2(&free, &total) == kSuccess && free >= kLeastFreeMemory;
   Shared twin;
-  if (room && marking == nullptr) {
+  if (marking == nullptr) {
     twin = instantiate(blueprint.handle(), flags, blueprint.weight());
-  } else if (Handle copy = nullptr; room && vendor_.cuGraphClone(&copy, blueprint.handle()) == kSuccess) {
+  } else if (Handle copy = nullptr; vendor_.cuGraphClone(&copy, blueprint.handle()) == kSuccess) {
     std::shared_ptr<void> marks;  // Outlives the copy, which refers to it.
     const Owned marked(vendor_, copy, vendor_.cuGraphDestroy);
     marks = marking->mark(copy);
     if (marks) twin = instantiate(copy, flags, blueprint.weight());
     if (twin) twin->attached = marks;
   }
-  charge(began);
+  budget_.charge(now_ns() - began, began);
   return twin;
 }
 

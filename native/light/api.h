@@ -12,6 +12,7 @@ using cuda::Result;
 using Address = unsigned long long;  // CUdeviceptr
 
 constexpr Result kNotFound = 500;
+constexpr uintptr_t kLegacyStream = 1;
 constexpr uint64_t kLegacyStreamVariant = 1;
 constexpr uint64_t kPerThreadStreamVariant = 2;
 
@@ -103,7 +104,11 @@ constexpr ArrayFormat kPlainFormats[] = {{1, 1}, {2, 2}, {3, 4}, {8, 1}, {9, 2},
     (Handle, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, Handle, void**, void**)) \
   X(cuGraphGetEdges_v2, (Handle, Handle*, Handle*, EdgeData*, size_t*))                                     \
   X(cuGraphAddDependencies, (Handle, const Handle*, const Handle*, size_t))                                 \
-  X(cuGraphRemoveDependencies, (Handle, const Handle*, const Handle*, size_t))                              \
+  X(cuGraphNodeFindInClone, (Handle*, Handle, Handle)) \
+  X(cuGraphKernelNodeSetParams, (Handle, const void*)) \
+  X(cuGraphKernelNodeSetParams_v2, (Handle, const void*)) \
+  X(cuGraphNodeSetParams, (Handle, void*)) \
+  X(cuStreamGetFlags, (Handle, uint32_t*)) \
   X(cuGraphAddEventRecordNode, (Handle*, Handle, const Handle*, size_t, Handle))
 
 }  // namespace gpuprof::light

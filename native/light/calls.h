@@ -58,8 +58,15 @@ struct ContextEnd {
 
 struct Unload {};
 
+// The host waits, or for GPUPROF_WAIT_STREAM_ON_EVENT a stream does.
 struct Wait {
   gpuprof_wait_kind kind;
+  Handle object = nullptr;  // The stream, or a context other than the current one.
+};
+
+// Holds a stream up with something other than GPU work that we time.
+struct Hold {
+  Handle stream;
 };
 
 // The workload's structures are read only after the driver has accepted them, so copies are kept as pointers.

@@ -2,14 +2,15 @@
 
 namespace gpuprof::light {
 
-void Context::add(Work&& work) {
-  if (has_room()) {
-    log.push_back(std::move(work));
+bool Context::admit(const Work& work) {
+  // One with events has been found to have room, and must give them back.
+  if (has_room() || work.bracket) {
     unsettled++;
-    return;
+    return true;
   }
+  if (work.shape != nullptr) work.shape->unlogged_calls++;
   lost++;
-  if (work.shape != nullptr) work.shape->kernel->unlogged_calls++;
+  return false;
 }
 
 Context* Contexts::find(Handle handle) {
@@ -22,8 +23,19 @@ Context* Contexts::find(Handle handle) {
 Context* Contexts::of_stream(Handle stream) {
   Handle handle = nullptr;
   if (driver_.cuStreamGetCtx(stream, &handle) != kSuccess || handle == nullptr) return nullptr;
-  if (Context* known = find(handle)) return known;
+  Context* context = find(handle);
+  if (context == nullptr) context = add(handle);
+  if (context == nullptr) return nullptr;
+  if (uint32_t flags = 0; reinterpret_cast<uintptr_t>(stream) <= kLegacyStream) {
+    if (!context->uses_legacy_stream) context->uses_legacy_stream = true;
+  } else if (!context->uses_blocking_stream &&
+             (driver_.cuStreamGetFlags(stream, &flags) != kSuccess || (flags & cuda::kStreamNonBlocking) == 0)) {
+    context->uses_blocking_stream = true;
+  }
+  return context;
+}
 
+Context* Contexts::add(Handle handle) {
   int device = 0;
   if (const InContext inside(driver_, handle);
       !inside || driver_.cuCtxGetDevice(&device) != kSuccess || device >= GPUPROF_MAX_DEVICES) {
@@ -40,6 +52,7 @@ Context* Contexts::of_stream(Handle stream) {
   if (at == size()) {
     entries_[at] = std::make_unique<Context>();
     entries_[at]->device = static_cast<uint32_t>(device);
+    entries_[at]->index = at;
     size_++;
   }
   entries_[at]->padding = padding;

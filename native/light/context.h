@@ -35,23 +35,34 @@ struct Context {
   }
 
   bool has_room() const { return unsettled < kMaxUnsettledWork; }
-  // Without room, it is counted as lost.
-  void add(Work&& work);
+  // Without room, it counts the work as lost and returns false. It needs no lock.
+  bool admit(const Work& work);
+  void add(Work&& work) {
+    if (admit(work)) log.push_back(std::move(work));
+  }
+  // The legacy default stream and the blocking streams wait for each other.
+  bool streams_wait_for_each_other() const { return uses_legacy_stream && uses_blocking_stream; }
 
   std::atomic<Handle> handle{nullptr};  // Null while the context has ended or this entry is free.
   uint32_t device = 0;
+  size_t index = 0;  // In Contexts.
   std::atomic<Handle> padding{nullptr};  // Null if it could not be loaded.
+  std::atomic<uint64_t> padding_ns{Padding::kAtFirst};
+  std::atomic<bool> gpu_waits{true};  // As the latest sample found it.
+  std::atomic<bool> uses_legacy_stream{false};
+  std::atomic<bool> uses_blocking_stream{false};
+  std::atomic<uint32_t> life{0};  // Rises, under the lock, when the context may have ended, and its events with it.
+  std::atomic<size_t> unsettled{0};
+  std::atomic<uint64_t> lost{0};
 
   std::mutex mutex;
-  uint64_t life = 0;  // Rises when the context may have ended, and its events with it.
-  Kernels kernels;
+  Shapes shapes{this};
+  Shape* last_structured_copy = nullptr;
   std::vector<Handle> spare_events;
   size_t events = 0;
   uint32_t brackets = 0;
   std::array<Traffic, 256> traffic;
   std::vector<Work> log;
-  size_t unsettled = 0;
-  uint64_t lost = 0;
   Transfers transfers;
 };
 
@@ -64,12 +75,13 @@ class Contexts {
 
   // Null if the stream has no context, or there are too many.
   Context* of_stream(Handle stream);
+  Context* find(Handle handle);
 
   size_t size() const { return size_.load(std::memory_order_acquire); }
   Context& operator[](size_t index) { return *entries_[index]; }
 
  private:
-  Context* find(Handle handle);
+  Context* add(Handle handle);
 
   const Driver& driver_;
   Padding& padding_;

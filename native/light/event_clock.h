@@ -17,11 +17,12 @@ class EventClock {
     if (base_ == nullptr || possible.start > base_time_ + kBaseLasts ||
         elapsed(driver, base_, event, since_base) != kSuccess) {
       stale_ = true;
+      set_by_ += kBaseLasts;
       return possible.start;
     }
     const uint64_t reckoned = base_time_ + static_cast<uint64_t>(since_base);
     const uint64_t time = std::min(std::max(reckoned, possible.start), possible.end);
-    base_time_ += time - reckoned;
+    set(static_cast<int64_t>(time - reckoned));
     stale_ = time > base_time_ + kBaseRenewed;
     return time;
   }
@@ -30,9 +31,14 @@ class EventClock {
   Handle offer(Handle event, uint64_t time) {
     if (!std::exchange(stale_, false)) return event;
     // The GPU's clock may run faster than ours. Setting it back lets the next idle moment correct it.
-    base_time_ = time - (base_ == nullptr ? 0 : std::min(time - base_time_, kBaseLasts) / kDriftOneIn);
+    const uint64_t drift = base_ == nullptr ? 0 : std::min(time - base_time_, kBaseLasts) / kDriftOneIn;
+    base_time_ = time;
+    set(-static_cast<int64_t>(drift));
     return std::exchange(base_, event);
   }
+
+  // The sum of all corrections. The time between two events is that between their readings, less the change in this.
+  int64_t set_by() const { return set_by_; }
 
   Handle release() { return std::exchange(base_, nullptr); }
 
@@ -42,6 +48,12 @@ class EventClock {
   static constexpr uint64_t kBaseLasts = 60 * kSecond;
   static constexpr uint64_t kDriftOneIn = 10000;
 
+  void set(int64_t ns) {
+    base_time_ += static_cast<uint64_t>(ns);
+    set_by_ += ns;
+  }
+
+  int64_t set_by_ = 0;
   Handle base_ = nullptr;
   uint64_t base_time_ = 0;
   bool stale_ = false;

@@ -1,15 +1,21 @@
 #include "light/fold.h"
 
-#include <numeric>
-
-#include "light/calibration.h"
-
 namespace gpuprof::light {
 namespace {
 
-NameId id_of(Kernel& kernel, Profile::Batch& batch) {
+NameId id_of(Subject& kernel, Profile::Batch& batch) {
   if (!kernel.id) kernel.id = batch.name(kernel.name->c_str());
   return *kernel.id;
+}
+
+GraphPlan& plan_of(Shape& shape, Profile::Batch& batch) {
+  Subject& graph = *shape.subject;
+  if (!graph.plan) {
+    graph.plan = batch.graphs().new_plan(*graph.graph);
+    graph.plan->bind(shape.context->device);
+    graph.graph.reset();
+  }
+  return *graph.plan;
 }
 
 template <size_t kKinds>
@@ -20,37 +26,79 @@ void add_counts(const std::array<Transfers::Count, kKinds>& counts, gpuprof_tran
   }
 }
 
-int64_t median_empty_step(const Settled& twin) {
-  std::vector<int64_t> empty;
-  for (size_t i = 0; i < twin.step_ns.size(); i++) {
-    if (twin.work.marks->steps()[i].type == cuda::kEmptyNode) empty.push_back(twin.step_ns[i]);
+void learn_twin(const Settled& twin, Profile::Batch& batch) {
+  const Bracket& bracket = *twin.bracket;
+  GraphPlan& plan = plan_of(*twin.shape, batch);
+  GraphSample sample;
+  sample.true_gaps = true;
+  sample.node_bias_ns = bracket.marks->node_bias_ns();
+  for (size_t i = 0; i < bracket.reading->nodes.size(); i++) {
+    const GraphMarks::Node& node = bracket.marks->nodes()[i];
+    if (node.type > cuda::kMemsetNode) continue;
+    const NameId name = node.type == cuda::kCopyNode     ? Names::kGraphCopies
+                        : node.type == cuda::kMemsetNode ? Names::kGraphMemsets
+                                                         : batch.name(node.kernel.c_str());
+    plan.add_node(sample, name, bracket.reading->nodes[i]);
   }
-  std::sort(empty.begin(), empty.end());
-  return empty[(empty.size() - 1) / 2];
+  sample.span = {0, *bracket.reading->length};
+  if (!plan.learn(sample)) return;
+  Sampler::note_twin(*twin.shape, twin.span.end, bracket.building_ns + bracket.launching_ns + bracket.padding_ns);
 }
 
-void fold_twin(const Settled& twin, uint32_t device, Profile::Batch& batch) {
-  const std::vector<GraphMarks::Step>& steps = twin.work.marks->steps();
-  const int64_t empty_ns = median_empty_step(twin);
-  uint64_t end = twin.span.end - static_cast<uint64_t>(std::reduce(twin.step_ns.begin(), twin.step_ns.end()));
-  for (size_t i = 0; i < steps.size(); i++) {
-    end += static_cast<uint64_t>(twin.step_ns[i]);
-    if (steps[i].type > cuda::kMemsetNode) continue;
-    const NameId name = steps[i].type == cuda::kCopyNode     ? Names::kGraphCopies
-                        : steps[i].type == cuda::kMemsetNode ? Names::kGraphMemsets
-                                                             : batch.name(steps[i].kernel.c_str());
-    const uint64_t length = Calibration::node_within(twin.step_ns[i], empty_ns, steps[i].begins_early);
-    batch.graphs().add_node({0, twin.work.call, device}, name, {end - length, end});
+void count_untimed(GraphPlan& plan, uint64_t replays) {
+  plan.row().timing.calls += replays;
+  plan.row().untimed_replays += replays;
+  for (; replays != 0; replays--) plan.count_calls();
+}
+
+void fold_replay(const Settled& replay, double twin_share, Profile::Batch& batch) {
+  Shape& shape = *replay.shape;
+  GraphPlan& plan = plan_of(shape, batch);
+  plan.set_obstacle(shape.subject->obstacle);
+  Sampler::note_replay(shape, replay.span, replay.bracket && !replay.bracket->marks, twin_share);
+  if (replay.span.length() == 0) return count_untimed(plan, 1);
+  gpuprof_graph& row = plan.row();
+  if (replay.bracket) {
+    add_call(row.timing, replay.span.length());
+  } else {
+    row.timing.calls++;
+    row.timing.total_ns += replay.span.length();
+    row.untimed_replays++;
   }
+  add_error(row.error, replay.error, replay.span.length());
+  replay.traced ? plan.count_calls() : batch.share_replay(shape.subject->plan, replay.span, replay.error);
+}
+
+void fold_one(const Settled& settled, uint32_t device, double twin_share, Profile::Batch& batch) {
+  const uint64_t length = settled.span.length();
+  if (settled.shape == nullptr) {
+    // It may have been another process's time.
+    const Error error{0, static_cast<double>(length)};
+    return batch.add_kernel_time(Names::kUnattributed, device, settled.span, Profile::Batch::kInferred, error);
+  }
+  batch.records().seen++;
+  Subject& subject = *settled.shape->subject;
+  if (subject.kind == Subject::kGraph) return fold_replay(settled, twin_share, batch);
+  if (subject.kind == Subject::kKernel) {
+    const NameId name = id_of(subject, batch);
+    batch.count_kernel(name, device, 1);
+    if (settled.traced || length == 0) return;
+    const auto knowledge = settled.bracket ? Profile::Batch::kSampled : Profile::Batch::kInferred;
+    return batch.add_kernel_time(name, device, settled.span, knowledge, settled.error);
+  }
+  gpuprof_device& into = batch.device(device);
+  const bool copy = subject.kind == Subject::kCopy;
+  (copy ? into.copies : into.memsets)[subject.transfer_kind].timing.total_ns += length;
+  add_error((copy ? into.copy_errors : into.memset_errors)[subject.transfer_kind], settled.error, length);
 }
 
 }  // namespace
 
 Tally take_tally(Context& context) {
-  Tally tally{std::exchange(context.transfers, {}), std::exchange(context.lost, 0), {}};
+  Tally tally{std::exchange(context.transfers, {}), context.lost.exchange(0), {}};
   if (tally.lost == 0) return tally;
-  context.kernels.for_each([&](Kernel& kernel) {
-    if (kernel.unlogged_calls != 0) tally.unlogged_calls.emplace_back(&kernel, std::exchange(kernel.unlogged_calls, 0));
+  context.shapes.for_each([&](Shape& shape) {
+    if (shape.unlogged_calls != 0) tally.unlogged_calls.emplace_back(&shape, shape.unlogged_calls.exchange(0));
   });
   return tally;
 }
@@ -59,24 +107,17 @@ void fold(const Tally& tally, uint32_t device, Profile::Batch& batch) {
   add_counts(tally.transfers.copies, batch.device(device).copies);
   add_counts(tally.transfers.memsets, batch.device(device).memsets);
   batch.records().dropped += tally.lost;
-  for (const auto& [kernel, calls] : tally.unlogged_calls) batch.count_kernel(id_of(*kernel, batch), device, calls);
+  for (const auto& [shape, calls] : tally.unlogged_calls) {
+    if (shape->subject->kind == Subject::kKernel) batch.count_kernel(id_of(*shape->subject, batch), device, calls);
+    if (shape->subject->kind == Subject::kGraph) count_untimed(plan_of(*shape, batch), calls);
+  }
 }
 
-void fold(const Settled& settled, uint32_t device, Profile::Batch& batch) {
-  const Work& work = settled.work;
-  batch.records().seen++;
-  if (work.shape != nullptr) {
-    const NameId name = id_of(*work.shape->kernel, batch);
-    batch.count_kernel(name, device, 1);
-    if (work.traced || settled.span.end == 0) return;
-    return batch.add_kernel_time(name, device, settled.span,
-                                 settled.timed ? Profile::Batch::kSampled : Profile::Batch::kInferred);
+void fold(const std::vector<Settled>& settled, uint32_t device, double twin_share, Profile::Batch& batch) {
+  for (const Settled& each : settled) {
+    if (each.bracket && !each.bracket->reading->nodes.empty()) learn_twin(each, batch);
   }
-  const GraphLaunch launch{work.graph, work.call, device};
-  if (work.traced) return batch.graphs().add_traced_replay(launch, settled.span);
-  if (!settled.timed) return batch.graphs().add_untimed_replay(launch, work.submitted);
-  if (settled.step_ns.empty()) return batch.graphs().add_replay(launch, settled.span);
-  fold_twin(settled, device, batch);
+  for (const Settled& each : settled) fold_one(each, device, twin_share, batch);
 }
 
 }  // namespace gpuprof::light

@@ -3,19 +3,20 @@
 #include <memory>
 #include <vector>
 
-#include "cuda/twins.h"
+#include "core/clock.h"
 #include "light/driver.h"
 
 namespace gpuprof::light {
 
-// The events that a twin records between its nodes.
+// The events that a twin records beside its nodes. No edge of the graph is changed, so it runs nearly as fast.
 class GraphMarks {
  public:
-  // What runs between two events. Empty steps show what the events cost.
-  struct Step {
-    cuda::NodeType type;
+  struct Node {
+    cuda::NodeType type = cuda::kEmptyNode;
     std::string kernel;
-    bool begins_early = false;  // Its edge lets it start before the step before has ended.
+    std::vector<size_t> after;  // The nodes that it waits for, all of which come before it.
+    Handle event = nullptr;     // Null if it ends when those have.
+    bool follows_event = false;  // It waits for one of ours, at the start of the graph or the end of a child graph.
   };
 
   explicit GraphMarks(const Driver& driver) : driver_(driver) {}
@@ -28,30 +29,25 @@ class GraphMarks {
   // For events that may have gone with their context.
   void abandon() { abandoned_ = true; }
 
-  const std::vector<Step>& steps() const { return steps_; }
-  // Gives how long each step took in the last replay, which must have finished.
-  bool read(std::vector<int64_t>& step_ns) const;
+  const std::vector<Node>& nodes() const { return nodes_; }
+  // How long the GPU must be kept waiting, so that it does not catch up with the host as that submits the nodes.
+  uint64_t head_start_ns() const;
+  // How far a node's length may be off.
+  double node_bias_ns() const;
+  // Gives when each node would have run without the events, in the last replay, which must have finished.
+  bool read(uint64_t event_ns, std::vector<Span>& spans) const;
 
  private:
-  bool add_mark(Handle graph, Handle& last);
-  bool add_step(Handle node, bool begins_early);
+  bool add_event(Handle graph, const std::vector<Handle>& after, Handle& event, Handle& mark);
+  bool describe(Handle handle, Node& node) const;
+  bool mark_graph(Handle graph, const std::vector<size_t>& entry, int depth, std::vector<size_t>& exits);
 
   const Driver& driver_;
-  std::vector<Step> steps_;
-  std::vector<Handle> events_;  // One more than there are steps.
+  Handle start_ = nullptr;
+  std::vector<Node> nodes_;
+  std::vector<Handle> events_;
+  bool branches_ = false;  // Work can run beside other work.
   std::atomic<bool> abandoned_{false};
-};
-
-// Times twins with events, where full mode has CUPTI trace them.
-class EventMarking : public cuda::Marking {
- public:
-  explicit EventMarking(const Driver& driver) : driver_(driver) {}
-
-  bool suits(Handle graph, const cuda::GraphContents& contents) const override;
-  std::shared_ptr<void> mark(Handle copy) const override;
-
- private:
-  const Driver& driver_;
 };
 
 }  // namespace gpuprof::light

@@ -50,10 +50,12 @@ template <class What, class Pass>
 Result intercept(What what, bool per_thread, Pass pass) {
   Tracer* tracer = Attached<Tracer>::get();
   if (tracer == nullptr) return pass();
-  if constexpr (std::is_same_v<What, KernelLaunch>) {
-    cuda::CuptiLeak::on_eager_launch();
-    Shortcut* shortcut = Shortcut::of_thread();
-    if (shortcut != nullptr && shortcut->begin(what, per_thread)) {
+  if constexpr (std::is_same_v<What, KernelLaunch>) cuda::CuptiLeak::on_eager_launch();
+  if constexpr (std::is_same_v<What, KernelLaunch> || std::is_same_v<What, Replay>) {
+    Trail& trail = Trail::of_thread();
+    trail.next_draw();
+    Shortcut* shortcut = trail.shortcut;
+    if (shortcut != nullptr && shortcut->begin(Shortcut::key_of(what, per_thread, trail), trail)) {
       const Result result = pass();
       shortcut->end(result);
       return result;

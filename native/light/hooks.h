@@ -26,11 +26,32 @@
 
 #define GPUPROF_WAIT_HOOKS(ONE, BOTH) \
   ONE(cuCtxSynchronize, , 2000, (), (), Wait{GPUPROF_WAIT_CONTEXT}) \
-  ONE(cuCtxSynchronize, _v2, 13000, (Handle context), (context), Wait{GPUPROF_WAIT_CONTEXT}) \
-  BOTH(cuStreamSynchronize, , _ptsz, 2000, (Handle s), (s), Wait{GPUPROF_WAIT_STREAM}) \
+  ONE(cuCtxSynchronize, _v2, 13000, (Handle context), (context), Wait{GPUPROF_WAIT_CONTEXT, context}) \
+  BOTH(cuStreamSynchronize, , _ptsz, 2000, (Handle s), (s), Wait{GPUPROF_WAIT_STREAM, s}) \
   ONE(cuEventSynchronize, , 2000, (Handle event), (event), Wait{GPUPROF_WAIT_EVENT}) \
   BOTH(cuStreamWaitEvent, , _ptsz, 3020, (Handle s, Handle event, uint32_t flags), (s, event, flags), \
-      Wait{GPUPROF_WAIT_STREAM_ON_EVENT})
+      Wait{GPUPROF_WAIT_STREAM_ON_EVENT, s})
+
+#define GPUPROF_HOLD_HOOKS(ONE, BOTH) \
+  BOTH(cuLaunchHostFunc, , _ptsz, 10000, (Handle s, void* f, void* data), (s, f, data), Hold{s}) \
+  BOTH(cuLaunchHostFunc, _v2, _ptsz, 13010, (Handle s, void* f, void* data, uint32_t mode), (s, f, data, mode), \
+      Hold{s}) \
+  BOTH(cuStreamAddCallback, , _ptsz, 5000, (Handle s, void* f, void* data, uint32_t flags), (s, f, data, flags), \
+      Hold{s}) \
+  BOTH(cuStreamWaitValue32, , _ptsz, 8000, (Handle s, Address at, uint32_t value, uint32_t flags), \
+      (s, at, value, flags), Hold{s}) \
+  BOTH(cuStreamWaitValue32, _v2, _ptsz, 11070, (Handle s, Address at, uint32_t value, uint32_t flags), \
+      (s, at, value, flags), Hold{s}) \
+  BOTH(cuStreamWaitValue64, , _ptsz, 9000, (Handle s, Address at, uint64_t value, uint32_t flags), \
+      (s, at, value, flags), Hold{s}) \
+  BOTH(cuStreamWaitValue64, _v2, _ptsz, 11070, (Handle s, Address at, uint64_t value, uint32_t flags), \
+      (s, at, value, flags), Hold{s}) \
+  BOTH(cuStreamBatchMemOp, , _ptsz, 8000, (Handle s, uint32_t n, void* list, uint32_t flags), (s, n, list, flags), \
+      Hold{s}) \
+  BOTH(cuStreamBatchMemOp, _v2, _ptsz, 11070, (Handle s, uint32_t n, void* list, uint32_t flags), \
+      (s, n, list, flags), Hold{s}) \
+  BOTH(cuWaitExternalSemaphoresAsync, , _ptsz, 10000, (const void* list, const void* p, uint32_t n, Handle s), \
+      (list, p, n, s), Hold{s})
 
 #define GPUPROF_GRAPH_HOOKS(ONE, BOTH) \
   ONE(cuGraphInstantiate, , 10000, (Handle* exec, Handle graph, Handle* culprit, char* log, size_t size), \
@@ -176,6 +197,7 @@
 #define GPUPROF_HOOKS(ONE, BOTH) \
   GPUPROF_LAUNCH_HOOKS(ONE, BOTH) \
   GPUPROF_WAIT_HOOKS(ONE, BOTH) \
+  GPUPROF_HOLD_HOOKS(ONE, BOTH) \
   GPUPROF_GRAPH_HOOKS(ONE, BOTH) \
   GPUPROF_LIFETIME_HOOKS(ONE, BOTH) \
   GPUPROF_COPY_HOOKS(ONE, BOTH) \

@@ -2,54 +2,66 @@
 
 #include <deque>
 #include <map>
-#include <optional>
 #include <vector>
 
 #include "light/calibration.h"
 #include "light/event_clock.h"
-#include "light/work.h"
+#include "light/interval_fit.h"
+#include "light/sampler.h"
 
 namespace gpuprof::light {
 
-// A launch that has run, and when.
-struct Settled {
-  Work work;
-  Span span;                     // Empty if nothing is known of its time.
-  bool timed = false;            // Its own events gave the span.
-  std::vector<int64_t> step_ns;  // Of a twin.
-};
-
-// Works out when a context's launches ran. Those with events say so themselves. The others
-// are given their kernel's estimate, and laid out in their stream's order between those.
+// Works out when a context's launches ran, stream by stream. Those with events say so themselves, and
+// the others are fitted between those.
 class Lanes {
  public:
+  struct Output {
+    std::vector<Settled> settled;
+    std::vector<Handle> spare;  // Events that are free again.
+    size_t works = 0;           // How many of those that were added are done with.
+  };
+
   explicit Lanes(const Driver& driver) : driver_(driver) {}
 
-  bool empty() const { return lanes_.empty(); }
+  bool has_work() const;
+  // In the order of their submission.
   void add(Work work);
-  // Moves what has run to `settled`, and the events that are free again to `spare`. Call it in the context.
+  // The context uses the legacy default stream beside one that waits for it, so any stream may be held up unseen.
+  void set_streams_wait_for_each_other() { streams_wait_ = true; }
+  // Puts out what has run. Call it in the context.
   // With `everything`, work that is still running is settled too, and every event is given back.
-  void settle(bool everything, std::vector<Settled>& settled, std::vector<Handle>& spare);
+  void settle(bool everything, Output& out);
+
+  Sampler& sampler() { return sampler_; }
+
+  // For tests, which run faster than the clock.
+  uint64_t (*now)() = now_ns;
 
  private:
   struct Lane {
     std::deque<Work> waiting;
+    size_t read = 0;  // None of the first so many has events that are yet to be read.
     uint64_t free_from = 0;
-  };
-  struct Output {
-    std::vector<Settled>& settled;
-    std::vector<Handle>& spare;
+    uint64_t unfired_at = 0;  // When the next event was last seen not to have fired.
+    int64_t clock_set_by = 0;
+    bool from_event = false;  // Otherwise free_from is an estimate, or 0.
+    bool held = false;        // Since the last event.
   };
 
-  void settle_lane(Lane& lane, bool everything, Output out);
+  void read_lane(Lane& lane, bool everything, Output& out);
   // Returns false if the work has not finished.
-  bool read(Work& work, Settled& into, std::vector<Handle>& spare);
-  // Settles those of the first `count` that would have ended by `limit`; with `squeeze`, all of them.
-  static void lay_out(Lane& lane, size_t count, uint64_t limit, bool squeeze, std::vector<Settled>& settled);
+  bool read(Work& work, uint64_t not_before);
+  void learn(const Work& work, bool representative);
+  void settle_lane(Lane& lane, bool everything, Output& out);
+  void settle_bracket(Lane& lane, size_t untimed, Output& out);
+  static uint64_t start_of(const Lane& lane, uint64_t end);
 
   const Driver& driver_;
   EventClock clock_;
   Calibration calibration_;
+  IntervalFit fit_;
+  Sampler sampler_;
+  bool streams_wait_ = false;
   std::map<std::pair<Handle, uint64_t>, Lane> lanes_;
 };
 

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/attached.h"
 #include "cuda/graph_walk.h"
 
 namespace gpuprof::light {
 namespace {
 
-constexpr uint32_t kBracketsACalibration = 32;
+constexpr uint32_t kBracketsACalibration = 16;
 
 Handle take_last(std::vector<Handle>& events) {
   Handle last = events.back();
@@ -17,7 +16,11 @@ Handle take_last(std::vector<Handle>& events) {
   return last;
 }
 
-uint32_t saturated(uint64_t ns) { return static_cast<uint32_t>(std::min<uint64_t>(ns, UINT32_MAX)); }
+// Short-lived threads must not all draw the same numbers.
+uint64_t next_seed() {
+  static std::atomic<uint64_t> threads{0};
+  return ++threads * 0x9e3779b97f4a7c15;
+}
 
 }  // namespace
 
@@ -27,21 +30,33 @@ Destination::Destination(Watching& watching, Handle handle, bool per_thread)
   if (watching.driver.cuStreamIsCapturing(stream.handle, &capturing) != kSuccess) return;
   captured = capturing != 0;
   if (!captured) context = watching.contexts.of_stream(stream.handle);
+  if (context != nullptr) watching.twin_builder.note_context(context->handle);
 }
 
 bool Submission::locate() {
   to_ = Destination(watching_, stream_, per_thread_);
   work_.stream = to_.stream;
-  work_.submitted = now_ns();
   work_.traced = watching_.traced.load(std::memory_order_relaxed);
+  if (trail_.draw == 0) trail_.draw = next_seed();
   return to_.context != nullptr;
 }
 
-void Submission::enter(bool timed) {
+void Submission::draw(Shape& shape) {
+  if (const std::optional<double> chance = to_.context->shapes.draw(shape, trail_.draw, now_ns)) {
+    time_anyway();
+    work_.bracket->chance = *chance;
+  }
+}
+
+void Submission::time_anyway() {
+  if (!work_.bracket) work_.bracket = std::make_unique<Bracket>();
+}
+
+void Submission::enter() {
   Context& context = *to_.context;
   Context::Traffic& traffic = context.traffic_of(to_.stream);
   alone_ = traffic.in_progress++ == 0;
-  if (Shortcut* other = std::exchange(traffic.last_user, Shortcut::of_thread());
+  if (Shortcut* other = std::exchange(traffic.last_user, trail_.shortcut);
       other != nullptr && other != traffic.last_user) {
     other->forget();
     alone_ = alone_ && !other->launching();
@@ -49,108 +64,133 @@ void Submission::enter(bool timed) {
   begun_ = ++traffic.begun;
   life_ = context.life;
   entered_ = true;
-  if (!timed) return;
+  if (!work_.bracket) return;
+  Bracket& bracket = *work_.bracket;
   std::vector<Handle>& spare = context.spare_events;
   if (spare.size() >= 2) {
-    work_.bracket.before = take_last(spare);
-    work_.bracket.after = take_last(spare);
-    if (++context.brackets % kBracketsACalibration == 0 && !spare.empty()) work_.bracket.earlier = take_last(spare);
-  } else if (context.events + 2 <= Context::kMaxEvents) {
-    context.events += 2;
+    bracket.after = take_last(spare);
+    if (is_checkpoint_) return;
+    bracket.before = take_last(spare);
+    if (++context.brackets % kBracketsACalibration == 0 && !spare.empty()) bracket.earlier = take_last(spare);
+  } else if (const size_t needed = is_checkpoint_ ? 1 : 2; context.events + needed <= Context::kMaxEvents) {
+    context.events += needed;
     may_create_events_ = true;
   }
 }
 
-void Submission::create_events() {
+bool Submission::create_events() {
   const Driver& driver = watching_.driver;
   const InContext inside(driver, to_.context->handle);
-  Handle before = nullptr;
-  Handle after = nullptr;
-  if (!inside || driver.cuEventCreate(&before, 0) != kSuccess) return;
-  if (driver.cuEventCreate(&after, 0) != kSuccess) {
-    driver.cuEventDestroy_v2(before);
-    return;
-  }
-  work_.bracket.before = before;
-  work_.bracket.after = after;
+  const auto create = [&](Handle& event) {
+    Handle made = nullptr;
+    if (driver.cuEventCreate(&made, 0) == kSuccess) event = made;
+    return event != nullptr;
+  };
+  return inside && create(work_.bracket->after) && (is_checkpoint_ || create(work_.bracket->before));
 }
 
-void Submission::open_bracket(bool padded) {
-  if (may_create_events_) create_events();
-  if (work_.bracket.before == nullptr) return;
-  if (Handle padding = padded ? to_.context->padding.load() : nullptr)
-    watching_.padding.launch(padding, to_.stream.handle);
+uint64_t Submission::padding_for(const Shape& shape) const {
+  // Padding holds up a GPU that has work, so only short launches that find it idle get any.
+  const bool gpu_waits = shape.usual_ns == 0 ? to_.context->gpu_waits.load() : shape.gpu_waits.load();
+  return gpu_waits && shape.usual_ns < kNeedsNoPadding ? to_.context->padding_ns.load() : 0;
+}
+
+void Submission::open_bracket(uint64_t padding_ns) {
+  if (!work_.bracket || (may_create_events_ && !create_events()) || work_.bracket->after == nullptr) return;
+  Bracket& bracket = *work_.bracket;
+  work_.submitted = now_ns();
+  if (Handle padding = padding_ns != 0 ? to_.context->padding.load() : nullptr;
+      padding != nullptr && watching_.padding.launch(padding, to_.stream.handle, padding_ns)) {
+    bracket.padding_ns = padding_ns;
+  }
   const auto record = [&](Handle event) {
-    return watching_.driver.cuEventRecord(event, to_.stream.handle) == kSuccess;
+    return event == nullptr || watching_.driver.cuEventRecord(event, to_.stream.handle) == kSuccess;
   };
-  opened_ = (work_.bracket.earlier == nullptr || record(work_.bracket.earlier)) && record(work_.bracket.before);
+  opened_ = record(bracket.earlier) && record(bracket.before);
   opened_at_ = now_ns();
 }
 
 bool Submission::close_bracket() {
   const Driver& driver = watching_.driver;
-  Bracket& bracket = work_.bracket;
+  Bracket& bracket = *work_.bracket;
   const uint64_t launched = now_ns();
   if (driver.cuEventRecord(bracket.after, to_.stream.handle) != kSuccess) return false;
-  bracket.launching_ns = saturated(launched - opened_at_);
-  bracket.closing_ns = saturated(now_ns() - launched);
+  if (is_checkpoint_) return true;
+  bracket.launching_ns = launched - opened_at_;
+  bracket.closing_ns = now_ns() - launched;
   const cuda::OwnCalls own(driver);
   bracket.queued = driver.cuEventQuery(bracket.before) == kNotReady;
+  bracket.host_ns = opened_at_ - work_.submitted + now_ns() - launched;
   return true;
+}
+
+// It settles where about one sample in twenty finds the padding too short.
+void Submission::adapt_padding(const Bracket& bracket) {
+  if (!bracket.queued) work_.shape->gpu_waits = to_.context->gpu_waits = true;
+  if (bracket.padding_ns == 0 || bracket.cold || bracket.marks) return;
+  const uint64_t length = to_.context->padding_ns;
+  to_.context->padding_ns =
+      std::clamp(bracket.queued ? length - length / 100 : length + length / 5, Padding::kShortest, Padding::kLongest);
 }
 
 void Submission::close(Result result) {
   if (!entered_) {
-    if (result == kSuccess && !to_.captured) watching_.unseen++;
+    if (result == kSuccess && !to_.captured && counts_as_work_) watching_.unseen++;
     return;
   }
-  bool timed = opened_ && result == kSuccess && close_bracket();
+  const bool timed = opened_ && result == kSuccess && close_bracket();
+  if (!timed) work_.submitted = std::max(work_.submitted, now_ns() - runs_in_call_ns_);
+  if (result == kSuccess && (work_.shape != nullptr || timed)) {
+    trail_.untimed = timed ? nullptr : work_.shape;
+    trail_.stream = to_.stream;
+    trail_.context_life = life_;
+  }
   Context& context = *to_.context;
+  std::shared_ptr<GraphMarks> marks = work_.bracket ? work_.bracket->marks : nullptr;  // Let go after the lock.
   const std::lock_guard<std::mutex> lock(context.mutex);
   Context::Traffic& traffic = context.traffic_of(to_.stream);
   traffic.in_progress--;
-  const bool logged = result == kSuccess && context.has_room();
-  if (context.life != life_) {
+  if (work_.bracket && context.life != life_) {
     // The events may have gone with their context, so they cannot even be destroyed.
-    work_.bracket = {};
-    if (work_.marks) std::exchange(work_.marks, nullptr)->abandon();
+    if (marks) marks->abandon();
+    work_.bracket.reset();
   }
-  // Another thread's launch may lie between the events. A replay is long enough to bear that.
-  if (work_.shape != nullptr && !(alone_ && traffic.begun == begun_)) timed = false;
-  if (timed && work_.shape != nullptr && !work_.bracket.queued) work_.shape->found_gpu_idle();
-  if (!timed || !logged) work_.bracket.release(context.spare_events);
-  if (result == kSuccess) context.add(std::move(work_));
+  if (work_.bracket && !(timed && context.has_room())) std::exchange(work_.bracket, nullptr)->release(context.spare_events);
+  if (work_.bracket) {
+    work_.bracket->disturbed = !alone_ || traffic.begun != begun_;
+    if (work_.shape != nullptr) adapt_padding(*work_.bracket);
+  }
+  if (result == kSuccess && (work_.bracket || !is_checkpoint_)) context.add(std::move(work_));
+}
+
+void Submission::remember(const Shortcut::Key& key, uint32_t generation) const {
+  if (trail_.shortcut == nullptr) return watching_.shortcuts.note_full_path();
+  if (!work_.traced) trail_.shortcut->remember(key, generation, {work_.shape, to_.stream}, life_);
 }
 
 void KernelWatch::before() {
-  Shortcut* shortcut = Shortcut::of_thread();
-  const uint32_t generation = shortcut == nullptr ? 0 : shortcut->generation();
+  const Shortcut::Key key = Shortcut::key_of(launch_, per_thread_, trail_);
+  const uint32_t generation = trail_.shortcut == nullptr ? 0 : trail_.shortcut->generation(key);
   if (launch_.function == nullptr || !locate()) return;
-  Kernels& kernels = to_.context->kernels;
+  trail_.previous = launch_.function;
+  Shapes& shapes = to_.context->shapes;
   std::unique_lock<std::mutex> lock(to_.context->mutex);
-  work_.shape = kernels.find(launch_.function, launch_.blocks);
-  if (work_.shape == nullptr) {
+  work_.shape = shapes.of_kernel(key.code, key.size, key.previous);
+  const bool cold = work_.shape == nullptr;
+  if (cold) {
     lock.unlock();
     const cuda::OwnCalls own(watching_.driver);
     const char* name = cuda::kernel_name(watching_.driver, launch_.function, nullptr);
     lock.lock();
-    kernels.add(launch_.function, name);
-    work_.shape = kernels.find(launch_.function, launch_.blocks);
-    work_.bracket.cold = true;
+    shapes.add_kernel(launch_.function, name);
+    work_.shape = shapes.of_kernel(key.code, key.size, key.previous);
   }
-  const bool may_time = may_time_ && !work_.traced;
-  const bool timed = may_time && kernels.should_time(*work_.shape, work_.submitted,
-                                                     shortcut == nullptr ? kernels.draw() : shortcut->draw());
-  const bool due = work_.shape->is_due(work_.submitted);
-  const bool padded = timed && work_.shape->take_padding();
-  enter(timed);
+  if (may_time_ && !work_.traced) draw(*work_.shape);
+  if (work_.bracket) work_.bracket->cold = cold;
+  enter();
   lock.unlock();
-  if (shortcut == nullptr) {
-    watching_.shortcuts.note_full_path();
-  } else if (may_time && !due) {
-    shortcut->remember(launch_, {to_.context, work_.shape, to_.stream}, generation);
-  }
-  open_bracket(padded);
+  if (may_time_) remember(key, generation);
+  open_bracket(padding_for(*work_.shape));
 }
 
 void DeviceLaunchesWatch::after(Result result) {
@@ -159,58 +199,6 @@ void DeviceLaunchesWatch::after(Result result) {
     one.before();
     one.after(result);
   }
-}
-
-void ChangeWatch::before() {
-  if (change_.meaning == cuda::Call::kEndStream) {
-    watching_.streams.destroyed(change_.exec.exec);
-    watching_.shortcuts.forget();
-  }
-  data_.params = &change_.exec;
-  data_.call = ++watching_.graph_calls;
-  watching_.driver.cuCtxGetCurrent(&data_.context);
-  watching_.graphs.enter(change_.meaning, data_, state_);
-}
-
-void ChangeWatch::after(Result result) {
-  result_ = result;
-  data_.result = &result_;
-  watching_.graphs.leave(change_.meaning, data_, state_);
-}
-
-ReplayWatch::ReplayWatch(Watching& watching, const Replay& replay, bool per_thread)
-    : Submission(watching, replay.stream, per_thread),
-      exec_(replay.exec),
-      graph_(watching, change(per_thread ? cuda::Call::kGraphLaunchPerThread : cuda::Call::kGraphLaunch, *replay.exec,
-                              replay.stream)) {}
-
-void ReplayWatch::before() {
-  graph_.before();
-  if (!locate()) return;
-  work_.graph = graph_.state().id;
-  work_.bracket.cold = graph_.state().first;
-  work_.call = graph_.call();
-  if (graph_.exec() != *exec_) work_.marks = std::static_pointer_cast<GraphMarks>(graph_.state().twin->attached);
-  *exec_ = graph_.exec();
-  {
-    const std::lock_guard<std::mutex> lock(to_.context->mutex);
-    enter(watching_.times_kernels);
-  }
-  open_bracket();
-}
-
-bool ReplayWatch::falls_back(Result result) {
-  if (result == kSuccess || !work_.marks) return false;
-  *exec_ = graph_.state().exec;
-  work_.marks.reset();
-  twin_result_ = result;
-  return true;
-}
-
-void ReplayWatch::after(Result result) {
-  // The graph watch holds its gate until it hears of the end, whatever else goes wrong.
-  guarded([&] { close(result); });
-  graph_.after(twin_result_ == kSuccess ? result : twin_result_);
 }
 
 }  // namespace gpuprof::light

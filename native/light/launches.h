@@ -4,6 +4,7 @@
 #include "cuda/graph_watch.h"
 #include "light/calls.h"
 #include "light/context.h"
+#include "light/twin_builder.h"
 
 namespace gpuprof::light {
 
@@ -16,8 +17,10 @@ struct Watching {
   Padding padding{driver};
   Contexts contexts{driver, padding};
   cuda::Streams streams;
+  std::mutex ending_streams;  // Held to use a stream that the call does not name, and to end one.
   Shortcuts shortcuts{driver};
   cuda::GraphWatch graphs{driver, profile.graph_events()};
+  TwinBuilder twin_builder{graphs};
   std::atomic<uint32_t> graph_calls{0};
   std::atomic<uint64_t> unseen{0};  // Launches and copies that ran in no context that we could follow.
   std::atomic<bool> traced{false};  // During a spell of CUPTI.
@@ -34,7 +37,7 @@ struct Destination {
   bool captured = false;
 };
 
-// Logs one launch, with events around it if it is to be timed.
+// Logs one call that queues something, with events around it if it is to be timed.
 class Submission {
  public:
   Submission(Watching& watching, Handle stream, bool per_thread)
@@ -43,27 +46,39 @@ class Submission {
  protected:
   // Returns false if there is nothing to log.
   bool locate();
-  // Call it with the context's lock held.
-  void enter(bool timed);
-  void open_bracket(bool padded = false);
+  // Call these three with the context's lock held. The first two give the work a bracket if it is to be timed.
+  void draw(Shape& shape);
+  void time_anyway();
+  void enter();
+
+  // 0 unless the launch needs it.
+  uint64_t padding_for(const Shape& shape) const;
+  void open_bracket(uint64_t padding_ns);
   void close(Result result);
+  // Lets the thread's later launches with this key take its shortcut.
+  void remember(const Shortcut::Key& key, uint32_t generation) const;
 
   Watching& watching_;
+  Trail& trail_ = Trail::of_thread();
   Handle stream_;
   const bool per_thread_;
   Destination to_;
   Work work_;
+  bool counts_as_work_ = true;
+  bool is_checkpoint_ = false;  // It has one event and no launch.
+  uint64_t runs_in_call_ns_ = 0;  // How much of the work may be done when the call returns.
 
  private:
-  void create_events();
+  bool create_events();
   bool close_bracket();
+  void adapt_padding(const Bracket& bracket);
 
   bool entered_ = false;
   bool may_create_events_ = false;
   bool opened_ = false;
   bool alone_ = false;
   uint32_t begun_ = 0;
-  uint64_t life_ = 0;
+  uint32_t life_ = 0;
   uint64_t opened_at_ = 0;
 };
 
@@ -93,41 +108,6 @@ class DeviceLaunchesWatch {
  private:
   Watching& watching_;
   const DeviceLaunches launches_;
-};
-
-// Tells the graph watch of a call, as CUPTI's callbacks do in full mode.
-class ChangeWatch {
- public:
-  ChangeWatch(Watching& watching, const Change& change) : watching_(watching), change_(change) {}
-
-  void before();
-  void after(Result result);
-
-  Handle& exec() { return change_.exec.exec; }
-  uint32_t call() const { return data_.call; }
-  const cuda::GraphWatch::InProgress& state() const { return state_; }
-
- private:
-  Watching& watching_;
-  Change change_;
-  cuda::CallbackData data_{};
-  Result result_ = kSuccess;
-  cuda::GraphWatch::InProgress state_;
-};
-
-class ReplayWatch : Submission {
- public:
-  ReplayWatch(Watching& watching, const Replay& replay, bool per_thread);
-
-  void before();
-  // Puts the original back if its twin was refused, and then returns true.
-  bool falls_back(Result result);
-  void after(Result result);
-
- private:
-  Handle* exec_;
-  ChangeWatch graph_;
-  Result twin_result_ = kSuccess;
 };
 
 }  // namespace gpuprof::light

@@ -51,8 +51,7 @@ Handle Padding::load_into(Handle context) {
   return nullptr;
 }
 
-bool Padding::launch(Handle function, Handle stream) const {
-  uint64_t length = kLength;
+bool Padding::launch(Handle function, Handle stream, uint64_t length) const {
   void* arguments[] = {&length};
   return driver_.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, arguments, nullptr) == kSuccess;
 }

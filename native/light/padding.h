@@ -13,14 +13,16 @@ namespace gpuprof::light {
 class Padding {
  public:
   static constexpr const char* kName = "gpuprof_padding";
-  static constexpr uint64_t kLength = 60 * kMicrosecond;
+  static constexpr uint64_t kShortest = 15 * kMicrosecond;
+  static constexpr uint64_t kAtFirst = 50 * kMicrosecond;
+  static constexpr uint64_t kLongest = 150 * kMicrosecond;
 
   explicit Padding(const Driver& driver) : driver_(driver) {}
 
   // Loading code waits for the context's kernels, so this must come before the first of them.
   // Returns the function to launch there, or null.
   Handle load_into(Handle context);
-  bool launch(Handle function, Handle stream) const;
+  bool launch(Handle function, Handle stream, uint64_t length) const;
 
   // The driver's error, if the kernel could not be loaded somewhere.
   Result failure() const { return failure_; }

@@ -1,5 +1,7 @@
 #include "light/shortcuts.h"
 
+#include <unistd.h>
+
 #include <utility>
 
 namespace gpuprof::light {
@@ -9,16 +11,15 @@ constexpr uint32_t kLaunchesAClaim = 64;
 
 }  // namespace
 
-void Shortcut::remember(const KernelLaunch& call, const Launch& launch, uint32_t generation) {
-  Key key{call.function, call.blocks, launch.stream.handle};
+void Shortcut::remember(Key key, uint32_t generation, const Launch& launch, uint32_t context_life) {
   if (current_context_(&key.current) != kSuccess) return;
+  const auto is_live = [&](const Known& known) { return known.generation == this->generation(known.key); };
   Known* chosen = &known_[key.slot(0)];
   for (size_t probe = 1; probe < kProbes && !(chosen->key == key); probe++) {
     Known& other = known_[key.slot(probe)];
-    if (other.key == key || (chosen->generation == generation && other.generation != generation)) chosen = &other;
+    if (other.key == key || (is_live(*chosen) && !is_live(other))) chosen = &other;
   }
-  const auto peak_ns = static_cast<uint32_t>(std::min<uint64_t>(launch.shape->peak_ns, UINT32_MAX));
-  *chosen = {key, generation, peak_ns, launch.context, launch.shape, launch.stream.life};
+  *chosen = {key, generation, context_life, launch.shape, launch.stream.life};
 }
 
 // A key rather than a thread_local object, whose first use would take the loader's lock.
@@ -26,16 +27,16 @@ Shortcuts::Shortcuts(const Driver& driver)
     : driver_(driver), has_key_(pthread_key_create(&thread_end_, [](void* /*shortcut*/) { release(); }) == 0) {}
 
 void Shortcuts::release() {
-  Shortcut* own = std::exchange(Shortcut::own_, nullptr);
-  own->launching_ = false;
+  Shortcut* own = std::exchange(Trail::of_thread().shortcut, nullptr);
+  own->under_way_ = Shortcut::kNothing;
   own->claimed_ = false;
 }
 
 void Shortcuts::note_full_path() {
   thread_local uint32_t launches = 0;
   if (!has_key_ || ++launches % kLaunchesAClaim != 0) return;
-  Shortcut::own_ = claim();
-  if (Shortcut::own_ != nullptr && pthread_setspecific(thread_end_, Shortcut::own_) != 0) release();
+  Shortcut* own = Trail::of_thread().shortcut = claim();
+  if (own != nullptr && pthread_setspecific(thread_end_, own) != 0) release();
 }
 
 Shortcut* Shortcuts::claim() {
@@ -54,6 +55,20 @@ Shortcut* Shortcuts::claim() {
 
 void Shortcuts::forget() {
   for (size_t i = 0; i < size_; i++) entries_[i]->forget();
+}
+
+bool Shortcuts::recall_replays() {
+  bool quiet = true;
+  for (size_t i = 0; i < size_; i++) {
+    entries_[i]->forget_replays();
+    quiet = quiet && !entries_[i]->replaying();
+  }
+  return quiet;
+}
+
+void Shortcuts::end_replays() {
+  takes_replays_ = false;
+  for (int waited = 0; !recall_replays() && waited < 500; waited++) usleep(1000);
 }
 
 }  // namespace gpuprof::light

@@ -9,12 +9,36 @@
 
 #include "cuda/streams.h"
 #include "light/calls.h"
-#include "light/kernels.h"
+#include "light/shapes.h"
 #include "light/ticks.h"
 
 namespace gpuprof::light {
 
-struct Context;
+class Shortcut;
+
+// What a thread carries from launch to launch. Plain values, because exit handlers run after threads' objects are gone.
+struct Trail {
+  Shortcut* shortcut = nullptr;  // Null unless the thread has claimed one.
+  Handle previous = nullptr;     // The last kernel, or null after a graph.
+  uint64_t draw = 0;             // 0 until the thread first takes the full path.
+  // The last launch, if no event follows it. Otherwise the shape is null.
+  const Shape* untimed = nullptr;
+  cuda::Stream stream;
+  uint32_t context_life = 0;
+  uint64_t checkpoint_at = 0;
+
+  static Trail& of_thread() {
+    static thread_local Trail own;
+    return own;
+  }
+
+  // Every launch draws once, on whichever path it takes.
+  void next_draw() {
+    draw ^= draw << 13;
+    draw ^= draw >> 7;
+    draw ^= draw << 17;
+  }
+};
 
 // Lets one thread log a launch that it has made before, with no lock and in few cache lines. A framework leaves the
 // caches cold between launches, where the full path of launches.h takes a microsecond.
@@ -23,103 +47,118 @@ class alignas(64) Shortcut {
   static constexpr size_t kMaxLogged = 16384;
 
   struct Launch {
-    Context* context = nullptr;
-    LaunchShape* shape = nullptr;
+    Shape* shape = nullptr;
     cuda::Stream stream;
     uint64_t ticks = 0;
   };
+  struct Key {
+    static constexpr uint64_t kReplay = UINT64_MAX;  // In place of a size.
+
+    Handle code = nullptr;  // A kernel or a graph.
+    uint64_t size = 0;
+    Handle previous = nullptr;
+    Handle stream = nullptr;
+    Handle current = nullptr;  // The thread's context, which gives a default stream its meaning.
+
+    bool is_replay() const { return size == kReplay; }
+    bool operator==(const Key& other) const {
+      return code == other.code && size == other.size && previous == other.previous && stream == other.stream &&
+             current == other.current;
+    }
+    size_t slot(size_t probe) const {
+      const uint64_t sum = reinterpret_cast<uintptr_t>(code) + reinterpret_cast<uintptr_t>(stream) * 31 +
+                           reinterpret_cast<uintptr_t>(previous) * 1021 + size * 8191;
+      return (place_in_table(sum, kSlotBits) + probe) % (size_t{1} << kSlotBits);
+    }
+  };
+  static Key key_of(const KernelLaunch& launch, bool per_thread, const Trail& trail) {
+    return {launch.function, size_class(launch.blocks), trail.previous, cuda::Streams::resolve(launch.stream, per_thread)};
+  }
+  static Key key_of(const Replay& replay, bool per_thread, const Trail& /*trail*/) {
+    return {*replay.exec, Key::kReplay, nullptr, cuda::Streams::resolve(replay.stream, per_thread)};
+  }
 
   explicit Shortcut(const Driver& driver)
       : current_context_(driver.cuCtxGetCurrent), is_capturing_(driver.cuStreamIsCapturing) {}
 
-  // Null unless this thread has claimed one.
-  static Shortcut* of_thread() { return own_; }
-
   // Returns true if the launch needs no more than `end` after it.
-  bool begin(const KernelLaunch& launch, bool per_thread) {
-    draw_ = next_draw(draw_);
-    Key key = key_of(launch, per_thread);
-    uint32_t capturing = 0;
+  bool begin(Key key, Trail& trail) {
     if (launching() || current_context_(&key.current) != kSuccess) return false;
     const Known* known = find(key);
     if (known == nullptr || is_full()) return false;
-    if (draws_sample(draw_) || draws_sample_for_length(draw_, known->peak_ns)) return false;
-    if (is_capturing_(key.stream, &capturing) != kSuccess || capturing != 0) return false;
-    Launch& next = log_[written_.load(std::memory_order_relaxed) % kMaxLogged];
-    next = {known->context, known->shape, {key.stream, known->stream_life}, read_ticks()};
-    launching_.store(true, std::memory_order_relaxed);
+    const Shape& shape = *known->shape;
+    if (shape.needs_a_look(trail.draw)) return false;
+    if (uint32_t capturing = 0; is_capturing_(key.stream, &capturing) != kSuccess || capturing != 0) return false;
+    // A graph's twin must not run beside it. So either a recall sees this launch, or this sees the recall.
+    key.is_replay() ? under_way_.store(kGraph) : under_way_.store(kKernel, std::memory_order_relaxed);
+    if (known->generation != generation(key)) {
+      under_way_.store(kNothing, std::memory_order_relaxed);
+      return false;
+    }
+    trail.previous = key.is_replay() ? nullptr : key.code;
+    trail.untimed = &shape;
+    trail.stream = {key.stream, known->stream_life};
+    trail.context_life = known->context_life;
+    next() = {known->shape, trail.stream};
     return true;
   }
   void end(Result result) {
-    if (result == kSuccess) written_.store(written_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
-    launching_.store(false, std::memory_order_relaxed);
+    if (result == kSuccess) {
+      next().ticks = read_ticks();
+      written_.store(written_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+    }
+    under_way_.store(kNothing, std::memory_order_release);
   }
 
-  // The draw of the last `begin`. The full path must go by it, or a sample would take two lucky draws.
-  uint64_t draw() const { return draw_; }
   // Read it before finding out what is to be remembered.
-  uint32_t generation() const { return generation_.load(std::memory_order_acquire); }
-  void remember(const KernelLaunch& call, const Launch& launch, uint32_t generation);
+  uint32_t generation(const Key& key) const { return key.is_replay() ? replay_generation_ : kernel_generation_; }
+  void remember(Key key, uint32_t generation, const Launch& launch, uint32_t context_life);
 
-  // These two are for any thread.
-  void forget() { generation_++; }
-  bool launching() const { return launching_.load(std::memory_order_relaxed); }
+  // These are for any thread.
+  void forget() {
+    kernel_generation_++;
+    forget_replays();
+  }
+  void forget_replays() { replay_generation_++; }
+  bool launching() const { return under_way_ != kNothing; }
+  bool replaying() const { return under_way_ == kGraph; }
 
  private:
   friend class Shortcuts;
-  static constexpr size_t kSlots = 512;
+  enum UnderWay : uint8_t { kNothing, kKernel, kGraph };
+  static constexpr int kSlotBits = 12;
   static constexpr size_t kProbes = 4;
 
-  struct Key {
-    Handle function = nullptr;
-    uint64_t blocks = 0;
-    Handle stream = nullptr;
-    Handle current = nullptr;  // The thread's context, which gives a default stream its meaning.
-
-    bool operator==(const Key& other) const {
-      return function == other.function && blocks == other.blocks && stream == other.stream && current == other.current;
-    }
-    size_t slot(size_t probe) const {
-      const uint64_t sum = reinterpret_cast<uintptr_t>(function) + reinterpret_cast<uintptr_t>(stream) * 31 +
-                           reinterpret_cast<uintptr_t>(current) * 127 + blocks * 8191;
-      return (place_in_table(sum, 24) + probe) % kSlots;
-    }
-  };
-  struct Known {
+  struct alignas(64) Known {
     Key key;
     uint32_t generation = 0;
-    uint32_t peak_ns = 0;
-    Context* context = nullptr;
-    LaunchShape* shape = nullptr;
+    uint32_t context_life = 0;
+    Shape* shape = nullptr;
     uint64_t stream_life = 0;
   };
 
-  static Key key_of(const KernelLaunch& launch, bool per_thread) {
-    return {launch.function, launch.blocks, cuda::Streams::resolve(launch.stream, per_thread)};
-  }
   const Known* find(const Key& key) const {
     for (size_t probe = 0; probe < kProbes; probe++) {
       const Known& known = known_[key.slot(probe)];
-      if (known.key == key) return known.generation == generation() ? &known : nullptr;
+      if (known.key == key) return known.shape != nullptr ? &known : nullptr;
     }
     return nullptr;
   }
+  Launch& next() { return log_[written_.load(std::memory_order_relaxed) % kMaxLogged]; }
   bool is_full() const {
     return written_.load(std::memory_order_relaxed) - taken_.load(std::memory_order_acquire) == kMaxLogged;
   }
 
-  static inline thread_local Shortcut* own_ = nullptr;
-
   // Copies, so that all but the two tables is in one cache line.
   const decltype(Driver::cuCtxGetCurrent) current_context_;
   const decltype(Driver::cuStreamIsCapturing) is_capturing_;
-  uint64_t draw_ = kFirstDraw;
-  std::atomic<uint32_t> generation_{1};
-  std::atomic<bool> launching_{false};
+  std::atomic<uint32_t> kernel_generation_{1};
+  std::atomic<uint32_t> replay_generation_{1};
+  std::atomic<UnderWay> under_way_{kNothing};
   std::atomic<bool> claimed_{false};
   std::atomic<uint64_t> written_{0};
   std::atomic<uint64_t> taken_{0};
-  std::array<Known, kSlots> known_;
+  std::array<Known, size_t{1} << kSlotBits> known_;
   std::array<Launch, kMaxLogged> log_;
 };
 
@@ -134,6 +173,11 @@ class Shortcuts {
   void note_full_path();
   // For when handles may change their meaning, or launches need another look.
   void forget();
+  // The same for graphs alone. Returns false if a replay that took a shortcut is under way.
+  bool recall_replays();
+  // For good, since with CUPTI attached each graph call must pass the gate. Waits a while for those under way.
+  void end_replays();
+  bool takes_replays() const { return takes_replays_; }
 
   // Calls visit(launch, when it was made). For one thread at a time.
   template <class Visit>
@@ -163,6 +207,7 @@ class Shortcuts {
   std::mutex mutex_;
   std::array<std::unique_ptr<Shortcut>, kMax> entries_;
   std::atomic<size_t> size_{0};
+  std::atomic<bool> takes_replays_{true};
 };
 
 }  // namespace gpuprof::light

@@ -82,6 +82,7 @@ std::string Spell::begin() {
     bound_ = true;
   }
   // Attaching changes how the driver builds and launches graphs, so none of that may be half done.
+  watching_.shortcuts.end_replays();
   const cuda::GraphGate::Stay stay(watching_.graphs.gate(), watching_.graphs.gate().enter_alone());
   if (vendor_.subscriber == nullptr) {
     if (std::string problem = vendor_.subscribe(ignore_call); !problem.empty()) return problem;

@@ -12,10 +12,9 @@ namespace gpuprof::light {
 namespace {
 
 constexpr uint64_t kReadInterval = 100 * kMillisecond;
-constexpr uint64_t kReadingsAShortcut = 4;
 constexpr uint64_t kSpellInterval = 200 * kMillisecond;
 constexpr uint64_t kExitLimit = kSecond;
-// A twin of a decode step can take twice as long as its graph.
+// A twin takes the host a microsecond a node to launch, and ten to build.
 constexpr double kSampledPercent = 0.1;
 
 }  // namespace
@@ -30,7 +29,8 @@ void Tracer::start() {
   const double percent = number_variable("GPUPROF_CUDA_GRAPH_SAMPLE_PERCENT", 0.001, 100, kSampledPercent);
   if (variable("GPUPROF_CUDA_GRAPH_TRACE") == "graph") graph_mode_ = GPUPROF_GRAPH_WHOLE;
   const bool samples = graph_mode_ == GPUPROF_GRAPH_AUTO && watching_.times_kernels;
-  watching_.graphs.set_tracing({true, samples ? percent / 100 : 0, &marking_});
+  twin_share_ = samples ? percent / 100 : 0;
+  watching_.graphs.set_tracing({true, twin_share_, &marking_});
   if (unavailable_.empty() && !reader_.start("gpuprof-events", kReadInterval, [this](bool last) { tick(last); })) {
     unavailable_ = "no thread could be started to read events";
   }
@@ -41,6 +41,7 @@ void Tracer::start() {
 }
 
 void Tracer::finish() {
+  watching_.twin_builder.finish(kExitLimit);
   if (!spell_worker_.finish(kExitLimit) && spell_.has_begun()) tracing_.give_up();
   if (!reader_.finish(kExitLimit)) reading_.give_up();
   session_.finish();
@@ -59,9 +60,8 @@ void Tracer::tick(bool last) {
     if (!devices_identified_) devices_identified_ = cuda::identify_devices(watching_.driver, session_.profile());
     gather_shortcuts();
     for (size_t i = 0; i < watching_.contexts.size(); i++) settle(i, last);
+    allocate_samples();
   }
-  // Shapes fall due for a sample, and their peaks change.
-  if (++readings_ % kReadingsAShortcut == 0) watching_.shortcuts.forget();
   // Apart from the contexts, since there may be none that could be followed.
   const uint64_t unseen = watching_.unseen.exchange(0);
   if (unseen != 0) missed_work_ = true;
@@ -73,14 +73,19 @@ void Tracer::tick(bool last) {
 
 void Tracer::gather_shortcuts() {
   gathered_at_ = now_ns();
-  watching_.shortcuts.take_logged([](const Shortcut::Launch& launch, uint64_t submitted) {
-    Work work;
-    work.submitted = submitted;
-    work.stream = launch.stream;
-    work.shape = launch.shape;
-    const std::lock_guard<std::mutex> lock(launch.context->mutex);
-    guarded([&] { launch.context->add(std::move(work)); });
+  watching_.shortcuts.take_logged([this](const Shortcut::Launch& launch, uint64_t submitted) {
+    Work work{submitted, launch.stream, launch.shape, nullptr};
+    Context& context = *launch.shape->context;
+    if (context.admit(work)) guarded([&] { taken_[context.index].push_back(std::move(work)); });
   });
+}
+
+void Tracer::allocate_samples() {
+  const auto works = [](const std::unique_ptr<Lanes>& lanes) { return lanes && lanes->sampler().has_fresh_launches(); };
+  const auto working = static_cast<double>(std::count_if(lanes_.begin(), lanes_.end(), works));
+  for (const std::unique_ptr<Lanes>& lanes : lanes_) {
+    if (works(lanes)) lanes->sampler().allocate(1 / working);
+  }
 }
 
 void Tracer::settle(size_t index, bool everything) {
@@ -88,12 +93,16 @@ void Tracer::settle(size_t index, bool everything) {
   const Driver& driver = watching_.driver;
   if (!lanes_[index]) lanes_[index] = std::make_unique<Lanes>(driver);
   Lanes& lanes = *lanes_[index];
-  std::vector<Handle> spare;
+  std::vector<Handle>& spare = output_.spare;
   Handle handle = nullptr;
-  taken_.clear();  // Running out of memory may have left some.
+  // Running out of memory may have left some.
+  logged_.clear();
+  output_.settled.clear();
+  output_.works = 0;
+  spare.clear();
   {
     const std::lock_guard<std::mutex> lock(context.mutex);
-    taken_.swap(context.log);
+    logged_.swap(context.log);
     handle = everything ? context.handle.exchange(nullptr) : context.handle.load();
     if (everything) {
       context.life++;
@@ -101,34 +110,33 @@ void Tracer::settle(size_t index, bool everything) {
       spare.swap(context.spare_events);
     }
   }
-  // Launches that took a shortcut were logged late.
-  std::stable_sort(taken_.begin(), taken_.end(),
-                   [](const Work& a, const Work& b) { return a.submitted < b.submitted; });
+  std::vector<Work>& taken = taken_[index];
+  taken.insert(taken.end(), std::make_move_iterator(logged_.begin()), std::make_move_iterator(logged_.end()));
+  std::stable_sort(taken.begin(), taken.end(), [](const Work& a, const Work& b) { return a.submitted < b.submitted; });
   // A later one waits, since some that came before it may still be in a shortcut.
-  auto later = taken_.begin();
-  for (; later != taken_.end() && (everything || later->submitted <= gathered_at_); ++later)
-    lanes.add(std::move(*later));
-  if (everything || !lanes.empty()) {
+  auto later = taken.begin();
+  for (; later != taken.end() && (everything || later->submitted <= gathered_at_); ++later) lanes.add(std::move(*later));
+  taken.erase(taken.begin(), later);
+  if (context.streams_wait_for_each_other()) lanes.set_streams_wait_for_each_other();
+  if (everything || lanes.has_work()) {
     const InContext inside(driver, handle);
-    lanes.settle(everything, settled_, spare);
+    lanes.settle(everything, output_);
     for (; everything && !spare.empty(); spare.pop_back()) driver.cuEventDestroy_v2(spare.back());
   }
 
+  context.unsettled -= output_.works;
   Tally tally;
   {
     const std::lock_guard<std::mutex> lock(context.mutex);
     context.spare_events.insert(context.spare_events.end(), spare.begin(), spare.end());
-    context.log.insert(context.log.end(), std::make_move_iterator(later), std::make_move_iterator(taken_.end()));
-    context.unsettled -= settled_.size();
     tally = take_tally(context);
   }
-  taken_.clear();
   {
     Profile::Batch batch(session_.profile());
     fold(tally, context.device, batch);
-    for (const Settled& settled : settled_) fold(settled, context.device, batch);
+    fold(output_.settled, context.device, twin_share_, batch);
   }
-  settled_.clear();  // With no lock of the profile's, since a twin's last events may go here.
+  output_.settled.clear();  // With no lock of the profile's, since a twin's last events may go here.
 }
 
 void Tracer::leave_contexts(const ContextEnd& end) {
@@ -145,9 +153,10 @@ void Tracer::leave_contexts(const ContextEnd& end) {
 }
 
 void Tracer::forget_functions() {
+  watching_.graphs.end_epoch();
   for (size_t i = 0; i < watching_.contexts.size(); i++) {
     const std::lock_guard<std::mutex> lock(watching_.contexts[i].mutex);
-    watching_.contexts[i].kernels.forget_handles();
+    watching_.contexts[i].shapes.forget_handles();
   }
   watching_.shortcuts.forget();
 }

@@ -4,6 +4,7 @@
 #include "core/session.h"
 #include "core/stall.h"
 #include "light/lanes.h"
+#include "light/replays.h"
 #include "light/spell.h"
 #include "light/transfers.h"
 
@@ -36,6 +37,7 @@ class Tracer {
   void tick(bool last);
   void tick_spell(bool last);
   void gather_shortcuts();
+  void allocate_samples();
   void settle(size_t index, bool everything);
   void describe(gpuprof_header& header) const;
   std::string impairment() const;
@@ -44,13 +46,14 @@ class Tracer {
 
   Session session_{GPUPROF_BACKEND_CUDA};
   Watching watching_{session_.profile()};
-  EventMarking marking_{watching_.driver};
+  EventMarking marking_{watching_};
   Spell spell_;
   Worker reader_;
   Worker spell_worker_;
   std::string unavailable_;
   std::string shadowed_driver_;
   gpuprof_graph_mode graph_mode_ = GPUPROF_GRAPH_AUTO;
+  double twin_share_ = 0;
   std::atomic<bool> watching_calls_{false};
   Stall reading_;
   Stall tracing_;
@@ -58,9 +61,9 @@ class Tracer {
 
   std::mutex settling_;  // Held across calls into the driver, so that no context ends under them.
   std::array<std::unique_ptr<Lanes>, Contexts::kMax> lanes_;
-  std::vector<Work> taken_;
-  std::vector<Settled> settled_;
-  uint64_t readings_ = 0;
+  std::array<std::vector<Work>, Contexts::kMax> taken_;  // From the logs, and not yet in the lanes.
+  std::vector<Work> logged_;
+  Lanes::Output output_;
   uint64_t gathered_at_ = 0;
   bool devices_identified_ = false;
 };
@@ -86,8 +89,11 @@ inline ReplayWatch watch_of(Tracer& tracer, const Replay& replay, bool per_threa
 inline ChangeWatch watch_of(Tracer& tracer, const Change& change, bool /*per_thread*/) {
   return {tracer.shared(), change};
 }
-inline WaitWatch watch_of(Tracer& tracer, const Wait& wait, bool /*per_thread*/) {
-  return {tracer.shared(), wait.kind};
+inline WaitWatch watch_of(Tracer& tracer, const Wait& wait, bool per_thread) {
+  return {tracer.shared(), wait, per_thread};
+}
+inline HoldWatch watch_of(Tracer& tracer, const Hold& hold, bool per_thread) {
+  return {tracer.shared(), hold.stream, per_thread};
 }
 template <class What>
 TransferWatch<What> watch_of(Tracer& tracer, const Transfer<What>& transfer, bool per_thread) {
@@ -96,14 +102,16 @@ TransferWatch<What> watch_of(Tracer& tracer, const Transfer<What>& transfer, boo
 // A context that is made in another way gets the padding at its first launch or copy.
 inline auto watch_of(Tracer& tracer, const ContextStart& start, bool /*per_thread*/) {
   struct Watch {
-    Padding& padding;
+    Watching& watching;
     ContextStart start;
     void before() {}
     void after(Result result) {
-      if (result == kSuccess) padding.load_into(*start.context);
+      if (result != kSuccess) return;
+      watching.twin_builder.note_context(*start.context);
+      watching.padding.load_into(*start.context);
     }
   };
-  return Watch{tracer.shared().padding, start};
+  return Watch{tracer.shared(), start};
 }
 inline auto watch_of(Tracer& tracer, const ContextEnd& end, bool /*per_thread*/) {
   struct Watch {

@@ -48,6 +48,19 @@ gpuprof_copy_kind TransferCount::kind_of(const FlatCopy& copy) const {
   return kind;
 }
 
+void TransferCount::add(gpuprof_copy_kind kind, uint64_t bytes) {
+  count(context_.transfers.copies[kind], bytes);
+  if (bytes > largest_) main_kind_ = kind;
+  largest_ = std::max(largest_, bytes);
+  bytes_ += bytes;
+}
+
+Shape* TransferCount::shape() const {
+  if (bytes_ == 0) return nullptr;
+  const std::lock_guard<std::mutex> lock(context_.mutex);
+  return context_.last_structured_copy = &context_.shapes.of_transfer(Subject::kCopy, main_kind_, bytes_);
+}
+
 void TransferCount::add(const FlatCopies& batch) {
   for (size_t i = 0; i < batch.count; i++) {
     add(FlatCopy{{kUnified, batch.from[i]}, {kUnified, batch.to[i]}, batch.sizes[i]});
@@ -66,10 +79,7 @@ void TransferCount::add(const Copies3D& batch) {
   for (const BatchedCopy3D* copy = batch.copies; copy != batch.copies + batch.count; copy++) {
     const BatchedCopy3D::End& sized = copy->from.type == BatchedCopy3D::kPointer ? copy->to : copy->from;
     const uint64_t element = sized.type == BatchedCopy3D::kPointer ? 1 : element_bytes(sized.array);
-    if (element == 0) {
-      const std::lock_guard<std::mutex> lock(context_.mutex);
-      context_.lost++;
-    }
+    if (element == 0) context_.lost++;
     add(FlatCopy{place_of(copy->from), place_of(copy->to),
                  element * copy->extent[0] * copy->extent[1] * copy->extent[2]});
   }
@@ -86,13 +96,12 @@ uint64_t TransferCount::element_bytes(Handle array) const {
   return 0;
 }
 
-void TransferCount::add(const Fill& fill) {
+gpuprof_memory_kind TransferCount::kind_of(const Fill& fill) const {
   const Memory memory = resolve({kUnified, fill.address});
-  const gpuprof_memory_kind kind = memory.managed           ? GPUPROF_MEMORY_MANAGED
+  return memory.managed           ? GPUPROF_MEMORY_MANAGED
                                    : memory.type == kDevice ? GPUPROF_MEMORY_DEVICE
                                    : memory.type == kHost   ? GPUPROF_MEMORY_PINNED
                                                             : GPUPROF_MEMORY_UNKNOWN;
-  count(context_.transfers.memsets[kind], fill.bytes);
 }
 
 }  // namespace gpuprof::light

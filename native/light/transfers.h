@@ -1,35 +1,27 @@
 #pragma once
 
-#include "light/launches.h"
+#include "core/attached.h"
+#include "light/waits.h"
 
 namespace gpuprof::light {
 
-class WaitWatch {
- public:
-  WaitWatch(Watching& watching, gpuprof_wait_kind kind) : waits_(watching.profile.waits()), kind_(kind) {}
-
-  void before() { ticket_ = waits_.begin(kind_, now_ns()); }
-  void after(Result /*result*/) { waits_.end(ticket_, now_ns()); }
-
- private:
-  HostWaits& waits_;
-  const gpuprof_wait_kind kind_;
-  HostWaits::Ticket ticket_ = HostWaits::kNoTicket;
-};
-
-// Counts copies and memsets that the driver has accepted. Their time on the GPU is not measured.
+// Counts copies and memsets that the driver has accepted.
 class TransferCount {
  public:
   TransferCount(const Driver& driver, Context& context) : driver_(driver), context_(context) {}
 
   gpuprof_copy_kind kind_of(const FlatCopy& copy) const;
-  void add(gpuprof_copy_kind kind, uint64_t bytes) { count(context_.transfers.copies[kind], bytes); }
+  gpuprof_memory_kind kind_of(const Fill& fill) const;
+  void add(gpuprof_copy_kind kind, uint64_t bytes);
+  void add(gpuprof_memory_kind kind, uint64_t bytes) { count(context_.transfers.memsets[kind], bytes); }
   void add(const FlatCopy& copy) { add(kind_of(copy), copy.bytes); }
   void add(const FlatCopies& batch);
   void add(const Copy2D* copy);
   void add(const Copy3D* copy);
   void add(const Copies3D& batch);
-  void add(const Fill& fill);
+
+  // The shape of the copies that were added, or null if they were empty. A batch goes by the kind of its largest.
+  Shape* shape() const;
 
  private:
   struct Memory {
@@ -43,41 +35,68 @@ class TransferCount {
 
   const Driver& driver_;
   Context& context_;
+  gpuprof_copy_kind main_kind_ = GPUPROF_COPY_OTHER;
+  uint64_t largest_ = 0;
+  uint64_t bytes_ = 0;
 };
 
 template <class What>
-class TransferWatch {
+class TransferWatch : Submission {
  public:
   TransferWatch(Watching& watching, const Transfer<What>& transfer, bool per_thread)
-      : watching_(watching), transfer_(transfer), per_thread_(per_thread), wait_(watching, GPUPROF_WAIT_COPY) {}
+      : Submission(watching, transfer.stream, per_thread),
+        what_(transfer.what),
+        wait_(watching, {GPUPROF_WAIT_COPY}, per_thread) {}
 
   void before() {
-    to_ = Destination(watching_, transfer_.stream, per_thread_);
-    // A step often ends with a copy that blocks. Before it the GPU still has work, and after it the GPU waits for us.
-    if constexpr (std::is_same_v<What, FlatCopy>) {
-      if (to_.context != nullptr) kind_ = TransferCount(watching_.driver, *to_.context).kind_of(transfer_.what);
-    }
-    if (!std::is_same_v<What, Fill>) wait_.before();
+    if (locate()) prepare();
+    if (!kFills) wait_.before();
   }
   void after(Result result) {
-    wait_.after(result);
-    if (result != kSuccess || to_.captured) return;
-    if (to_.context == nullptr) {
-      watching_.unseen++;
-    } else if constexpr (std::is_same_v<What, FlatCopy>) {
-      TransferCount(watching_.driver, *to_.context).add(kind_, transfer_.what.bytes);
-    } else {
-      TransferCount(watching_.driver, *to_.context).add(transfer_.what);
-    }
+    if (!kFills) wait_.after(result);
+    if (result == kSuccess && to_.context != nullptr) guarded([&] { count(); });
+    close(result);
   }
 
  private:
-  Watching& watching_;
-  const Transfer<What> transfer_;
-  const bool per_thread_;
+  static constexpr bool kFills = std::is_same_v<What, Fill>;
+  // The others are structures, whose kind is known only afterwards.
+  static constexpr bool kFlat = kFills || std::is_same_v<What, FlatCopy>;
+
+  // A step often ends with a copy that blocks. Before it the GPU still has work, and after it the GPU waits for us.
+  void prepare() {
+    Context& context = *to_.context;
+    if constexpr (kFlat) kind_ = TransferCount(watching_.driver, context).kind_of(what_);
+    if (!kFills && kind_ == GPUPROF_COPY_DEVICE_TO_HOST) add_checkpoint(watching_, to_.stream);
+    trail_.next_draw();
+    {
+      const std::lock_guard<std::mutex> lock(context.mutex);
+      Shape* like = context.last_structured_copy;
+      if constexpr (kFlat) {
+        like = work_.shape = &context.shapes.of_transfer(kFills ? Subject::kMemset : Subject::kCopy, kind_, what_.bytes);
+      }
+      if (watching_.times_kernels) like == nullptr ? time_anyway() : draw(*like);
+      if (like != nullptr && !kFills) runs_in_call_ns_ = like->usual_ns;
+      enter();
+    }
+    work_.submitted = now_ns();
+    open_bracket(0);
+  }
+
+  void count() {
+    TransferCount counted(watching_.driver, *to_.context);
+    if constexpr (kFlat) {
+      counted.add(static_cast<decltype(counted.kind_of(what_))>(kind_), what_.bytes);
+      if (what_.bytes == 0) work_.shape = nullptr;
+    } else {
+      counted.add(what_);
+      work_.shape = counted.shape();
+    }
+  }
+
+  const What what_;
   WaitWatch wait_;
-  Destination to_;
-  gpuprof_copy_kind kind_ = GPUPROF_COPY_OTHER;
+  uint32_t kind_ = 0;
 };
 
 }  // namespace gpuprof::light

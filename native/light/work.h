@@ -1,43 +1,68 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "core/error.h"
 #include "cuda/streams.h"
 #include "light/graph_marks.h"
-#include "light/kernels.h"
+#include "light/shapes.h"
 
 namespace gpuprof::light {
 
-// Two events around a launch, and what the host did between them.
+// Two events around a launch, and what the host did between them. A checkpoint has only the second.
 struct Bracket {
-  Handle before = nullptr;  // Null if the launch is not timed.
+  Handle before = nullptr;
   Handle after = nullptr;
   Handle earlier = nullptr;   // Now and then one is recorded just before the first, to learn what events cost.
-  uint32_t launching_ns = 0;  // From recording the first to the end of the launch.
-  uint32_t closing_ns = 0;    // From then to having recorded the second.
+  double chance = 0;          // With which it was drawn; 0 if it was taken whatever was drawn.
+  uint64_t padding_ns = 0;    // Queued before the events.
+  uint64_t launching_ns = 0;  // From recording the first to the end of the launch.
+  uint64_t closing_ns = 0;    // From then to having recorded the second.
+  uint64_t host_ns = 0;       // All that the sample cost the host.
+  uint64_t building_ns = 0;   // Of a twin, just before.
   bool queued = false;        // The GPU reached the first only after all that, so it never waited for the host.
   bool cold = false;          // A first launch, which may have had to load its code.
+  bool disturbed = false;     // Another thread launched into the stream meanwhile.
+  std::shared_ptr<GraphMarks> marks;  // Set if a graph's twin ran.
 
-  // Hands the events back, and leaves the launch untimed.
+  // What the events showed.
+  struct Reading {
+    Span held;              // From when the GPU reached what we queued until the second event.
+    int64_t clock_set_by;   // EventClock::set_by at the time.
+    uint64_t between = 0;   // The two events.
+    std::optional<uint64_t> length{};
+    double bias_ns = 0;
+    std::vector<Span> nodes{};  // Of a twin, from its start.
+  };
+  std::optional<Reading> reading;
+
   void release(std::vector<Handle>& spare) {
-    for (Handle event : {before, after, earlier}) {
-      if (event != nullptr) spare.push_back(event);
+    for (Handle* event : {&before, &after, &earlier}) {
+      if (*event != nullptr) spare.push_back(std::exchange(*event, nullptr));
     }
-    *this = {};
   }
 };
 
-// One launch of a kernel or a graph, on its way from the workload's thread to ours.
+// One call that queued something, on its way from the workload's thread to ours.
 struct Work {
+  // When the call returned, so that a slow call is not taken for slow work. With a bracket, when it began.
   uint64_t submitted = 0;
   cuda::Stream stream;
-  Bracket bracket;
-  LaunchShape* shape = nullptr;  // Null for a graph.
-  bool traced = false;           // CUPTI measures its kernels.
-  uint32_t graph = 0;
-  uint32_t call = 0;
-  std::shared_ptr<GraphMarks> marks;  // Set if the graph's twin ran.
+  // Null for a checkpoint. Null with no bracket either for a call that can hold the stream up, such as a wait.
+  Shape* shape = nullptr;
+  std::unique_ptr<Bracket> bracket;
+  bool traced = false;  // CUPTI measures its kernels.
+};
+
+// A launch that has run, and when.
+struct Settled {
+  Shape* shape = nullptr;  // Null for time that cannot be pinned on any.
+  Span span;               // Empty if nothing is known of its time.
+  Error error;
+  bool traced = false;
+  std::unique_ptr<Bracket> bracket;  // Set if its own events gave the span.
 };
 
 }  // namespace gpuprof::light

@@ -73,9 +73,34 @@ PROPERTY(busy_time_is_the_union_in_any_order_of_arrival, 200) {
   CHECK(buckets == expected.buckets);
 }
 
-TEST(busy_time_stays_exact_past_the_stretches_it_keeps) {
+PROPERTY(busy_time_is_split_evenly_in_any_order_of_arrival, 100) {
+  // Every count of running kernels divides this, so nothing is rounded.
+  constexpr uint64_t kStep = 27720;
   Profile profile(kSecond);
-  constexpr uint64_t kCount = 3 * BusyTime::kMaxStretches;
+  std::vector<Span> spans(random.between(1, 12));
+  std::array<uint64_t, 40> running{};
+  for (size_t i = 0; i < spans.size(); i++) {
+    spans[i].start = random.between(0, 20);
+    spans[i].end = spans[i].start + random.between(1, 20);
+    for (uint64_t at = spans[i].start; at < spans[i].end; at++) running[at]++;
+    if (random.one_in(3)) snapshot_of(profile, kOrigin + kSecond, false);
+    Profile::Batch batch(profile);
+    batch.add_kernel(batch.name(("k" + std::to_string(i)).c_str()), 0,
+                     {kOrigin + spans[i].start * kStep, kOrigin + spans[i].end * kStep});
+  }
+  const Tables got = snapshot_of(profile, kOrigin + kSecond);
+  for (size_t i = 0; i < spans.size(); i++) {
+    uint64_t busy = 0;
+    for (uint64_t at = spans[i].start; at < spans[i].end; at++) busy += kStep / running[at];
+    const gpuprof_kernel row = got.eager("k" + std::to_string(i));
+    CHECK_EQ(row.timing.total_ns, spans[i].length() * kStep);
+    CHECK_EQ(row.timing.total_ns - row.overlap_ns, busy);
+  }
+}
+
+TEST(busy_time_stays_exact_past_the_intervals_it_keeps) {
+  Profile profile(kSecond);
+  constexpr uint64_t kCount = 3 * BusyTime::kMaxKept;
   {
     Profile::Batch batch(profile);
     for (uint64_t i = 0; i < kCount; i++)

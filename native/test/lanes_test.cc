@@ -1,141 +1,136 @@
-// Lanes, over a driver whose events the test sets.
+// The estimator of light mode, on a simulated host and GPU that run faster than the clock.
 #include "light/lanes.h"
 
+#include <cstdio>
 #include <set>
 
+#include "core/text.h"
 #include "light/ticks.h"
 #include "test/harness/check.h"
+#include "test/harness/simulation.h"
 
 namespace gpuprof::test {
 namespace {
 
 using namespace light;
 
-constexpr uint64_t kEventsCost = 2800;  // What Calibration takes it to be until it learns better.
+enum Family : uint8_t { kSteady, kHeavyTailed, kTwoPeaked, kDrifting };
 
-struct Event {
-  uint64_t at;
-  bool fired = false;
-  bool broken = false;
-};
-
-Result elapsed_time(float* milliseconds, Handle from, Handle to) {
-  const Event& first = *static_cast<Event*>(from);
-  const Event& second = *static_cast<Event*>(to);
-  if (first.broken || second.broken) return kNotFound;
-  *milliseconds = static_cast<float>(static_cast<double>(static_cast<int64_t>(second.at - first.at)) / 1e6);
-  return first.fired && second.fired ? kSuccess : kNotReady;
+// One kernel is of the family, and each other may be.
+void add_kernels(Simulation& simulation, Random& random, Family family) {
+  for (uint64_t i = 0, count = random.between(1, 4); i < count; i++) {
+    const uint64_t ns = (random.one_in(2) ? random.between(3, 30) : random.between(30, 400)) * kMicrosecond;
+    standin::Variation variation;
+    if (i == 0 || random.one_in(3)) {
+      if (family == kHeavyTailed) variation.tail_index = random.between(120, 300);
+      if (family == kTwoPeaked) variation = {0, ns * random.between(3, 300), random.between(2, 100)};
+      if (family == kDrifting) variation.drift_percent = random.between(5, 100);
+    }
+    simulation.add_kernel("k" + std::to_string(i), ns, variation);
+  }
 }
 
-// Launches on a few streams, all of which ran a while ago. Each has its place in `truth` as its call.
-class Launches {
- public:
-  Launches(Random& random, bool steady) : steady_(steady) {
-    driver_.cuEventElapsedTime = elapsed_time;
-    for (size_t i = 0; i < kShapes; i++) {
-      shapes_[i].kernel = &kernels_[i];
-      usual_ns_[i] = random.between(2, 2000) * kMicrosecond;
-      if (steady) shapes_[i].learn(usual_ns_[i]);
-    }
-    uint64_t submitted = now_ns() - 20 * kSecond;
-    for (uint64_t count = random.between(1, 300); count != 0; count--) {
-      submitted += random.one_in(10) ? random.between(0, 20 * kMillisecond) : kMicrosecond;
-      add(random, submitted);
-    }
-  }
+Simulation::Host random_host(Random& random) {
+  const uint64_t rounds_a_wait[] = {1, 5, 50, UINT64_MAX};
+  return {(random.one_in(2) ? random.between(8, 20) : random.between(20, 300)) * kMicrosecond,
+          rounds_a_wait[random.between(0, 3)]};
+}
 
-  // Lets the events fire in a few steps. Those of the last step never do, if `cut_short`.
-  void settle(Random& random, bool cut_short) {
-    Lanes lanes(driver_);
-    size_t added = 0;
-    for (uint64_t steps = random.between(1, 5); steps != 0; steps--) {
-      const size_t next = steps == 1 || steady_ ? works_.size() : random.between(added, works_.size());
-      for (; added < next; added++) lanes.add(works_[added]);
-      const uint64_t reached = steps == 1 && !cut_short ? UINT64_MAX : truth[random.between(0, truth.size() - 1)].end;
-      for (Event& event : events) event.fired = event.fired || event.at <= reached;
-      const size_t returned = spare.size();
-      lanes.settle(steps == 1, settled, spare);
-      for (size_t i = returned; steps != 1 && i < spare.size(); i++) {
-        const Event& event = *static_cast<Event*>(spare[i]);
-        CHECK(event.fired || event.broken);
-      }
+void check_margins_hold(Family family) {
+  const auto first = static_cast<uint64_t>(number_variable("TEST_SEED", 1, 1e15, 1));
+  const auto seeds = static_cast<uint64_t>(number_variable("TEST_CASES", 1, 1e6, 40));
+  uint64_t cases = 0;
+  uint64_t held = 0;
+  std::vector<double> margins;
+  for (uint64_t seed = first; seed < first + seeds; seed++) {
+    Random random(seed * 4 + family);
+    Simulation simulation(seed, random_host(random));
+    add_kernels(simulation, random, family);
+    simulation.run(random.between(1, 4) * kSecond);
+    simulation.finish();
+    for (const Simulation::Kernel& kernel : simulation.kernels) {
+      const double margin = margin_of(kernel.error) + simulation.unattributed_ns;
+      cases++;
+      held += std::abs(kernel.estimated_ns - kernel.true_ns) <= margin ? 1 : 0;
+      margins.push_back(margin / kernel.true_ns);
     }
   }
-
-  std::vector<Span> truth;
-  std::deque<Event> events;
-  std::vector<Settled> settled;
-  std::vector<Handle> spare;
-
- private:
-  static constexpr size_t kShapes = 5;
-
-  void add(Random& random, uint64_t submitted) {
-    const size_t shape = random.between(0, kShapes - 1);
-    uint64_t& free_from = free_from_[random.between(0, free_from_.size() - 1)];
-    Work work;
-    work.submitted = submitted;
-    work.stream = {&free_from, 0};
-    work.shape = steady_ || !random.one_in(8) ? &shapes_[shape] : nullptr;
-    work.call = static_cast<uint32_t>(truth.size());
-    const uint64_t length = steady_ ? usual_ns_[shape] : random.between(kMicrosecond, 3 * usual_ns_[shape]);
-    const bool first_of_stream = free_from == 0;
-    const uint64_t reached = std::max(submitted, free_from);
-    free_from = reached + length;
-    if (first_of_stream || random.one_in(4)) {
-      const bool broken = !steady_ && random.one_in(10);
-      free_from += kEventsCost;
-      work.bracket.before = &events.emplace_back(Event{reached, false, broken});
-      work.bracket.after = &events.emplace_back(Event{free_from, false, broken});
-      work.bracket.queued = true;
-    }
-    truth.push_back({free_from - length, free_from});
-    works_.push_back(work);
+  std::sort(margins.begin(), margins.end());
+  const auto median_percent = static_cast<uint64_t>(100 * margins[margins.size() / 2]);
+  if (!variable("TEST_CASES").empty()) {
+    printf("family %d: the margin held in %s of %s; its median is %s%%\n", family, shown(held).c_str(),
+           shown(cases).c_str(), shown(median_percent).c_str());
   }
+  CHECK_LE(cases * 9, held * 10);
+  // A margin that says nothing would hold too.
+  CHECK_LE(median_percent, family == kSteady ? 4U : 25U);
+}
 
-  const bool steady_;  // Each kernel always takes the same time, and is logged before its stream has fallen idle.
-  Driver driver_;
-  std::array<Kernel, kShapes> kernels_;
-  std::array<LaunchShape, kShapes> shapes_;
-  std::array<uint64_t, kShapes> usual_ns_{};
-  std::array<uint64_t, 3> free_from_{};
-  std::vector<Work> works_;
-};
+TEST(estimator_margins_hold_for_steady_kernels) { check_margins_hold(kSteady); }
+TEST(estimator_margins_hold_for_heavy_tailed_kernels) { check_margins_hold(kHeavyTailed); }
+TEST(estimator_margins_hold_for_two_peaked_kernels) { check_margins_hold(kTwoPeaked); }
+TEST(estimator_margins_hold_for_drifting_kernels) { check_margins_hold(kDrifting); }
+
+PROPERTY(estimator_settles_each_launch_once_and_within_the_wall_clock, 24) {
+  Simulation simulation(random.between(1, 1000), random_host(random));
+  add_kernels(simulation, random, static_cast<Family>(random.between(0, 3)));
+  simulation.breaks_one_event_in = random.one_in(2) ? 5 : 0;
+  const uint64_t began = Simulation::now();
+  simulation.run(kSecond);
+  simulation.finish(random.one_in(2));
+  double all_ns = simulation.unattributed_ns;
+  for (const Simulation::Kernel& kernel : simulation.kernels) {
+    CHECK_EQ(kernel.settled_calls, kernel.calls);
+    all_ns += kernel.estimated_ns;
+  }
+  CHECK_LE(static_cast<uint64_t>(all_ns), Simulation::now() - began);
+  CHECK_LE(simulation.overlap_ns, static_cast<uint64_t>(all_ns / 100));
+  CHECK_EQ(simulation.events_out(), 0U);
+}
+
+PROPERTY(estimator_neither_loses_nor_multiplies_a_rare_long_call, 24) {
+  const uint64_t rounds_a_wait[] = {10, 100, UINT64_MAX};
+  Simulation simulation(random.between(1, 1000), {10 * kMicrosecond, rounds_a_wait[random.between(0, 2)]});
+  simulation.add_kernel("gemm", random.between(200, 500) * kMicrosecond, {});
+  const bool collective = random.one_in(2);
+  Simulation::Kernel& slow = simulation.add_kernel(collective ? "ncclAllReduce" : "other", 20 * kMicrosecond, {});
+  // It is among the first calls, which are timed, or else most likely is not.
+  simulation.run(random.one_in(3) ? 1 : random.between(100, 1000) * kMillisecond);
+  slow.once_ns = kSecond;
+  simulation.run(3 * kSecond);
+  simulation.finish();
+  const Simulation::Kernel& gemm = simulation.kernels[0];
+  const auto ms = [](double ns) { return static_cast<uint64_t>(std::abs(ns) / kMillisecond); };
+  CHECK_LE(ms(gemm.estimated_ns - gemm.true_ns), 20U);
+  CHECK_LE(ms(slow.estimated_ns + (collective ? 0 : simulation.unattributed_ns) - slow.true_ns), 20U);
+}
+
+PROPERTY(estimator_forgets_a_gpu_that_was_shared, 12) {
+  Simulation simulation(random.between(1, 1000), {15 * kMicrosecond, 50});
+  for (const char* name : {"a", "b", "c"}) simulation.add_kernel(name, 4 * kMicrosecond, {0, 2 * kMillisecond, 3});
+  simulation.run(2 * kSecond);
+  for (Simulation::Kernel& kernel : simulation.kernels) kernel.variation = {};
+  simulation.run(kSecond);
+  for (Simulation::Kernel& kernel : simulation.kernels) kernel.true_ns = kernel.estimated_ns = 0;
+  simulation.run(2 * kSecond);
+  for (const Simulation::Kernel& kernel : simulation.kernels) {
+    CHECK_LE(static_cast<uint64_t>(100 * std::abs(kernel.estimated_ns / kernel.true_ns - 1)), 4U);
+  }
+}
+
+PROPERTY(estimator_keeps_to_its_budget_whatever_the_pauses, 6) {
+  Simulation simulation(random.between(1, 1000), {12 * kMicrosecond, 1});
+  for (int i = 0; i < 60; i++) simulation.add_kernel("k" + std::to_string(i), random.between(2, 9) * kMicrosecond, {});
+  simulation.run(kSecond / 2);
+  simulation.sampling_ns = 0;
+  for (int turn = 0; turn < 40; turn++) {
+    simulation.pause(random.between(0, 3 * kSecond));
+    simulation.run(30 * kMillisecond);
+  }
+  CHECK_LE(simulation.sampling_ns, 1200 * kMillisecond / 250);
+}
 
 bool within(uint64_t tolerance, uint64_t a, uint64_t b) { return std::max(a, b) - std::min(a, b) <= tolerance; }
-
-PROPERTY(lanes_settle_each_launch_once_and_give_back_each_event, 300) {
-  Launches launches(random, false);
-  launches.settle(random, random.one_in(2));
-  CHECK_EQ(launches.settled.size(), launches.truth.size());
-  std::map<Handle, uint32_t> next_call;
-  for (const Settled& each : launches.settled) {
-    CHECK_LE(next_call[each.work.stream.handle], each.work.call);
-    next_call[each.work.stream.handle] = each.work.call + 1;
-    CHECK_LE(each.span.start, each.span.end);
-    CHECK_LE(each.span.end, now_ns());
-    if (each.timed) CHECK(within(2, each.span.length(), launches.truth[each.work.call].length()));
-    if (!each.timed && each.work.shape == nullptr) CHECK_EQ(each.span.end, 0U);
-  }
-  CHECK_EQ(launches.spare.size(), launches.events.size());
-  CHECK_EQ(std::set<Handle>(launches.spare.begin(), launches.spare.end()).size(), launches.events.size());
-}
-
-PROPERTY(lanes_give_steady_kernels_their_own_time_and_no_overlap, 300) {
-  Launches launches(random, true);
-  launches.settle(random, false);
-  std::map<Handle, uint64_t> free_from;
-  uint64_t all_ns = 0;
-  uint64_t overlap_ns = 0;
-  for (const Settled& each : launches.settled) {
-    CHECK(within(2, each.span.length(), launches.truth[each.work.call].length()));
-    uint64_t& end = free_from[each.work.stream.handle];
-    overlap_ns += std::min(end - std::min(end, each.span.start), each.span.length());
-    end = std::max(end, each.span.end);
-    all_ns += each.span.length();
-  }
-  CHECK_LE(overlap_ns, all_ns / 100);
-}
 
 PROPERTY(ticks_of_any_rate_give_the_time_and_a_wild_one_stays_near, 200) {
   const uint64_t ticks_a_microsecond = random.between(25, 5000);
@@ -156,15 +151,22 @@ PROPERTY(ticks_of_any_rate_give_the_time_and_a_wild_one_stays_near, 200) {
   }
 }
 
-TEST(lanes_take_no_time_from_events_between_which_the_host_stalled) {
-  Calibration calibration;
+TEST(calibration_keeps_no_sample_for_being_long) {
+  const Calibration calibration;
   Bracket bracket;
   bracket.launching_ns = 5 * kMicrosecond;
-  CHECK(within(3000, calibration.work_within(bracket, 57 * kMicrosecond).value_or(0), 50 * kMicrosecond));
-  CHECK(calibration.kernel_within(bracket, 57 * kMicrosecond));
-  CHECK(!calibration.kernel_within(bracket, 12 * kMicrosecond));
+  const auto measure = [&](uint64_t between_us, double usual_us) {
+    Bracket::Reading reading{{}, 0, between_us * kMicrosecond};
+    const bool representative = calibration.measure(bracket, Subject::kKernel, usual_us * kMicrosecond, reading);
+    return std::pair(reading.length.value_or(0), representative);
+  };
+  CHECK(within(3000, measure(55, 50).first, 50 * kMicrosecond) && measure(55, 50).second);
+  CHECK(measure(12, 50).first != 0 && measure(12, 50).second);
+  // On an idle GPU the events around a short kernel time the host.
+  CHECK_EQ(measure(12, 3).first, 0U);
+  CHECK(measure(500, 3).first != 0 && !measure(500, 3).second);
   bracket.closing_ns = 4 * kMillisecond;
-  CHECK(!calibration.work_within(bracket, 4057 * kMicrosecond));
+  CHECK_EQ(measure(4057, 50).first, 0U);
 }
 
 }  // namespace

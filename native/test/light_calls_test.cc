@@ -20,7 +20,6 @@ void check_every_variant(const Tables& got, uint64_t times) {
   for (size_t kind = 0; kind < GPUPROF_COPY_KINDS; kind++) {
     CHECK_EQ(device.copies[kind].timing.calls, times * kCopies[kind]);
     CHECK_EQ(device.copies[kind].bytes, times * kCopies[kind] * 240);
-    CHECK_EQ(device.copies[kind].timing.total_ns, 0U);
   }
   CHECK_EQ(device.memsets[GPUPROF_MEMORY_DEVICE].timing.calls, times * 12);
   CHECK_EQ(device.memsets[GPUPROF_MEMORY_DEVICE].bytes, times * 12 * 240);
@@ -86,12 +85,27 @@ TEST(light_loads_its_padding_as_soon_as_there_is_a_context) {
 }
 
 TEST(light_stops_padding_a_gpu_that_has_work) {
-  std::string work = "idle 190ms;";
-  for (int blocks = 1; blocks <= 10; blocks++)
-    work += "repeat 3; kernel a 5us blocks " + std::to_string(blocks) + "; end;";
-  LightLoad load(work + "stats");
-  CHECK_EQ(load.finish().eager("a").sampled_calls, 30U);
-  CHECK_EQ(load.stat("paddings"), light::Kernel::kPaddedInARow);
+  // The count of paddings is printed once the first samples have been read.
+  LightLoad load("for 600ms; kernel a 50us; end; stats; for 1s; kernel a 50us; kernel b 50us; end; say then; stats");
+  CHECK_LE(100U, load.finish().eager().sampled_calls);
+  const std::string output = load.output();
+  CHECK_EQ(std::stoull(output.substr(output.rfind("paddings=") + 9)), load.stat("paddings"));
+}
+
+TEST(light_times_copies_and_memsets) {
+  const Tables got = LightLoad(
+                         "idle 190ms; repeat 300; copy htod 1000000 400us; copy htod 8 20us; memset 64 100us; "
+                         "kernel a 200us; copy atod 4096 50us; end; repeat 40; copy dtoh 9000000 5ms pageable; end")
+                         .finish();
+  const gpuprof_device& device = got.devices.at(0);
+  CHECK_NEAR(device.copies[GPUPROF_COPY_HOST_TO_DEVICE].timing.total_ns, 126 * kMillisecond);
+  CHECK_NEAR(device.copies[GPUPROF_COPY_ARRAY_TO_DEVICE].timing.total_ns, 15 * kMillisecond);
+  CHECK_NEAR(device.memsets[GPUPROF_MEMORY_DEVICE].timing.total_ns, 30 * kMillisecond);
+  // A call that blocks ends when the host wakes, which on a busy machine can be late.
+  const uint64_t blocking_ns = device.copies[GPUPROF_COPY_DEVICE_TO_HOST].timing.total_ns;
+  CHECK_LE(190 * kMillisecond, blocking_ns);
+  CHECK_LE(blocking_ns, 200 * kMillisecond + device.copy_errors[GPUPROF_COPY_DEVICE_TO_HOST].bias_ns);
+  CHECK_NEAR(device.busy_ns, 60 * kMillisecond);
 }
 
 // Enough launches for each thread to get a shortcut, or to find none free, between everything that must end one.
@@ -183,17 +197,15 @@ TEST(light_does_nothing_until_the_driver_starts) {
 
 TEST(light_bounds_its_events_and_its_log_when_none_fires) {
   LightLoad load(
-      "fault freezes-events; capture g; kernel in 1ns; end; repeat 5000; replay g; end;"
-      "repeat 150000; kernel a 1ns; end; fault none; stats; await-stdin",
-      {"GPUPROF_CUDA_GRAPH_TRACE=graph"});
+      "fault freezes-events; kernels k 3000 1ns; kernels k 3000 1ns;"
+      "repeat 150000; kernel a 1ns; end; fault none; stats; await-stdin");
   load.await([](const Tables& now) { return now.eager("a").timing.calls >= 150000; }, 150 * kSecond);
   const Tables got = load.finish();
-  CHECK_EQ(load.stat("most_events"), light::Context::kMaxEvents);
-  const uint64_t kept = 155000 - got.header.records.dropped;
+  CHECK_LE(load.stat("most_events"), light::Context::kMaxEvents);
+  const uint64_t kept = 156000 - got.header.records.dropped;
   CHECK_LE(light::Context::kMaxUnsettledWork, kept);
   CHECK_LE(kept, light::Context::kMaxUnsettledWork + light::Shortcut::kMaxLogged);
   CHECK_EQ(got.eager("a").timing.calls, 150000U);
-  CHECK_EQ(got.eager("a").timing.total_ns, 0U);
 }
 
 TEST(light_gives_calls_and_no_time_where_events_cannot_tell_it) {

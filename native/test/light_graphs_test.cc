@@ -17,18 +17,17 @@ TEST(light_twin_shares_a_replay_among_its_nodes) {
   for (const std::string how : {"cuGraphInstantiate", "cuGraphInstantiate_v2", "cuGraphInstantiateWithFlags",
                                 "cuGraphInstantiateWithParams", "cuGraphInstantiateWithParams_ptsz"}) {
     LightLoad load("capture g " + how + "; repeat 100; kernel brief 5us; end; kernel long 1500us;" +
-                   "kernel eager 3us early; copy dtod 8 400us; memset 8 200us; end;" + replays(40));
+                   "kernel eager 6us early; copy dtod 8 400us; memset 8 200us; end;" + replays(40));
     const Tables got = load.finish();
     CHECK_LE(1U, load.stat("twins"));
     CHECK_EQ(got.all_graphs().timing.calls, 40U);
     CHECK_EQ(got.all_graphs().sampled_replays, load.stat("twins"));
     CHECK_NEAR(got.all_graphs().timing.total_ns, 2603 * kMicrosecond * 40);
-    CHECK_EQ(got.in_graphs().timing.total_ns, got.all_graphs().timing.total_ns);
+    CHECK_EQ(got.in_graphs().timing.total_ns, got.devices.at(0).busy_ns);
     CHECK_EQ(got.in_graphs("brief").timing.calls, 4000U);
-    // The events beside a brief node cost over half as much as it does, and must not be counted.
     const uint64_t long_ns = got.in_graphs("long").timing.total_ns;
     CHECK_NEAR(got.in_graphs("brief").timing.total_ns, long_ns / 3);
-    CHECK_NEAR(got.in_graphs("eager").timing.total_ns, long_ns / 500);
+    CHECK_NEAR(got.in_graphs("eager").timing.total_ns, long_ns / 250);
     CHECK_NEAR(got.in_graphs(GPUPROF_NAME_GRAPH_COPIES).timing.total_ns, long_ns * 4 / 15);
     CHECK_NEAR(got.in_graphs(GPUPROF_NAME_GRAPH_MEMSETS).timing.total_ns, long_ns * 2 / 15);
   }
@@ -41,17 +40,104 @@ TEST(light_twin_runs_on_default_streams) {
   }
 }
 
-TEST(light_leaves_out_graphs_whose_copy_might_behave_otherwise) {
+uint64_t busy_of(const Tables& got, const char* name) {
+  return got.in_graphs(name).timing.total_ns - got.in_graphs(name).overlap_ns;
+}
+
+TEST(light_twin_times_branches_children_and_collectives) {
+  // A replay takes 10 ms, of which the host function takes 1.
+  LightLoad load(
+      "capture g; kernel first 1ms; child; kernel wide 3ms; kernel wide 1ms; end; child beside; kernel side 1ms;"
+      "child; kernel side 1ms early; end; end; idle 1ms; kernel last 2ms; kernel ncclDevKernel_Generic 2ms; end;" +
+      replays(15));
+  const Tables got = load.finish();
+  CHECK_EQ(got.in_graphs(GPUPROF_NAME_UNATTRIBUTED).timing.total_ns, 0U);
+  CHECK_NEAR(got.all_graphs().timing.total_ns, 150 * kMillisecond);
+  CHECK_NEAR(got.devices.at(0).busy_ns, 135 * kMillisecond);
+  for (const auto& [name, length_ms, busy_ms] :
+       {std::tuple("first", 1, 1), {"wide", 4, 3}, {"side", 2, 1}, {"last", 2, 2}, {"ncclDevKernel_Generic", 2, 2}}) {
+    CHECK_NEAR(got.in_graphs(name).timing.total_ns, 15 * kMillisecond * length_ms);
+    CHECK_NEAR(busy_of(got, name), 15 * kMillisecond * busy_ms);
+  }
+}
+
+TEST(light_charges_a_slow_replay_to_its_collective) {
+  LightLoad load("capture g; kernel gemm 4ms; kernel all_reduce 100us or 20ms 5; end; repeat 200; replay g; end; sync; times");
+  const Tables got = load.finish();
+  CHECK_NEAR(got.in_graphs("gemm").timing.total_ns, load.stat("gemm_ns"));
+  CHECK_NEAR(got.in_graphs("all_reduce").timing.total_ns, load.stat("all_reduce_ns"));
+}
+
+TEST(light_twin_follows_updates_and_arguments) {
+  for (const std::string change : {"update g; kernel a 3ms; kernel b 1ms; end;", "set-node g 0; kernel a 3ms; end;",
+                                   "set-node g 0 generic; kernel a 3ms; end;"}) {
+    // Once straight after it is built, as llama.cpp does, and then before every launch.
+    for (const std::string& steps : {change + replays(30), "idle 190ms; repeat 30;" + change + "replay g; end; sync"}) {
+      const Tables got = LightLoad("capture g; kernel a 1ms; kernel b 1ms; end;" + steps).finish();
+      CHECK_NEAR(got.in_graphs("a").timing.total_ns, 90 * kMillisecond);
+      CHECK_NEAR(got.in_graphs("b").timing.total_ns, 30 * kMillisecond);
+    }
+  }
+}
+
+TEST(light_looks_again_at_a_graph_whose_length_has_changed) {
+  LightLoad load("capture g; kernel a 2ms; kernel b 2ms drifts 100; end; for 3s; replay g; sync; end; times");
+  const Tables got = load.finish();
+  CHECK_NEAR(got.in_graphs("a").timing.total_ns, load.stat("a_ns"));
+  CHECK_NEAR(got.in_graphs("b").timing.total_ns, load.stat("b_ns"));
+}
+
+TEST(light_tells_batch_sizes_apart_and_lends_between_two_thousand_graphs) {
+  constexpr int kSizes = 50;
+  constexpr int kLayers = 40;
+  std::string captures;
+  std::string steps;
+  for (int size = 1; size <= kSizes; size++) {
+    for (int layer = 0; layer < kLayers; layer++) {
+      const std::string name = "g" + std::to_string(size) + "-" + std::to_string(layer);
+      captures += "capture " + name + "; kernel a " + std::to_string(30 + 3 * size) + "us blocks " + std::to_string(size) +
+                  "; kernel b " + std::to_string(10 + size) + "us; end;";
+      steps += "replay " + name + ";";
+    }
+  }
+  LightLoad load(captures + "repeat 6;" + steps + "end; sync; times; stats");
+  const Tables got = load.finish();
+  CHECK_EQ(got.graphs.size(), uint64_t{kSizes});
+  CHECK_EQ(got.all_graphs().timing.calls, 12000U);
+  CHECK_LE(got.in_graphs(GPUPROF_NAME_UNATTRIBUTED).timing.total_ns, got.in_graphs().timing.total_ns / 100);
+  CHECK_NEAR(got.in_graphs("a").timing.total_ns, load.stat("a_ns"));
+  CHECK_NEAR(got.in_graphs("b").timing.total_ns, load.stat("b_ns"));
+  CHECK_LE(1U, got.in_graphs("a").error.extrapolated_ns);
+  // Small graphs are not timed at every replay.
+  CHECK_LE(9000U, got.all_graphs().untimed_replays);
+  CHECK_LE(load.stat("twins"), 100U);
+}
+
+// The stand-in aborts if such a thread builds a twin.
+TEST(light_builds_twins_elsewhere_for_a_thread_that_drives_several_gpus) {
+  LightLoad load(
+      "capture g; kernel a 3ms; kernel ncclAllReduce 1ms; end; device 1; capture h; kernel b 4ms; end;"
+      "for 2s; device 0; replay g; device 1; replay h; sync; end; times",
+      {"STANDIN_GPUS=2"});
+  const Tables got = load.finish();
+  CHECK_NEAR(got.in_graphs("a").timing.total_ns, load.stat("a_ns"));
+  CHECK_NEAR(got.in_graphs("b").timing.total_ns, load.stat("b_ns"));
+}
+
+TEST(light_says_why_a_graph_is_left_out) {
   // Each is of 2 ms.
-  for (const std::string nodes :
-       {"kernel a 1ms; kernel b 1ms beside", "kernel a 1ms; child; kernel b 1ms; end", "kernel a 2ms; alloc",
-        "kernel a 1ms; kernel ncclDevKernel_Generic 1ms", "kernel a 1ms; kernel cross_device_reduce_1stage 1ms",
-        "kernel a 2ms; end; update g; kernel a 2ms", "kernel a 1ms; conditional 1; kernel b 1ms; end",
-        "kernel a 2ms updatable"}) {
-    LightLoad load("capture g;" + nodes + "; end;" + replays(10), {kTwinAtEveryReplay});
+  for (const auto& [nodes, why] :
+       {std::pair("kernel a 2ms; alloc; end;", GPUPROF_OBSTACLE_ALLOCATES),
+        {"kernel a 1ms; conditional 1; kernel b 1ms; end; end;", GPUPROF_OBSTACLE_CONDITIONAL},
+        {"kernel a 2ms updatable; end;", GPUPROF_OBSTACLE_CHANGING},
+        {"kernel a 1ms; memset 8 1us; end; set-node g 1; memset 8 1ms; end;", GPUPROF_OBSTACLE_ARGUMENTS_SET},
+        {"kernel a 2ms; end; fault lacks-memory;", GPUPROF_OBSTACLE_LIMIT},
+        {"kernel a 2ms; end; fault refuses-builds;", GPUPROF_OBSTACLE_REFUSED}}) {
+    LightLoad load(std::string("capture g;") + nodes + replays(10), {kTwinAtEveryReplay});
     const Tables got = load.finish();
-    const bool fixed = nodes.find("conditional") == std::string::npos && nodes.find("updatable") == std::string::npos;
+    const bool fixed = why != GPUPROF_OBSTACLE_CONDITIONAL && why != GPUPROF_OBSTACLE_CHANGING;
     CHECK_EQ(load.stat("twins"), 0U);
+    CHECK_EQ(got.graphs.at(0).obstacle, why);
     CHECK_EQ(got.in_graphs("a").timing.calls, fixed ? 10U : 0U);
     CHECK_EQ(got.in_graphs("a").timing.total_ns, 0U);
     CHECK_NEAR(got.in_graphs(GPUPROF_NAME_UNATTRIBUTED).timing.total_ns, 20 * kMillisecond);
@@ -67,14 +153,14 @@ TEST(light_twin_is_dropped_at_every_call_that_changes_its_graph) {
         "ExecHostNodeSetParams", "ExecEventRecordNodeSetEvent", "ExecEventWaitNodeSetEvent",
         "ExecExternalSemaphoresSignalNodeSetParams", "ExecExternalSemaphoresWaitNodeSetParams",
         "ExecBatchMemOpNodeSetParams"}) {
-    // The sleep lets the twin be read, so that it would be launched again.
-    text += "capture g; kernel a 1us; end; replay g; replay g; sleep 150ms; touch g cuGraph" + call;
+    // The sleep lets the twin be read, so that it would be launched again. The replays before it earn a shortcut.
+    text += "capture g; kernel " + call + " 100us; end; repeat 98; replay g; end; sleep 250ms; touch g cuGraph" + call;
     text += "; replay g; replay g; destroy g;";
     graphs++;
   }
   LightLoad load(text + "stats", {kTwinAtEveryReplay});
-  CHECK_EQ(load.finish().all_graphs().timing.calls, 4 * graphs);
-  CHECK_EQ(load.stat("twins"), graphs);
+  CHECK_EQ(load.finish().all_graphs().timing.calls, 100 * graphs);
+  CHECK_LE(graphs, load.stat("twins"));
 }
 
 TEST(light_twin_that_fails_to_launch_gives_way_to_its_graph) {
@@ -100,6 +186,15 @@ TEST(light_twin_keeps_the_order_of_replays_across_streams) {
   LightLoad load("capture g; kernel a 40ms; end; replay g; replay g; stream 1; replay g; replay g; stats");
   CHECK_EQ(load.finish().all_graphs().timing.calls, 4U);
   CHECK_LE(1U, load.stat("twins"));
+}
+
+TEST(light_twin_keeps_that_order_where_replays_take_a_shortcut) {
+  LightLoad load(
+      "capture g; kernel a 200us; end; for 2s; stream 0; repeat 9; replay g; end; stream 1; repeat 9; replay g; end;"
+      "sync; end; both; for 1s; replay g; end; end; for 1s; repeat 5; replay g; end; sleep 1ms; end; end; stats",
+      {kTwinAtEveryReplay});
+  CHECK_EQ(load.finish().all_graphs().timing.calls, load.stat("replays"));
+  CHECK_LE(5U, load.stat("twins"));
 }
 
 TEST(light_graph_mode_builds_no_twin) {

@@ -45,6 +45,9 @@ gpuprof_kernel Tables::sum(std::string_view name, bool in_graph) const {
     total.sampled_calls += row.sampled_calls;
     total.estimated_calls += row.estimated_calls;
     total.estimated_ns += row.estimated_ns;
+    total.error.variance += row.error.variance;
+    total.error.bias_ns += row.error.bias_ns;
+    total.error.extrapolated_ns += row.error.extrapolated_ns;
   }
   return total;
 }

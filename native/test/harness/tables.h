@@ -26,6 +26,11 @@ struct Tables {
   gpuprof_kernel sum(std::string_view name, bool in_graph) const;
 };
 
+// Half the width of the 95% interval.
+inline double margin_of(const gpuprof_error& error) {
+  return 1.96 * std::sqrt(error.variance) + static_cast<double>(error.bias_ns);
+}
+
 Tables snapshot_of(Profile& profile, uint64_t now, bool last = true);
 // Returns empty tables unless the file holds a whole copy.
 Tables read_segment(const std::string& path);

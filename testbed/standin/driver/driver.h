@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "standin/driver/tool.h"
 
@@ -54,6 +55,8 @@ uint32_t device_count();
 // Null unless CUPTI is attached.
 Tool* tool();
 Totals totals();
+// By name, inside graphs too.
+std::map<const char*, uint64_t> kernel_times();
 Objects objects();
 void set_fault(Fault fault);
 

@@ -1,6 +1,5 @@
-// The edges of a graph, and the event nodes that the profiler puts into a clone.
-#include <deque>
-#include <map>
+// The edges of a graph, and what the profiler does to a clone of one.
+#include <algorithm>
 
 #include "standin/driver/entries.h"
 #include "standin/driver/internal.h"
@@ -9,23 +8,20 @@
 namespace standin::driver {
 namespace {
 
-// What has been done to a clone. Its nodes stay where they are, since their addresses are their handles.
-struct Edits {
-  std::deque<Mark> marks;
-  std::map<const void*, size_t> nodes_before;  // Of each mark.
-  std::map<size_t, bool> joined;               // Whether a node whose edge was touched waits for its forerunner.
-};
-
-std::mutex editing;
-std::map<const Graph*, Edits>& edits() {
-  static auto& all = *new std::map<const Graph*, Edits>;
-  return all;
+// The nodes that one waits for: the latest run of nodes beside each other that it is not part of.
+std::pair<size_t, size_t> forerunners(const Graph& graph, size_t node) {
+  const auto first_of_run = [&](size_t at) {
+    while (at != 0 && graph[at].work.edge == Edge::kBeside) at--;
+    return at;
+  };
+  const size_t end = first_of_run(node);
+  return {end == 0 ? 0 : first_of_run(end - 1), end};
 }
 
-// Only a clone is the profiler's to change.
-Edits& edits_of(const Graph* graph) {
-  require_alive(graph);
-  return edits()[graph];
+Node& in_clone(Handle node) {
+  Node& found = *static_cast<Node*>(node);
+  if (found.origin == nullptr) crash("the profiler changed a graph of the workload's");
+  return found;
 }
 
 size_t index_of(const Graph& graph, const void* node) {
@@ -34,72 +30,71 @@ size_t index_of(const Graph& graph, const void* node) {
   return index;
 }
 
+Result set_kernel(Handle node, const cuda::KernelNodeParams& params) {
+  if (in_clone(node).work.type != cuda::kKernelNode) return kInvalidValue;
+  in_clone(node).work = *static_cast<const Work*>(params.unused1[0]);
+  return kSuccess;
+}
+
 }  // namespace
-
-std::vector<Mark> marks_of(const Graph* graph) {
-  const std::lock_guard<std::mutex> lock(editing);
-  const Edits& made = edits_of(graph);
-  for (const auto& [node, joined] : made.joined) {
-    if (!joined) crash("a twin lacks an edge of its graph");
-  }
-  return {made.marks.begin(), made.marks.end()};
-}
-
-void forget_edits(const Graph* graph) {
-  const std::lock_guard<std::mutex> lock(editing);
-  edits().erase(graph);
-}
 
 STANDIN_EXPORT Result cuGraphGetEdges_v2(Graph* graph, Node** from, Node** to, EdgeData* data, size_t* count) {
   size_t found = 0;
-  for (size_t i = 1; i < graph->size(); i++) {
-    const Edge edge = (*graph)[i].work.edge;
-    if (edge == Edge::kNone) continue;
-    if (from != nullptr && found < *count) {
-      from[found] = &(*graph)[i - 1];
+  for (size_t i = 0; i < graph->size(); i++) {
+    for (auto [earlier, end] = forerunners(*graph, i); earlier < end; earlier++, found++) {
+      if (from == nullptr || found >= *count) continue;
+      from[found] = &(*graph)[earlier];
       to[found] = &(*graph)[i];
-      data[found] = {{static_cast<uint8_t>(edge == Edge::kEarly ? 1 : 0)}};
+      data[found] = {{static_cast<uint8_t>((*graph)[i].work.edge == Edge::kEarly ? 1 : 0)}};
     }
-    found++;
   }
   *count = found;
   return kSuccess;
 }
 
-STANDIN_EXPORT Result cuGraphAddEventRecordNode(Handle* node, Graph* graph, const Handle* after, size_t count,
+// An event node's handle is its event. The one that waits for nothing marks the start.
+STANDIN_EXPORT Result cuGraphAddEventRecordNode(Handle* added, Graph* graph, const Handle* after, size_t count,
                                                 Event* event) {
   require_alive(event);
-  const std::lock_guard<std::mutex> lock(editing);
-  Edits& made = edits_of(graph);
-  size_t nodes_before = 0;
-  if (count != 0) {
-    const auto mark = made.nodes_before.find(*after);
-    nodes_before = mark != made.nodes_before.end() ? mark->second : index_of(*graph, *after) + 1;
+  *added = event;
+  if (count == 0) {
+    in_clone(graph->data()).start_mark = event;
+    return kSuccess;
   }
-  *node = &made.marks.emplace_back(Mark{nodes_before, event});
-  made.nodes_before[*node] = nodes_before;
-  return kSuccess;
-}
-
-STANDIN_EXPORT Result cuGraphRemoveDependencies(Graph* graph, const Handle* from, const Handle* to, size_t /*count*/) {
-  const std::lock_guard<std::mutex> lock(editing);
-  const size_t node = index_of(*graph, *to);
-  if (index_of(*graph, *from) + 1 != node || (*graph)[node].work.edge != Edge::kWhole) return kInvalidValue;
-  edits_of(graph).joined[node] = false;
+  const size_t node = index_of(*graph, after[0]);
+  const auto [first, end] = forerunners(*graph, node);
+  const bool chained = std::any_of(graph->data() + first, graph->data() + end,
+                                   [&](const Node& earlier) { return count == 2 && earlier.mark == after[1]; });
+  const bool follows_one = end == node && end == first + 1 && (*graph)[first].mark != nullptr;
+  if (follows_one && !chained) crash("an event of a twin hangs loose, and may fire a whole replay late");
+  in_clone(after[0]).mark = event;
   return kSuccess;
 }
 
 STANDIN_EXPORT Result cuGraphAddDependencies(Graph* graph, const Handle* from, const Handle* to, size_t /*count*/) {
-  const std::lock_guard<std::mutex> lock(editing);
-  Edits& made = edits_of(graph);
-  const size_t node = index_of(*graph, *to);
-  const auto mark = made.nodes_before.find(*from);
-  if (mark == made.nodes_before.end() || mark->second != node ||
-      (node != 0 && (*graph)[node].work.edge != Edge::kWhole)) {
+  if (*from != in_clone(graph->data()).start_mark || forerunners(*graph, index_of(*graph, *to)).second != 0) {
     crash("a twin orders its nodes otherwise than its graph");
   }
-  made.joined[node] = true;
   return kSuccess;
+}
+
+STANDIN_EXPORT Result cuGraphNodeFindInClone(Handle* found, const Node* original, Graph* clone) {
+  require_alive(clone);
+  const auto node = std::find_if(clone->begin(), clone->end(), [&](const Node& each) { return each.origin == original; });
+  if (node == clone->end()) return kInvalidValue;
+  *found = &*node;
+  return kSuccess;
+}
+
+// The arguments of a kernel are the Work that it is to do.
+STANDIN_EXPORT Result cuGraphKernelNodeSetParams(Handle node, const cuda::KernelNodeParams* params) {
+  return set_kernel(node, *params);
+}
+STANDIN_EXPORT Result cuGraphKernelNodeSetParams_v2(Handle node, const cuda::KernelNodeParams* params) {
+  return set_kernel(node, *params);
+}
+STANDIN_EXPORT Result cuGraphNodeSetParams(Handle node, const cuda::NodeParams* params) {
+  return set_kernel(node, params->kernel);
 }
 
 }  // namespace standin::driver

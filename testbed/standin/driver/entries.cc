@@ -131,7 +131,9 @@ Result carry_out(const Intent& intent, const std::function<Result()>& make) {
 Stream& stream_of(Handle handle) {
   const bool per_thread = to_word(handle) == cuda::kPerThreadStream;
   if (handle != nullptr && !per_thread) return *static_cast<Stream*>(handle);
-  if (pending == nullptr || name_of(pending->intent.entry).per_thread != per_thread) {
+  // A wait for the whole context names no stream, and comes in one variant.
+  if (pending == nullptr ||
+      (name_of(pending->intent.entry).per_thread != per_thread && pending->intent.entry != Entry::cuCtxSynchronize)) {
     crash("one default stream was taken for the other");
   }
   return *pending->intent.stream;

@@ -44,36 +44,49 @@ void play_interlude() {
   if (const auto* action = std::exchange(interlude, nullptr)) (*action)();
 }
 
-// Lays a node's work end to end from `time`, and returns when it ends.
+uint64_t run(const Graph& graph, uint64_t time, bool conditional, std::vector<Placed>& placed);
+
+void fire(Event* event, uint64_t time) {
+  require_alive(event);
+  event->at = time;
+}
+
+// Lays a node's work out from `time`, and returns when it ends.
 uint64_t place(const Node& node, uint64_t time, bool conditional, std::vector<Placed>& placed) {
   const Work& work = node.work;
   if (!node.enabled) return time;
   if (work.type != cuda::kChildGraphNode && work.type != cuda::kConditionalNode) {
-    placed.push_back({&work, {time + work.gap, time + work.gap + work.ns}, conditional});
-    return placed.back().span.end;
+    const uint64_t start = time + work.gap + (node.mark != nullptr ? kMarkCost : 0);
+    time = start + draw_length(work, start);
+    placed.push_back({&work, {start, time}, conditional});
+    if (node.mark != nullptr) fire(node.mark, time);
+    return time;
   }
   for (uint64_t round = 0; round < node.rounds; round++) {
-    for (const Node& inner : node.body) {
-      time = place(inner, time, conditional || work.type == cuda::kConditionalNode, placed);
-    }
+    time = run(node.body, time, conditional || work.type == cuda::kConditionalNode, placed);
   }
-  return time;
+  // A child graph ends only when its last event has fired.
+  return time + (!node.body.empty() && node.body.back().mark != nullptr ? 2 * kEventCost : 0);
 }
 
-// Events cost a node nothing if it began early, since it did not wait for them.
-uint64_t run(const Exec& exec, uint64_t time, std::vector<Placed>& placed) {
-  auto mark = exec.marks.begin();
-  for (size_t done = 0; done <= exec.nodes.size(); done++) {
-    bool free = done != 0 && exec.nodes[done - 1].work.edge == Edge::kEarly;
-    for (; mark != exec.marks.end() && mark->nodes_before == done; ++mark) {
-      require_alive(mark->event);
-      mark->event->at = time += std::exchange(free, false) ? 0 : kEventCost;
-    }
-    if (done == exec.nodes.size()) break;
-    const bool waits = !exec.marks.empty() && exec.nodes[done].work.edge != Edge::kEarly;
-    time = place(exec.nodes[done], time + (waits ? kEventCost : 0), false, placed);
+uint64_t run(const Graph& graph, uint64_t time, bool conditional, std::vector<Placed>& placed) {
+  if (!graph.empty() && graph[0].start_mark != nullptr) {
+    fire(graph[0].start_mark, time);
+    time += 2 * kEventCost;
   }
-  return time;
+  uint64_t end = time;
+  for (const Node& node : graph) {
+    if (node.work.edge != Edge::kBeside) time = end;
+    end = std::max(end, place(node, time, conditional, placed));
+  }
+  return end;
+}
+
+void note_origins(Graph& clone, const Graph& graph) {
+  for (size_t i = 0; i < clone.size(); i++) {
+    clone[i].origin = &graph[i];
+    note_origins(clone[i].body, graph[i].body);
+  }
 }
 
 void build(Exec* exec, Kind kind) {
@@ -105,7 +118,7 @@ Span take_turn(Exec& original, Exec& launched, uint64_t earliest, std::vector<Pl
   const std::lock_guard<std::mutex> lock(original.launching);
   const uint64_t start = std::max(earliest, launched.free_at);
   if (start < original.replays_end) crash("two replays of a graph overlap, since one is of its twin");
-  original.replays_end = launched.free_at = run(launched, start, placed);
+  original.replays_end = launched.free_at = run(launched.nodes, start, false, placed);
   return {start, launched.free_at};
 }
 
@@ -193,13 +206,13 @@ STANDIN_EXPORT cuda::Result cuGraphClone(Graph** copy, const Graph* graph) {
   }
   if (fault() == Fault::kRefusesClones) return kOutOfMemory;
   *copy = new Graph(*graph);
+  note_origins(**copy, *graph);
   born(*copy, Kind::kClone, graph->size());
   return cuda::kSuccess;
 }
 
 STANDIN_EXPORT cuda::Result cuGraphDestroy(Graph* graph) {
   const GraphCall inside;
-  forget_edits(graph);
   died(graph);
   delete graph;
   return cuda::kSuccess;
@@ -208,8 +221,9 @@ STANDIN_EXPORT cuda::Result cuGraphDestroy(Graph* graph) {
 cuda::Result build_twin(Exec** exec, const Graph* graph) {
   require_relaxed();
   require_alive(graph);
+  if (tool() == nullptr && drives_several_gpus()) crash("a thread that drives several GPUs was held up to build a twin");
   if (fault() == Fault::kRefusesBuilds) return kOutOfMemory;
-  *exec = new Exec{0, *graph, *graph, marks_of(graph)};
+  *exec = new Exec{0, *graph, *graph};
   build(*exec, Kind::kTwin);
   return cuda::kSuccess;
 }

@@ -38,11 +38,16 @@ uint64_t next_start(Stream& stream, uint64_t gap);
 void occupy(Stream& stream, uint64_t until);
 bool has_had_kernels(uint32_t device);
 void count(Totals ran);
+// Call it once for each time that the work runs.
+uint64_t draw_length(const Work& work, uint64_t start);
+bool drives_several_gpus();  // This thread does.
 Fault fault();
 cuda::KernelNodeParams params_of(const Work& kernel);
 
 // What an event that tells the time adds to a stream, and again to the start of the work behind it.
 constexpr uint64_t kEventCost = 1400;
+// What one beside a node of a graph adds to that node.
+constexpr uint64_t kMarkCost = 140;
 uint64_t time_of(const Event* event);
 // Resolves the handles of default streams.
 Stream& stream_of(cuda::Handle handle);
@@ -59,9 +64,6 @@ cuda::Result upload(Exec* exec, Stream* stream);
 cuda::Result destroy_own_stream(Stream* stream);
 cuda::Result launch_own_kernel(cuda::Handle function, Stream& stream, void** arguments);
 cuda::Result unload_own_library(cuda::Handle library);
-// In the order in which they were added.
-std::vector<Mark> marks_of(const Graph* graph);
-void forget_edits(const Graph* graph);
 
 enum class Kind : uint8_t { kExec, kTwin, kClone, kStream, kEvent };
 void born(const void* handle, Kind kind, uint64_t nodes = 0);

@@ -7,6 +7,7 @@ namespace standin::driver {
 cuda::KernelNodeParams params_of(const Work& kernel) {
   cuda::KernelNodeParams params{};
   params.function = const_cast<char*>(kernel.name);
+  params.grid[0] = kernel.blocks_in_grid;
   return params;
 }
 

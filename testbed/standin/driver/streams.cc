@@ -24,6 +24,7 @@ std::atomic<uint64_t> paddings_run{0};
 std::atomic<Fault> current_fault{Fault::kNone};
 std::array<std::atomic<uint64_t>, kMaxGpus> device_free_at;
 std::array<std::atomic<bool>, kMaxGpus> had_kernels;
+thread_local uint64_t gpus_of_thread = 0;
 
 cuda::CallbackId call_for(const Work& work) {
   if (work.type == cuda::kKernelNode) return id_cuLaunchKernel;
@@ -64,7 +65,10 @@ Totals totals() { return {kernels_run, replays_run, twin_replays_run, paddings_r
 void set_fault(Fault fault) { current_fault = fault; }
 Fault fault() { return current_fault; }
 
+bool drives_several_gpus() { return (gpus_of_thread & (gpus_of_thread - 1)) != 0; }
+
 uint64_t next_start(Stream& stream, uint64_t gap) {
+  gpus_of_thread |= uint64_t{1} << stream.device;
   if (std::exchange(stream.follows_event, false)) gap += kEventCost;
   if (stream.free_at > kQueueLength) sleep_until(stream.free_at - kQueueLength);
   return std::max(now(), stream.free_at + gap);
@@ -84,7 +88,7 @@ void submit(Stream& stream, const Work& work) {
     return;
   }
   const uint64_t start = next_start(stream, work.gap);
-  occupy(stream, start + work.ns);
+  occupy(stream, start + draw_length(work, start));
   if (work.type == cuda::kKernelNode) {
     count({1, 0, 0});
     had_kernels[stream.device] = true;
@@ -140,6 +144,11 @@ cuda::Result destroy_own_stream(Stream* stream) {
   destroy(*stream);
   died(stream);
   delete stream;
+  return cuda::kSuccess;
+}
+
+STANDIN_EXPORT cuda::Result cuStreamGetFlags(cuda::Handle stream, uint32_t* flags) {
+  *flags = reinterpret_cast<uintptr_t>(stream) > cuda::kPerThreadStream ? cuda::kStreamNonBlocking : 0;
   return cuda::kSuccess;
 }
 

@@ -12,6 +12,7 @@
 
 #include "core/clock.h"
 #include "cuda/api.h"
+#include "standin/driver/variation.h"
 
 namespace standin {
 
@@ -22,7 +23,8 @@ using gpuprof::kSecond;
 using gpuprof::Span;
 
 // How a node of a graph depends on the one before: on its end, on a point within it, or not at all.
-enum class Edge : uint8_t { kWhole, kEarly, kNone };
+// One that is beside it waits for what it waits for, and the next node waits for both.
+enum class Edge : uint8_t { kWhole, kEarly, kBeside };
 
 struct Work {
   cuda::NodeType type = cuda::kKernelNode;
@@ -35,8 +37,15 @@ struct Work {
   bool updatable = false;  // Of a kernel node: the device may change it.
   Edge edge = Edge::kWhole;
   uint32_t blocks_in_grid = 1;
+  Variation variation{};
 
-  auto fields() const { return std::tie(type, ns, name, bytes, kind, blocks, gap, updatable, edge, blocks_in_grid); }
+  auto fields() const { return std::tie(type, ns, name, bytes, kind, blocks, gap, updatable, edge, blocks_in_grid, variation); }
+};
+
+struct Event {
+  uint32_t device;
+  bool timing;
+  std::atomic<uint64_t> at{0};
 };
 
 struct Node {
@@ -45,6 +54,11 @@ struct Node {
   uint64_t rounds = 1;     // How often the body runs.
   bool enabled = true;
 
+  // In a clone: the node that it was made from, and the profiler's events behind it and at the graph's start.
+  const Node* origin = nullptr;
+  Event* mark = nullptr;
+  Event* start_mark = nullptr;
+
   bool operator==(const Node& other) const {
     return work.fields() == other.work.fields() && body == other.body && rounds == other.rounds &&
            enabled == other.enabled;
@@ -52,24 +66,11 @@ struct Node {
 };
 using Graph = std::vector<Node>;
 
-struct Event {
-  uint32_t device;
-  bool timing;
-  std::atomic<uint64_t> at{0};
-};
-
-// An event node that the profiler has put into a twin.
-struct Mark {
-  size_t nodes_before;
-  Event* event;
-};
-
 // An instantiated graph.
 struct Exec {
   uint32_t id = 0;
   Graph source;  // Later calls name a node by its address in here.
   Graph nodes;   // As it runs now.
-  std::vector<Mark> marks{};
 
   bool traceable_whole = false;  // CUPTI's state.
 

@@ -143,6 +143,8 @@ void submit(Stream& stream, const Work& work) {
     copy(stream, work, act);
   } else if (work.type == cuda::kMemsetNode) {
     call_to(Entry::cuMemsetD8Async, words(filled(work), 0, work.bytes, handle_of(stream)), stream, act);
+  } else if (work.type == cuda::kHostNode) {
+    call_to(Entry::cuLaunchHostFunc, words(handle_of(stream)), stream, act);
   } else {
     act();
   }

@@ -166,6 +166,12 @@ Action raise_signal(Words& words, const Block&) {
   return [signal = static_cast<int>(words.number())](Thread&) { kill(getpid(), signal); };
 }
 
+Action times(Words&, const Block&) {
+  return [](Thread&) {
+    for (const auto& [name, ns] : driver::kernel_times()) dprintf(1, "%s_ns=%s\n", name, std::to_string(ns).c_str());
+  };
+}
+
 Action stats(Words&, const Block&) {
   return [](Thread&) {
     const driver::Totals ran = driver::totals();
@@ -216,6 +222,7 @@ Commands control_commands() {
           {"exit", exit_now},
           {"exec", exec_shell},
           {"raise", raise_signal},
+          {"times", times},
           {"stats", stats}};
 }
 

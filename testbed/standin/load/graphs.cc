@@ -28,16 +28,24 @@ Action capture_graph(Words& words, const Block& block) {
   });
 }
 
-Action nested(cuda::NodeType type, uint64_t rounds, Action body) {
-  return on_gpu([type, rounds, body = std::move(body)](Thread& thread) {
+Action nested(Work work, uint64_t rounds, Action body) {
+  return on_gpu([work, rounds, body = std::move(body)](Thread& thread) {
     Graph* outer = thread.stream().capture;
     if (outer == nullptr) throw Mistake("`child` and `conditional` belong in a capture");
-    outer->push_back({{type}, capture(thread, body), rounds});
+    outer->push_back({work, capture(thread, body), rounds});
   });
 }
 
-Action child(Words&, const Block& block) { return nested(cuda::kChildGraphNode, 1, block()); }
-Action conditional(Words& words, const Block& block) { return nested(cuda::kConditionalNode, words.number(), block()); }
+Action child(Words& words, const Block& block) {
+  Work work{cuda::kChildGraphNode};
+  if (words.flag("beside")) work.edge = Edge::kBeside;
+  return nested(work, 1, block());
+}
+
+Action conditional(Words& words, const Block& block) {
+  const uint64_t rounds = words.number();
+  return nested({cuda::kConditionalNode}, rounds, block());
+}
 
 Action replay(Words& words, const Block&) {
   return on_gpu([name = words.word()](Thread& thread) {
@@ -67,7 +75,10 @@ void set_node_by(Entry entry, Thread& thread, Exec& exec, size_t node, const Nod
   const bool update = entry == Entry::cuGraphExecUpdate || entry == Entry::cuGraphExecUpdate_v2;
   cuda::NodeParams details{to.work.type, {}, {}};
   details.kernel.function = const_cast<char*>(to.work.name);
-  const uint64_t target = update ? driver::to_word(&exec.source) : driver::to_word(&exec.source[node]);
+  details.kernel.unused1[0] = const_cast<Work*>(&to.work);
+  Graph changed = update ? exec.nodes : Graph{};
+  if (update) changed[node] = to;
+  const uint64_t target = update ? driver::to_word(&changed) : driver::to_word(&exec.source[node]);
   const uint64_t last = generic ? driver::to_word(&details) : driver::to_word(&details.kernel);
   call_to(entry, words(&exec, target, entry == Entry::cuGraphNodeSetEnabled ? 1 : last), thread.stream(),
           [&] { driver::set_node(exec, node, to, generic); });

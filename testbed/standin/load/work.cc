@@ -22,7 +22,13 @@ Action one_kernel(Words& words, const Block&) {
   if (words.flag("blocks")) work.blocks_in_grid = static_cast<uint32_t>(words.number());
   work.updatable = words.flag("updatable");
   if (words.flag("early")) work.edge = Edge::kEarly;
-  if (words.flag("beside")) work.edge = Edge::kNone;
+  if (words.flag("beside")) work.edge = Edge::kBeside;
+  if (words.flag("tail")) work.variation.tail_index = words.number();
+  if (words.flag("or")) {
+    work.variation.other_ns = words.duration();
+    work.variation.other_one_in = words.number();
+  }
+  if (words.flag("drifts")) work.variation.drift_percent = words.number();
   return submit({work});
 }
 

@@ -1,0 +1,89 @@
+#include "core/graph_fit.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.h"
+
+namespace gpuprof {
+namespace {
+
+constexpr double kWeightOfOlder = 0.7;
+// What one sample alone may be off by.
+constexpr double kPriorDeviation = 0.03;
+// A collective that waits for nobody still takes some of its time.
+constexpr double kLeastOfSampled = 0.002;
+
+GraphFit::Sample::Member member_of(const GraphFit::Sample& sample, size_t index) {
+  return index < sample.members.size() ? sample.members[index] : GraphFit::Sample::Member{};
+}
+
+}  // namespace
+
+void GraphFit::add(Sample sample) {
+  if (samples_.size() == kMaxSamples) samples_.pop_back();
+  samples_.push_front(std::move(sample));
+}
+
+double GraphFit::mismatch(double length) const {
+  double least = HUGE_VAL;
+  for (const Sample& sample : samples_) least = std::min(least, std::abs(sample.length - length) / length);
+  return least;
+}
+
+void GraphFit::predict(double length, const std::vector<bool>& elastic, std::vector<Part>& parts) const {
+  std::array<double, kMaxSamples> weights{};
+  double all = 0;
+  for (size_t i = 0; i < samples_.size(); i++) {
+    const double distance = square(std::log(samples_[i].length / length) / kAlike);
+    all += weights[i] = std::pow(kWeightOfOlder, i) / (1 + distance);
+  }
+  const auto mean = [&](auto value) {
+    double sum = 0;
+    for (size_t i = 0; i < samples_.size(); i++) sum += weights[i] / all * value(samples_[i]);
+    return sum;
+  };
+  double concentration = 0;  // One over the effective number of samples.
+  for (const double weight : weights) concentration += square(weight / all);
+
+  const double usual = mean([](const Sample& sample) { return sample.length; });
+  const double spread = mean([&](const Sample& sample) { return square(sample.length - usual); });
+  const double prior = square(kAlike * usual);
+  // Sampling slows a replay a little, and all of it alike.
+  const double common = std::clamp(length - usual, -kAlike * usual, kAlike * usual);
+  const double excess = length - usual - common;
+
+  parts.assign(elastic.size(), {});
+  double busy = 0;
+  double elastic_busy = 0;
+  for (size_t k = 0; k < parts.size(); k++) {
+    busy += parts[k].busy = mean([&](const Sample& sample) { return member_of(sample, k).busy; });
+    if (elastic[k]) elastic_busy += parts[k].busy;
+  }
+  // The time in which no node runs is predicted like a member's, and is then left out.
+  const auto predict_one = [&](double sampled, double covariance, bool is_elastic) {
+    const double expected_slope = elastic_busy == 0 ? sampled / usual : is_elastic ? sampled / elastic_busy : 0;
+    const double slope = (covariance + prior * expected_slope) / (spread + prior);
+    return std::max(sampled * (1 + common / usual) + slope * excess, sampled * kLeastOfSampled);
+  };
+  double predicted = 0;
+  double idle_covariance = spread;
+  for (size_t k = 0; k < parts.size(); k++) {
+    Part& part = parts[k];
+    if (part.busy == 0) continue;
+    const auto deviation = [&](const Sample& sample) { return member_of(sample, k).busy - part.busy; };
+    const double covariance = mean([&](const Sample& sample) { return deviation(sample) * (sample.length - usual); });
+    const double variance = mean([&](const Sample& sample) { return square(deviation(sample)); });
+    idle_covariance -= covariance;
+    part.stretch = mean([&](const Sample& sample) { return member_of(sample, k).ns; }) / part.busy;
+    // The excess may be any one member's, though it is seldom a small one's.
+    const double suspicion = elastic[k] ? 1 : std::min(1.0, 2 * std::sqrt(part.busy / usual));
+    part.bias_ns = 2 * std::sqrt(concentration * (variance + square(concentration * kPriorDeviation * part.busy))) +
+                   std::abs(excess) * suspicion;
+    predicted += part.busy = predict_one(part.busy, covariance, elastic[k]);
+  }
+  predicted += predict_one(std::max(0.0, usual - busy), idle_covariance, false);
+  for (Part& part : parts) part.busy *= predicted > 0 ? length / predicted : 0;
+}
+
+}  // namespace gpuprof

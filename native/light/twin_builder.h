@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <vector>
+
+#include "core/worker.h"
+#include "cuda/graph_watch.h"
+#include "light/driver.h"
+
+namespace gpuprof::light {
+
+// Builds twins, on the launching thread while the process has one context, and on a thread of its own once it has
+// several. A thread that drives several GPUs must not be held between its launches, since each may wait for the next.
+class TwinBuilder {
+ public:
+  explicit TwinBuilder(cuda::GraphWatch& graphs) : graphs_(graphs) {}
+
+  void note_context(Handle context);
+  void build(Handle exec, Handle context);
+  void finish(uint64_t timeout_ns);
+
+ private:
+  struct Order {
+    Handle exec;
+    Handle context;
+    uint64_t epoch;
+  };
+
+  void run();
+
+  cuda::GraphWatch& graphs_;
+  std::atomic<Handle> first_context_{nullptr};
+  std::atomic<bool> several_contexts_{false};
+  std::atomic<bool> finishing_{false};
+  Worker worker_;
+  std::mutex mutex_;
+  std::vector<Order> orders_;
+  bool started_ = false;
+};
+
+}  // namespace gpuprof::light
