@@ -27,6 +27,10 @@ def expect_same_calls(trial: Trial, ours: dict[str, Usage], theirs: dict[str, Us
         trial.note(f"{our_calls} against {their_calls}: {label(name)}")
 
 
+def expect_replays(trial: Trial, report: Document, made: int) -> None:
+    trial.expect(report.replays() == made, f"{report.replays()} of {made} replays, {report.sampled_replays()} sampled")
+
+
 def own_kernels(report: Document) -> dict[str, Usage]:
     return {name: usage for name, usage in report.kernels().items() if not NOT_THE_WORKLOADS.match(name)}
 

@@ -3,7 +3,7 @@
 import time
 
 from harness.check import Trial, check
-from harness.comparison import expect_same_calls, expect_same_shares, own_kernels
+from harness.comparison import expect_replays, expect_same_calls, expect_same_shares, own_kernels
 from harness.document import Document
 from harness.process import Command
 from harness.turns import steps_run, take_turn
@@ -31,8 +31,7 @@ def auto_matches_node(trial: Trial) -> None:
 
     modes = auto.graph_trace_mode(), node.graph_trace_mode()
     trial.expect(modes == ("auto", "node"), f"modes in force: {' and '.join(modes)}")
-    replays = turns * steps_run(STEPS_A_TURN)
-    trial.expect(auto.replays() == replays, f"{auto.replays()} of {replays} replays, {auto.sampled_replays()} sampled")
+    expect_replays(trial, auto, turns * steps_run(STEPS_A_TURN))
     expect_same_shares(trial, auto.category_shares(), node.category_shares(), SHARE_TOLERANCE)
     expect_same_calls(trial, own_kernels(auto), own_kernels(node), "node")
 
@@ -42,7 +41,7 @@ def switches(document: Document) -> int:
     return 2 * document.sampled_replays()
 
 
-def survive_switches(trial: Trial, workload: Command) -> tuple[Document, dict[str, int]]:
+def survive_switches(trial: Trial, workload: Command) -> dict[str, int]:
     """The workload verifies its own results, and fails on a wrong one."""
     # With one thread, torch.compile starts no pool of workers to compete with the checks beside it.
     environment = {"GPUPROF_CUDA_GRAPH_SAMPLE_PERCENT": "50", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
@@ -51,7 +50,9 @@ def survive_switches(trial: Trial, workload: Command) -> tuple[Document, dict[st
     report = run.report()
     trial.expect(switches(report) >= SWITCHES, f"{switches(report)} switches with no crash, hang or wrong result")
     trial.note(report.describe_records())
-    return report, run.figures("done")
+    done = run.figures("done")
+    expect_replays(trial, report, done["replays"])
+    return done
 
 
 @check(seconds=120)
@@ -59,13 +60,12 @@ def switches_under_churn(trial: Trial) -> None:
     """10,000 mode switches harm none of four threads that build, update, replay and destroy graphs."""
     workload = trial.stage.program("graph_churn")
     trial.start(workload).finish()  # One round without gpuprof, so that a fault of the workload's shows as such.
-    report, done = survive_switches(trial, workload)
-    trial.note(f"graphs: {done['plain']} plain, {done['child']} with children, {done['conditional']} conditional")
-    trial.note(f"{report.replays()} of {done['replays']} replays counted")
+    done = survive_switches(trial, workload)
+    trial.note("graphs: " + ", ".join(f"{done[kind]} {kind}" for kind in ("plain", "child", "branched", "conditional")))
 
 
 @check(seconds=120)
 def switches_under_compile(trial: Trial) -> None:
     """10,000 mode switches do not harm torch.compile's reduce-overhead mode."""
-    report, done = survive_switches(trial, trial.stage.script("compiled_model"))
-    trial.note(f"{report.replays()} replays counted in {done['steps']} steps")
+    done = survive_switches(trial, trial.stage.script("compiled_model"))
+    trial.note(f"{done['steps']} steps")

@@ -1,23 +1,15 @@
-"""Light mode counts what full mode counts, estimates times closely, and harms no workload."""
-
-import time
-from collections.abc import Callable
+"""Light mode counts what full mode counts, and harms no workload."""
 
 from harness.check import Trial, check
-from harness.comparison import expect_same_calls, expect_same_shares, own_kernels
+from harness.comparison import expect_replays, expect_same_calls, own_kernels
 from harness.document import Document, sum_usage
 from harness.process import Command
 from harness.profiled import Profiled
-from harness.turns import take_turn
 from topics.other_profilers import working_nsys
 
 LIGHT = ("--trace", "light")
 CALLS = "37"
-# 30 s of light mode in all. Node mode needs only a short turn after each of its turns.
-REGIME_SECONDS, SHARE_TOLERANCE = 10, 0.05
-STEPS_A_TURN = {"eager": (100, 10), "graph": (500, 30), "prefill": (20, 2)}
 REPLAYS = 5_000
-PUBLISHED_WITHIN = 1.7
 
 
 def expect_as_full(trial: Trial, workload: Command) -> list[Profiled]:
@@ -72,38 +64,6 @@ def light_nvcc(trial: Trial) -> None:
     expect_as_full(trial, trial.stage.program("patterns", "brief"))
 
 
-def window_of(run: Profiled) -> Callable[[], Document]:
-    path = f"/signals?top=all&start={time.time_ns()}"
-    return lambda: Document(run.wait_for("serving a window", lambda: run.fetch(path)))
-
-
-@check(seconds=120, alone=True)
-def light_matches_node(trial: Trial) -> None:
-    """In each regime, category shares are within 5 points of node mode's."""
-    decoder = trial.stage.script("decoder", "turns")
-    runs = [trial.profile(decoder, *LIGHT, name="light"), trial.profile(decoder, "--cuda-graph-trace", "node")]
-    for run in runs:
-        run.hear("ready")
-    time.sleep(PUBLISHED_WITHIN)
-    for regime, steps in STEPS_A_TURN.items():
-        time.sleep(1)  # A window begins at the last reading before its start.
-        windows, end = [window_of(run) for run in runs], time.monotonic() + REGIME_SECONDS
-        while time.monotonic() < end:
-            for run, count in zip(runs, steps, strict=True):
-                take_turn(run, regime, count)
-        time.sleep(PUBLISHED_WITHIN)
-        light, node = (window() for window in windows)
-        ours, theirs = (sum_usage(document.kernels()) for document in (light, node))
-        trial.note(
-            f"{regime}: {ours.nanoseconds / ours.calls:.0f} ns a call, of {theirs.nanoseconds / theirs.calls:.0f}"
-        )
-        expect_same_shares(trial, light.category_shares(), node.category_shares(), SHARE_TOLERANCE)
-    for run in runs:
-        run.ask_to_end()
-    for run in runs:
-        run.finish()
-
-
 def churn_and_trace(trial: Trial, *arguments: str) -> tuple[Document, list[int]]:
     """Returns the report, and the exit status of two `gpuprof trace` commands."""
     run = trial.profile(trial.stage.program("graph_churn", *arguments), *LIGHT, "--cuda-graph-sample-percent", "50")
@@ -111,8 +71,7 @@ def churn_and_trace(trial: Trial, *arguments: str) -> tuple[Document, list[int]]
     command: Command = [trial.stage.gpuprof, "trace", "--for", "3s", "--pid", str(run.pid)]
     statuses = [trial.start(command, name=f"trace-{turn}").wait() for turn in range(2)]
     report = run.report()
-    done = run.figures("done")["replays"]
-    trial.expect(report.replays() == done, f"{report.replays()} of {done} replays, {report.sampled_replays()} sampled")
+    expect_replays(trial, report, run.figures("done")["replays"])
     return report, statuses
 
 

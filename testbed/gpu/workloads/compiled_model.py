@@ -15,7 +15,18 @@ inputs = [torch.randn(8, WIDTH, device="cuda") for _ in range(INPUTS)]
 expected = [model(batch) for batch in inputs]
 compiled = torch.compile(model, mode="reduce-overhead")
 
-steps = 0
+steps = replays = 0
+replay = torch.cuda.CUDAGraph.replay
+
+
+# How many steps run eagerly before the first replay is PyTorch's choice, so the replays themselves are counted.
+def counted_replay(graph: torch.cuda.CUDAGraph) -> None:
+    global replays
+    replays += 1
+    replay(graph)
+
+
+torch.cuda.CUDAGraph.replay = counted_replay
 while not select.select([sys.stdin], [], [], 0)[0]:
     errors = []
     for batch, result in zip(inputs, expected, strict=True):
@@ -23,4 +34,4 @@ while not select.select([sys.stdin], [], [], 0)[0]:
         errors.append(compiled(batch) - result)
     assert torch.stack(errors).abs().max().item() < TOLERANCE, "wrong result"
     steps += INPUTS
-print(f"done steps={steps}", flush=True)
+print(f"done steps={steps} replays={replays}", flush=True)

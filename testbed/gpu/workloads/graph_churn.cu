@@ -1,5 +1,6 @@
 // Four threads capture, instantiate, update, replay and destroy graphs until stdin closes.
-// With any argument they leave out conditional nodes.
+// The graphs have chains, children, branches, programmatic edges and loops. With any argument they leave out the
+// loops, which are conditional nodes.
 // Every node feeds an order-dependent hash that the host computes too, so a node that is
 // lost, repeated, reordered or run with stale arguments gives a wrong result.
 #include <atomic>
@@ -11,6 +12,7 @@
 
 constexpr int kThreads = 4;
 constexpr int kMixesInChain = 8;
+constexpr int kMixesInBranch = 3;
 constexpr int kLoopTurns = 3;
 constexpr uint64_t kEveryByte = 0x0101010101010101;
 
@@ -21,6 +23,14 @@ __host__ __device__ uint64_t mixed(uint64_t hash, uint64_t value) {
 __global__ void mix(uint64_t* hash, uint64_t value) { *hash = mixed(*hash, value); }
 __global__ void mix_inverse(uint64_t* hash, uint64_t value) { *hash = mixed(*hash, ~value); }
 __global__ void mix_word(uint64_t* hash, const uint64_t* word) { *hash = mixed(*hash, *word); }
+// Lets the next kernel begin at once, and touches the hash only when the one before has ended.
+__global__ void mix_early(uint64_t* hash, uint64_t value) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+  *hash = mixed(*hash, value);
+}
 __global__ void count_turn(cudaGraphConditionalHandle go_on, uint64_t* turns) {
   cudaGraphSetConditional(go_on, ++*turns % kLoopTurns != 0);
 }
@@ -29,7 +39,8 @@ namespace {
 
 std::atomic<bool> stopping{false};
 bool with_conditionals = true;
-std::atomic<long> plain_graphs{0}, child_graphs{0}, conditional_graphs{0}, replays{0};
+bool with_programmatic_edges = false;
+std::atomic<long> plain_graphs{0}, child_graphs{0}, branched_graphs{0}, conditional_graphs{0}, replays{0};
 
 // A memset, a copy and kernels. An update may change both fields, and `inverse` changes the kernel.
 struct Chain {
@@ -45,6 +56,19 @@ struct Chain {
   }
 };
 
+cudaEvent_t new_event() {
+  cudaEvent_t event;
+  MUST(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+  return event;
+}
+
+cudaGraphNode_t only_root(cudaGraph_t graph) {
+  cudaGraphNode_t root;
+  size_t roots = 1;
+  MUST(cudaGraphGetRootNodes(graph, &root, &roots));
+  return root;
+}
+
 class Churner {
  public:
   explicit Churner(int seed) : random_(seed) {}
@@ -53,6 +77,7 @@ class Churner {
     do {
       churn_plain();
       churn_child();
+      churn_branched();
       if (with_conditionals) churn_conditional();
     } while (!stopping);
   }
@@ -144,6 +169,74 @@ class Churner {
     child_graphs++;
   }
 
+  void launch_early(uint64_t value) {
+    cudaLaunchAttribute early = {};
+    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    early.val.programmaticStreamSerializationAllowed = 1;
+    cudaLaunchConfig_t config = {};
+    config.gridDim = config.blockDim = dim3(1);
+    config.stream = stream_;
+    config.attrs = &early;
+    config.numAttrs = with_programmatic_edges ? 1 : 0;
+    MUST(cudaLaunchKernelEx(&config, mix_early, hash_, value));
+  }
+
+  // Each branch has a hash of its own, and the two meet before the fork and after the join.
+  cudaGraph_t capture_branches(uint64_t first, uint64_t value) {
+    return capture(stream_, [&] {
+      mix<<<1, 1, 0, stream_>>>(hash_, first);
+      mix_word<<<1, 1, 0, stream_>>>(side_hash_, hash_);
+      MUST(cudaEventRecord(fork_, stream_));
+      MUST(cudaStreamWaitEvent(side_, fork_));
+      mix<<<1, 1, 0, stream_>>>(hash_, value);
+      for (int i = 0; i < kMixesInBranch; i++) {
+        launch_early(value + i);
+        mix_inverse<<<1, 1, 0, side_>>>(side_hash_, value + i);
+      }
+      MUST(cudaEventRecord(join_, side_));
+      MUST(cudaStreamWaitEvent(stream_, join_));
+      mix_word<<<1, 1, 0, stream_>>>(hash_, side_hash_);
+    });
+  }
+
+  void set_mix(cudaGraphExec_t exec, cudaGraphNode_t node, uint64_t value, bool inverse) {
+    void* arguments[] = {&hash_, &value};
+    cudaKernelNodeParams params = {};
+    params.func = reinterpret_cast<void*>(inverse ? mix_inverse : mix);
+    params.gridDim = params.blockDim = dim3(1);
+    params.kernelParams = arguments;
+    MUST(cudaGraphExecKernelNodeSetParams(exec, node, &params));
+  }
+
+  void churn_branched() {
+    const uint64_t value = random_();
+    uint64_t first = random_();
+    bool inverse = false;
+    const auto effect = [&](uint64_t hash) {
+      hash = mixed(hash, inverse ? ~first : first);
+      expected_side_ = mixed(expected_side_, hash);
+      hash = mixed(hash, value);
+      for (int i = 0; i < kMixesInBranch; i++) {
+        hash = mixed(hash, value + i);
+        expected_side_ = mixed(expected_side_, ~(value + i));
+      }
+      return mixed(hash, expected_side_);
+    };
+    cudaGraph_t graph = capture_branches(first, value);
+    cudaGraphExec_t exec = instantiate(graph);
+    replay(exec, effect);
+
+    // One node gets another argument, and then another kernel too, while earlier replays may still be queued.
+    for (const bool other_kernel : {false, true}) {
+      first = random_();
+      inverse = other_kernel;
+      set_mix(exec, only_root(graph), first, inverse);
+      replay(exec, effect);
+    }
+    destroy_and_verify(exec, graph, "branched graph");
+    branched_graphs++;
+  }
+
   // Adds a loop whose body mixes `value` in, kLoopTurns times a replay.
   void add_loop(cudaGraph_t graph, cudaGraphNode_t after, uint64_t value) {
     cudaGraphConditionalHandle go_on;
@@ -169,10 +262,7 @@ class Churner {
   void churn_conditional() {
     const uint64_t value = random_();
     cudaGraph_t graph = capture(stream_, [&] { mix_inverse<<<1, 1, 0, stream_>>>(hash_, value); });
-    cudaGraphNode_t root;
-    size_t roots = 1;
-    MUST(cudaGraphGetRootNodes(graph, &root, &roots));
-    add_loop(graph, root, value);
+    add_loop(graph, only_root(graph), value);
     cudaGraphExec_t exec = instantiate(graph);
     replay(exec, [&](uint64_t hash) {
       hash = mixed(hash, ~value);
@@ -185,16 +275,22 @@ class Churner {
 
   std::mt19937_64 random_;
   cudaStream_t stream_ = new_stream();
+  cudaStream_t side_ = new_stream();
+  cudaEvent_t fork_ = new_event(), join_ = new_event();
+  uint64_t* side_hash_ = new_zeroed_word(stream_);
   uint64_t* hash_ = new_zeroed_word(stream_);
   uint64_t* word_ = new_zeroed_word(stream_);
   uint64_t* turns_ = new_zeroed_word(stream_);
-  uint64_t expected_ = 0;
+  uint64_t expected_ = 0, expected_side_ = 0;
 };
 
 }  // namespace
 
 int main(int argc, char**) {
   with_conditionals = argc == 1;
+  int major = 0;
+  MUST(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0));
+  with_programmatic_edges = major >= 9;
   std::vector<Churner> churners;
   for (int seed = 0; seed < kThreads; seed++) churners.emplace_back(seed);
   std::vector<std::thread> threads;
@@ -202,6 +298,6 @@ int main(int argc, char**) {
   wait_for_end_of_input();
   stopping = true;
   for (std::thread& thread : threads) thread.join();
-  printf("done plain=%ld child=%ld conditional=%ld replays=%ld\n", plain_graphs.load(), child_graphs.load(),
-         conditional_graphs.load(), replays.load());
+  printf("done plain=%ld child=%ld branched=%ld conditional=%ld replays=%ld\n", plain_graphs.load(),
+         child_graphs.load(), branched_graphs.load(), conditional_graphs.load(), replays.load());
 }
