@@ -1,142 +1,141 @@
-"""Keeps all arms alive and gives them short turns in shuffled order, so that they share the machine's drift."""
+"""Runs teams in heats: as many as fit in memory start together, and are measured only when all are warm.
 
-import contextlib
-import random
+Equal processes can differ in speed for their whole lives, which only many teams average out.
+"""
+
+import itertools
+import math
+import os
 import sys
 import time
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
 
-from benchmark.arms import BASELINE, Arm, Proof, Rig, Steps
-from harness.process import Process, RunError
-from harness.turns import steps_run, take_turn
+from benchmark.arms import Rig
+from benchmark.team import Team
+from harness.machine import free_gpu_gibibytes, free_host_gibibytes, on_cores
+from harness.process import Setting
+from harness.regimes import REGIMES, Regime
+from harness.startup import TESTBED, workload_environment
 
-FEWEST_ROUNDS = 5
-# An arm that is silent for this long is dropped, and the others go on.
-START_SECONDS, ANSWER_SECONDS = 180, 30
-
-Round = dict[str, float]  # Milliseconds a step, by arm.
+TEAM_CORES, OWN_CORES = 4, 2
+SPARE_GPU_GIBIBYTES, HOST_GIBIBYTES_A_PROCESS = 4, 3
+FEWEST_ROUNDS, FEWEST_ROUNDS_A_TEAM = 5, 2
+REST_SECONDS = 1
 
 
 @dataclass(frozen=True)
-class Regime:
-    title: str
+class Pace:
     steps_a_turn: int
-    warm_up_steps: int
     weight: int  # Noisier regimes get more of the time.
 
 
-REGIMES = {
-    # A shared core's speed changes within milliseconds, so the shortest turns cancel most of that.
-    "eager": Regime("Eager decode", steps_a_turn=1, warm_up_steps=8, weight=24),
-    # The warm-up takes auto past the samples with which it meets a new graph.
-    "graph": Regime("Graph decode", steps_a_turn=40, warm_up_steps=100, weight=6),
-    "prefill": Regime("Prefill", steps_a_turn=2, warm_up_steps=1, weight=6),
+# A shared core's speed changes within milliseconds, and the shortest turns cancel most of that.
+PACES = {
+    "vllm-1": Pace(1, weight=8),
+    "vllm-8": Pace(1, weight=8),
+    "llama-1": Pace(1, weight=6),
+    "llama-8": Pace(1, weight=10),
+    "eager": Pace(1, weight=6),
+    "graph": Pace(40, weight=3),
+    "prefill": Pace(2, weight=4),
+    "generate": Pace(1, weight=8),
+    "training": Pace(1, weight=5),
+    "two-streams": Pace(60, weight=2),
+    "small-graphs": Pace(10, weight=4),
 }
 
 
-class Team:
-    """One process for each arm."""
+def in_heats(teams: Sequence[Team]) -> list[list[Team]]:
+    """Puts each team in the first heat that has room for it."""
+    gpu, processes = free_gpu_gibibytes() - SPARE_GPU_GIBIBYTES, free_host_gibibytes() / HOST_GIBIBYTES_A_PROCESS
 
-    def __init__(self, arms: Sequence[Arm]) -> None:
-        self.arms = arms
-        self.rounds: dict[str, list[Round]] = {}
-        self.proofs: dict[str, Proof] = {}  # An arm that has failed has one that does not hold.
-        self._processes: dict[str, Process] = {}
-        self._steps: Steps = Counter()
+    def fits(heat: list[Team]) -> bool:
+        return sum(team.gibibytes() for team in heat) <= gpu and sum(len(team.arms) for team in heat) <= processes
 
-    @contextlib.contextmanager
-    def _dropping_on_failure(self, name: str) -> Iterator[None]:
-        try:
-            yield
-        except (RunError, OSError, ValueError, KeyError) as error:
-            if name == BASELINE:
-                raise
-            print(f"Dropping {name}: {error}", file=sys.stderr, flush=True)
-            self.proofs[name] = Proof(False, str(error).partition("\n")[0])
-            if process := self._processes.pop(name, None):
-                process.kill()
+    heats: list[list[Team]] = []
+    for team in teams:
+        heat = next((heat for heat in heats if fits([*heat, team])), None)
+        if heat is None:
+            heats.append([team])
+        else:
+            heat.append(team)
+    return heats
 
-    def _within(self, seconds: float, name: str) -> Process:
-        process = self._processes[name]
-        process.setting = replace(process.setting, deadline=time.monotonic() + seconds)
-        return process
 
-    def start(self, rig: Rig) -> None:
-        for arm in self.arms:
-            with self._dropping_on_failure(arm.name):
-                self._processes[arm.name] = arm.start(rig)
+def rigs(folder: Path, cores: Sequence[int]) -> Iterator[Rig]:
+    turning = itertools.cycle(cores)
+    for number in itertools.count():
+        (folder / str(number)).mkdir()
+        setting = Setting(folder / str(number), workload_environment(TESTBED), deadline=math.inf)
+        yield Rig(on_cores(set(itertools.islice(turning, TEAM_CORES))), setting)
 
-    def await_ready(self) -> None:
-        for name in list(self._processes):
-            with self._dropping_on_failure(name):
-                self._within(START_SECONDS, name).hear("ready")
 
-    def _round(self, regime: str, steps: int) -> Round:
-        took = {}
-        for name in random.sample(list(self._processes), len(self._processes)):
-            with self._dropping_on_failure(name):
-                took[name] = take_turn(self._within(ANSWER_SECONDS, name), regime, steps)
-        self._steps[regime] += steps_run(steps)
-        return took
-
-    def warm_up(self, regime: str) -> None:
-        self._round(regime, REGIMES[regime].warm_up_steps)
-        self.rounds[regime] = []
-
-    def play(self, regime: str) -> None:
-        self.rounds[regime].append(self._round(regime, REGIMES[regime].steps_a_turn))
-
-    def finish(self) -> None:
-        for process in self._processes.values():
-            process.ask_to_end()
-        for arm in [arm for arm in self.arms if arm.name in self._processes]:
-            with self._dropping_on_failure(arm.name):
-                process = self._within(ANSWER_SECONDS, arm.name)
-                process.finish()
-                if proof := arm.prove(process, self._steps):
-                    self.proofs[arm.name] = proof
-
-    def kill(self) -> None:
-        for process in self._processes.values():
-            process.kill()
+def progress(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
 
 
 class Contest:
-    """Equal processes can differ in speed for their whole lives, which only several teams average out."""
+    def __init__(self, teams: Sequence[Team], seconds: float, on_measured: Callable[[Regime], None]) -> None:
+        self._teams = teams
+        self._on_measured = on_measured
+        regimes = {regime for team in teams for regime in team.regimes}
+        self._seconds_a_weight = seconds / sum(PACES[regime.name].weight for regime in regimes)
 
-    def __init__(self, arms: Sequence[Arm], teams: int) -> None:
-        self.arms = arms
-        self.teams = [Team(arms) for _ in range(teams)]
+    def run(self, folder: Path) -> None:
+        # This process is the engines' client. It takes the first cores, which tend to serve interrupts too.
+        cores = sorted(os.sched_getaffinity(0))
+        if len(cores) >= OWN_CORES + TEAM_CORES:
+            os.sched_setaffinity(0, cores[:OWN_CORES])
+            del cores[:OWN_CORES]
+        supply, heats = rigs(folder, cores[::-1]), in_heats(self._teams)
+        for number, heat in enumerate(heats, 1):
+            progress(f"Heat {number} of {len(heats)}: {sum(len(team.arms) for team in heat)} processes")
+            # On an interruption the processes must end first, or the pool would wait for them to be warm.
+            with ThreadPoolExecutor(sum(len(team.arms) for team in heat)) as pool:
+                try:
+                    self._start(heat, supply, pool)
+                    for regime in REGIMES.values():
+                        self._measure(regime, [team for team in heat if regime in team.regimes])
+                    self._finish(heat)
+                finally:
+                    for team in heat:
+                        team.kill()
 
-    def start(self, rigs: Sequence[Rig]) -> None:
-        for team, rig in zip(self.teams, rigs, strict=True):
-            team.start(rig)
-        for team in self.teams:
-            team.await_ready()
+    @staticmethod
+    def _start(heat: Sequence[Team], supply: Iterator[Rig], pool: ThreadPoolExecutor) -> None:
+        began = time.monotonic()
+        for team in heat:
+            team.start(next(supply))
+        for warming in [pool.submit(team.warm_up, name) for team in heat for name in list(team.players)]:
+            warming.result()
+        progress(f"Warm after {time.monotonic() - began:.0f} s, with {free_gpu_gibibytes():.0f} GiB of the GPU free")
 
-    def measure(self, regime: str, seconds: float) -> None:
-        end = time.monotonic() + seconds
-        for team in self.teams:
-            team.warm_up(regime)
-        while time.monotonic() < end or len(self.teams[0].rounds[regime]) < FEWEST_ROUNDS:
-            for team in self.teams:
-                team.play(regime)
+    def _measure(self, regime: Regime, teams: Sequence[Team]) -> None:
+        if not teams:
+            return
+        pace, in_all = PACES[regime.name], sum(regime in team.regimes for team in self._teams)
+        end = time.monotonic() + self._seconds_a_weight * pace.weight * len(teams) / in_all
+        fewest = FEWEST_ROUNDS if in_all == 1 else FEWEST_ROUNDS_A_TEAM
+        for team in teams:
+            team.play(regime, pace.steps_a_turn)  # Not counted, since the last turn was on a shared GPU.
+            team.rounds[regime] = []
+        while any(team.players for team in teams) and (time.monotonic() < end or len(teams[0].rounds[regime]) < fewest):
+            for team in teams:
+                team.rounds[regime].append(team.play(regime, pace.steps_a_turn))
+        self._on_measured(regime)
 
-    def rounds(self) -> dict[str, list[list[Round]]]:
-        """By regime, then by team."""
-        return {regime: [team.rounds[regime] for team in self.teams] for regime in self.teams[0].rounds}
-
-    def proofs(self) -> dict[str, Proof]:
-        """For each arm, a team's proof that does not hold if there is one."""
-        every = [pair for team in self.teams for pair in team.proofs.items()]
-        return dict(sorted(every, key=lambda pair: not pair[1].holds))
-
-    def finish(self) -> None:
-        for team in self.teams:
+    @staticmethod
+    def _finish(heat: Sequence[Team]) -> None:
+        began = time.monotonic()
+        for team in heat:
+            team.begin_rest()
+        time.sleep(REST_SECONDS)
+        for team in heat:
+            team.end_rest(time.monotonic() - began)
+        for team in heat:
+            team.ask_to_end()
+        for team in heat:
             team.finish()
-
-    def kill(self) -> None:
-        for team in self.teams:
-            team.kill()

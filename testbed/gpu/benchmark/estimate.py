@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 
 from benchmark.arms import BASELINE
-from benchmark.contest import Round
+from benchmark.team import Round
 
 RESAMPLES = 4000
 TAIL = 0.025
@@ -42,8 +42,10 @@ def across_teams(ratios: Sequence[float]) -> Estimate:
 
 
 def relative_time(teams: Sequence[Sequence[Round]], arm: str, minus: str | None = None) -> Estimate | None:
-    """Returns an arm's mean time, less that of `minus`, over the baseline's. None if either missed a round."""
-    if not all(arm in each and (minus is None or minus in each) for rounds in teams for each in rounds):
+    """Returns an arm's mean time, less that of `minus`, over the baseline's, in the teams where all played on."""
+    needed = {arm, BASELINE, minus or arm}
+    whole = [rounds for rounds in teams if rounds and all(needed <= each.keys() for each in rounds)]
+    if not whole:
         return None
-    pairs = [[(each[arm] - (each[minus] if minus else 0), each[BASELINE]) for each in rounds] for rounds in teams]
-    return across_rounds(pairs[0]) if len(teams) == 1 else across_teams([ratio(each) for each in pairs])
+    pairs = [[(each[arm] - (each[minus] if minus else 0), each[BASELINE]) for each in rounds] for rounds in whole]
+    return across_rounds(pairs[0]) if len(whole) == 1 else across_teams([ratio(each) for each in pairs])

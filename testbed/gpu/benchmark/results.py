@@ -1,13 +1,14 @@
-"""A contest's outcome, as Markdown and as JSON."""
+"""What the teams have measured so far, as Markdown and as JSON."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from statistics import fmean
 
-from benchmark.arms import AUTO, BARE_TRACERS, BASELINE
-from benchmark.contest import REGIMES, Contest, Round
+from benchmark.arms import AUTO, BARE_TRACERS, BASELINE, Arm, Proof
 from benchmark.estimate import Estimate, relative_time
+from benchmark.team import Round, Team
 from harness.document import Json
+from harness.regimes import Regime
 
 
 @dataclass(frozen=True)
@@ -17,57 +18,67 @@ class RegimeResult:
     auto_minus: dict[str, Estimate | None]
     rounds: list[list[Round]]  # By team.
 
-
-def analyse(contest: Contest) -> dict[str, RegimeResult]:
-    names = [arm.name for arm in contest.arms]
-    bare_tracers = [name for name in BARE_TRACERS if name in names and AUTO in names]
-    return {
-        regime: RegimeResult(
-            fmean(each[BASELINE] for team in rounds for each in team),
-            {name: relative_time(rounds, name) for name in names if name != BASELINE},
-            {name: relative_time(rounds, AUTO, minus=name) for name in bare_tracers},
-            rounds,
-        )
-        for regime, rounds in contest.rounds().items()
-    }
+    def extent(self) -> str:
+        return f"{self.baseline_ms:.2f} ms, {len(self.rounds)} teams, {sum(map(len, self.rounds))} rounds"
 
 
-def cell(estimate: Estimate | None, show: Callable[[float], str]) -> str:
+def analyse(teams: Sequence[Team], regime: Regime) -> RegimeResult:
+    played = [team for team in teams if regime in team.rounds]
+    names, rounds = [arm.name for arm in played[0].arms], [team.rounds[regime] for team in played]
+    return RegimeResult(
+        fmean([each[BASELINE] for team in rounds for each in team if BASELINE in each] or [0]),
+        {name: relative_time(rounds, name) for name in names if name != BASELINE},
+        {name: relative_time(rounds, AUTO, minus=name) for name in BARE_TRACERS if name in names and AUTO in names},
+        rounds,
+    )
+
+
+def proofs(teams: Sequence[Team]) -> dict[str, Proof]:
+    """For each program and arm, a team's proof that does not hold if there is one."""
+    every = [(f"{team.program.name}, {name}", proof) for team in teams for name, proof in team.proofs.items()]
+    return dict(sorted(every, key=lambda pair: (pair[0], not pair[1].holds)))
+
+
+def cell(estimate: Estimate | None, show: Callable[[float], str] = "{:.3f}".format) -> str:
     return f"{show(estimate.value)} [{show(estimate.low)}, {show(estimate.high)}]" if estimate else "failed"
+
+
+def points(ratio: float) -> str:
+    return f"{ratio * 100:+.1f}"
 
 
 def row(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def as_markdown(contest: Contest, results: dict[str, RegimeResult], gpu: str) -> str:
-    titles = {arm.name: arm.title for arm in contest.arms}
-    columns = list(results.values())
-    heads = [
-        f"{REGIMES[regime].title} ({result.baseline_ms:.2f} ms, {sum(map(len, result.rounds))} rounds)"
-        for regime, result in results.items()
-    ]
+def as_line(regime: Regime, result: RegimeResult) -> str:
+    ratios = "; ".join(f"{name} {cell(estimate)}" for name, estimate in result.ratios.items())
+    return f"{regime.name} ({result.extent()}): {ratios}"
+
+
+def as_markdown(arms: Sequence[Arm], teams: Sequence[Team], results: dict[Regime, RegimeResult], gpu: str) -> str:
+    titles = {arm.name: arm.title for arm in arms if any(arm.name in each.ratios for each in results.values())}
+    bare_tracers = [name for name in BARE_TRACERS if any(name in each.auto_minus for each in results.values())]
+    heads = ["Regime", *titles.values(), *(f"`auto` minus `{name}`, in points" for name in bare_tracers)]
     lines = [
         f"Mean time of a step relative to an unwrapped process, with 95% intervals, on {gpu}:",
         "",
-        row(["Arm", *heads]),
-        row(["---"] * (len(heads) + 1)),
+        row(heads),
+        row(["---"] * len(heads)),
     ]
-    for name in columns[0].ratios:
-        lines.append(row([titles[name], *(cell(each.ratios[name], "{:.3f}".format) for each in columns)]))
-    for name in columns[0].auto_minus:
-        cells = (cell(each.auto_minus[name], lambda ratio: f"{ratio * 100:+.1f}") for each in columns)
-        lines.append(row([f"`auto` minus `{name}`, in points", *cells]))
+    for regime, result in results.items():
+        ratios = (cell(result.ratios[name]) if name in result.ratios else "" for name in titles)
+        differences = (cell(result.auto_minus[name], points) if result.auto_minus else "" for name in bare_tracers)
+        lines.append(row([f"{regime.title} ({result.extent()})", *ratios, *differences]))
     lines += ["", "What each arm recorded:", ""]
-    for name, title in titles.items():
-        if proof := contest.proofs().get(name):
-            lines.append(f"- {title}: {'' if proof.holds else '**NOT VERIFIED**: '}{proof.figures}")
+    for name, proof in proofs(teams).items():
+        lines.append(f"- {name}: {'' if proof.holds else '**NOT VERIFIED**: '}{proof.figures}")
     return "\n".join(lines)
 
 
-def as_json(contest: Contest, results: dict[str, RegimeResult], gpu: str) -> Json:
+def as_json(teams: Sequence[Team], results: dict[Regime, RegimeResult], gpu: str) -> Json:
     return {
         "gpu": gpu,
-        "regimes": {regime: asdict(result) for regime, result in results.items()},
-        "proofs": {name: asdict(proof) for name, proof in contest.proofs().items()},
+        "regimes": {regime.name: asdict(result) for regime, result in results.items()},
+        "proofs": {name: asdict(proof) for name, proof in proofs(teams).items()},
     }

@@ -1,5 +1,6 @@
 """Compares two accounts of the same kernels."""
 
+import math
 import re
 
 from harness.check import Trial
@@ -37,9 +38,9 @@ def own_kernels(report: Document) -> dict[str, Usage]:
 
 def expect_same_shares(trial: Trial, estimated: dict[str, float], node: dict[str, float], limit: float) -> None:
     pairs = {name: (estimated.get(name, 0), node.get(name, 0)) for name in node | estimated}
-    worst = max((abs(ours - theirs) for ours, theirs in pairs.values()), default=float("inf"))
+    worst, name = max(((abs(ours - theirs), name) for name, (ours, theirs) in pairs.items()), default=(math.inf, "?"))
     trial.expect(
         worst <= limit and sum(node.values()) > 0.99,
-        f"category shares differ by at most {worst * 100:.2f} points (limit {limit * 100:.0f})",
+        f"category shares differ by at most {worst * 100:.2f} points, in {name} (limit {limit * 100:.0f})",
     )
     trial.note("here/node: " + ", ".join(f"{name} {ours:.1%}/{theirs:.1%}" for name, (ours, theirs) in pairs.items()))

@@ -69,6 +69,16 @@ class Document:
     def category_shares(self) -> dict[str, float]:
         return {category["name"]: category["share"] or 0 for category in self.summary("categories")}
 
+    def busy_nanoseconds(self) -> float:
+        return float(sum(process["gpu_nanoseconds"] or 0 for process in self.summary("processes")))
+
+    def trace_mode(self) -> str | None:
+        mode: str | None = self.body["summary"]["trace_mode"]
+        return mode
+
+    def spans(self) -> int:
+        return int((self.body["requests"] or {"count": 0})["count"])
+
     def copied_bytes(self) -> Counter[str]:
         copied: Counter[str] = Counter()
         for metric in self.series("cuda_memcpy_bytes"):

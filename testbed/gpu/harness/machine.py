@@ -6,6 +6,8 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
+from harness.process import Command, family
+
 
 def resident_bytes(pids: Iterable[int]) -> int:
     pages = 0
@@ -19,6 +21,14 @@ def cpu_seconds(pid: int, thread: int | None = None) -> float:
     folder = f"/proc/{pid}" if thread is None else f"/proc/{pid}/task/{thread}"
     user, system = Path(f"{folder}/stat").read_bytes().rpartition(b")")[2].split()[11:13]
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def family_cpu_seconds(pid: int) -> float:
+    seconds = 0.0
+    for member in family(pid):
+        with contextlib.suppress(OSError):  # It has just ended.
+            seconds += cpu_seconds(member)
+    return seconds
 
 
 def other_threads_cpu_seconds(pid: int) -> float:
@@ -46,6 +56,19 @@ def nvidia_smi(query: str) -> list[list[str]]:
 def gpu_name() -> str:
     name, driver = nvidia_smi("--query-gpu=name,driver_version")[0]
     return f"{name} with driver {driver}"
+
+
+def free_gpu_gibibytes() -> float:
+    return int(nvidia_smi("--query-gpu=memory.free")[0][0]) / 2**10
+
+
+def free_host_gibibytes() -> float:
+    return int(Path("/proc/meminfo").read_text().partition("MemAvailable:")[2].split()[0]) / 2**20
+
+
+def on_cores(cores: Iterable[int]) -> Command:
+    """Returns the prefix that keeps a command there."""
+    return ["taskset", "--cpu-list", ",".join(map(str, sorted(cores)))]
 
 
 def gpu_memory(pid: int) -> tuple[str, int]:

@@ -143,6 +143,9 @@ class Process:
         assert self._child.stdin
         self._child.stdin.close()
 
+    def terminate(self) -> None:
+        self._child.terminate()
+
     def wait(self) -> int:
         self.ask_to_end()
         try:

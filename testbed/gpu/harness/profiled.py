@@ -42,6 +42,9 @@ class Profiled(Process):
             pass
         return None
 
+    def since(self, start_ns: int) -> Document:
+        return Document(self.wait_for("serving a window", lambda: self.fetch(f"/signals?top=all&start={start_ns}")))
+
     def readings(self, interval: float) -> Iterator[Document]:
         """Yields /signals again and again until the process ends."""
         while self.running:

@@ -1,9 +1,23 @@
-"""Drives decoder.py while it takes turns."""
+"""Drives a workload that takes turns, as decoder.py does."""
+
+from dataclasses import dataclass
 
 from harness.process import Process
 
 # Well under the 390 or so that the decoder launches, since that number moves with PyTorch's version.
 FEWEST_KERNELS_A_STEP = 200
+
+
+@dataclass(frozen=True)
+class Script:
+    """A workload that takes turns in the regimes that its arguments name."""
+
+    name: str
+    workload: str
+    gibibytes: float  # Of GPU memory.
+
+    def absence(self) -> None:
+        """Unlike an engine, it is always there."""
 
 
 def take_turn(decoder: Process, regime: str, timed_steps: int) -> float:
