@@ -36,8 +36,8 @@ class BusyTime {
   }
 
   // Merges what was added, and tells the sink:
-  //   fill(interval, piece, ns)    `ns` is its part of a piece of time that was idle until now;
-  //   share(interval, piece, ns)   the same, of a piece that was busy already;
+  //   fill(interval, piece, n, i)  it has part `i` of `n` of a piece of time that was idle until now;
+  //   share(interval, piece, ns)   it has `ns` of a piece that was busy already;
   //   yield(interval, ns)          an earlier interval gives that up to such latecomers.
   // Returns how many intervals began before the time that is still known.
   template <class Sink>
@@ -85,7 +85,7 @@ void BusyTime::split(Span piece, const std::vector<const Interval*>& running, Si
   size_t index = 0;
   for (const Interval* each : running) {
     if (merged == 0) {
-      sink.fill(*each, piece, even_part(piece.length(), running.size(), index++));
+      sink.fill(*each, piece, running.size(), index++);
     } else if (each->tag == Interval::kMerged) {
       sink.yield(*each, even_part(part * (running.size() - merged), merged, index++));
     } else {

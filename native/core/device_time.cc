@@ -27,18 +27,15 @@ GraphPlan* DeviceTime::plan_of(const BusyTime::Interval& interval) {
   return plan;
 }
 
-void DeviceTime::fill_in_part(const BusyTime::Interval& interval, Span piece, uint64_t ns) {
+void DeviceTime::fill_in_part(const BusyTime::Interval& interval, Span piece, size_t parts, size_t index) {
   GraphPlan* plan = plan_of(interval);
-  uint64_t passed = 0;
   uint64_t given = 0;
   for_each_bucket(piece, counters_.bucket_ns(), [&](uint64_t bucket, uint64_t length) {
-    passed += length;
-    const double exact = static_cast<double>(ns) * static_cast<double>(passed) / static_cast<double>(piece.length());
-    const uint64_t part = (passed == piece.length() ? ns : static_cast<uint64_t>(std::llround(exact))) - given;
+    const uint64_t part = even_part(length, parts, index);
     given += part;
     plan != nullptr ? plan->add_busy(bucket, part) : counters_.add_slice(interval.owner, bucket, part);
   });
-  if (ns != piece.length()) share(interval, {piece.start + ns, piece.end}, 0);
+  if (given != piece.length()) share(interval, {piece.start + given, piece.end}, 0);
 }
 
 // A kernel's row has its whole length already, and a replay's rows get theirs piece by piece.

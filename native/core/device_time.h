@@ -36,9 +36,9 @@ class DeviceTime {
   uint64_t first_gap(uint32_t device, uint64_t from, uint64_t length) { return of(device).first_gap(from, length); }
 
   // The sink of BusyTime::merge. The timeline cannot take time back, so a latecomer's share stays out of it.
-  void fill(const BusyTime::Interval& interval, Span piece, uint64_t ns) {
-    if (interval.owner < kFirstGraph && ns == piece.length()) return counters_.add_slices(interval.owner, piece);
-    fill_in_part(interval, piece, ns);
+  void fill(const BusyTime::Interval& interval, Span piece, size_t parts, size_t index) {
+    if (interval.owner < kFirstGraph && parts == 1) return counters_.add_slices(interval.owner, piece);
+    fill_in_part(interval, piece, parts, index);
   }
   void share(const BusyTime::Interval& interval, Span piece, uint64_t ns);
   void yield(const BusyTime::Interval& interval, uint64_t ns);
@@ -59,7 +59,7 @@ class DeviceTime {
   }
   // Null for a kernel.
   GraphPlan* plan_of(const BusyTime::Interval& interval);
-  void fill_in_part(const BusyTime::Interval& interval, Span piece, uint64_t ns);
+  void fill_in_part(const BusyTime::Interval& interval, Span piece, size_t parts, size_t index);
 
   Counters& counters_;
   std::array<std::unique_ptr<BusyTime>, GPUPROF_MAX_DEVICES> devices_;

@@ -49,8 +49,9 @@ void GraphFit::predict(double length, const std::vector<bool>& elastic, std::vec
   const double usual = mean([](const Sample& sample) { return sample.length; });
   const double spread = mean([&](const Sample& sample) { return square(sample.length - usual); });
   const double prior = square(kAlike * usual);
-  // Sampling slows a replay a little, and all of it alike.
-  const double common = std::clamp(length - usual, -kAlike * usual, kAlike * usual);
+  // Sampling slows a replay a little, and all of it alike. So do small changes of the clock, but a collective varies more.
+  const bool has_elastic = std::find(elastic.begin(), elastic.end(), true) != elastic.end();
+  const double common = std::clamp(length - usual, -kAlike * usual, has_elastic ? 0 : kAlike * usual);
   const double excess = length - usual - common;
 
   parts.assign(elastic.size(), {});

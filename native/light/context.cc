@@ -8,8 +8,10 @@ bool Context::admit(const Work& work) {
     unsettled++;
     return true;
   }
-  if (work.shape != nullptr) work.shape->unlogged_calls++;
-  lost++;
+  if (work.shape != nullptr) {
+    work.shape->unlogged_calls++;
+    lost++;
+  }
   return false;
 }
 

@@ -1,6 +1,7 @@
 #include "light/estimate.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/error.h"
 
@@ -68,8 +69,9 @@ bool Estimate::drop_before_change() {
       if (each->ns >= least->ns / kSameLevel) as_long += each->weight;
     }
     const double count = square(all) / squares;
-    const double chance_of_one = (count * std::min(as_short, as_long) / all + 1) / (count + 2);
-    if (as_short + as_long < 1.5 * all && std::pow(chance_of_one, recent) < kChanceOfNoChange) {
+    const double alike = std::min(as_short, as_long) / all;
+    const double chance_of_one = (count * alike + 1) / (count + 2);
+    if (alike < 0.95 && std::pow(chance_of_one, recent) < kChanceOfNoChange) {
       samples_.erase(earlier, samples_.end());
       return true;
     }
@@ -96,10 +98,14 @@ void Estimate::summarise() {
   double raw = 0;
   double bias = 0;
   double by_order = 1;
+  double steps = 0;
+  double later_ns = samples_.front().ns;
+  weights_.clear();
   for (const Sample& sample : samples_) {
     const auto age = static_cast<double>(sampled_at() - std::min(sample.at, sampled_at()));
     const double fading = std::max(std::exp2(-age / kHalfLife), by_order);
-    const double weight = (sample.weight > 0 ? sample.weight : 1) * fading;
+    const double weight = weights_.emplace_back((sample.weight > 0 ? sample.weight : 1) * fading);
+    steps += weight * square(sample.ns - std::exchange(later_ns, sample.ns));
     const double ns = std::min(sample.ns, second * kLikeSecondPeak);
     slow = {slow.weight + weight, slow.ns + weight * ns};
     fast = {fast.weight + weight * square(fading), fast.ns + weight * square(fading) * ns};
@@ -115,9 +121,24 @@ void Estimate::summarise() {
   const double spread = std::max(0.0, (squares - 2 * mean_ * raw) / slow.weight + square(mean_));
   // Few samples understate the spread, as in Student's t, and more so where the tail is long.
   variance_ = spread * (1.5 + 6 / effective_samples_) + square(kPriorDeviation * mean_ / square(static_cast<double>(samples_.size())));
-  // Under drift the mean lags, by somewhat more than it differs from one that forgets faster.
-  const double lag = std::abs(fast.ns / fast.weight - mean_) - std::sqrt(spread / effective_samples_) / 2;
-  bias_ns_ = bias / slow.weight + 2 * std::max(0.0, lag);
+  // Under drift the mean lags behind one that forgets faster. Steps between samples show the noise without the drift.
+  const double lag = std::abs(fast.ns / fast.weight - mean_) - std::sqrt(steps / slow.weight / effective_samples_);
+  if (lag > 0) mean_ = fast.ns / fast.weight;
+  bias_ns_ = bias / slow.weight + 3 * std::max(0.0, lag);
+}
+
+Estimate::Moments Estimate::below(double limit) const {
+  double weight = 0;
+  double sum = 0;
+  double squares = 0;
+  for (size_t i = 0; i < samples_.size(); i++) {
+    if (samples_[i].ns > limit) continue;
+    weight += weights_[i];
+    sum += weights_[i] * samples_[i].ns;
+    squares += weights_[i] * square(samples_[i].ns);
+  }
+  if (weight == 0) return {mean_, variance_};
+  return {sum / weight, std::max(0.0, squares / weight - square(sum / weight)) * (1.5 + 6 / effective_samples_)};
 }
 
 }  // namespace gpuprof::light

@@ -30,6 +30,11 @@ class Estimate {
   double bias_ns() const { return bias_ns_; }
   double least() const { return least_; }
   double peak() const { return peaks_[0].ns; }
+  // Of the launches that take no longer than `limit`, or of all if no sample did.
+  struct Moments {
+    double mean, variance;
+  };
+  Moments below(double limit) const;
   uint64_t sampled_at() const { return samples_.front().at; }
 
  private:
@@ -43,6 +48,7 @@ class Estimate {
   void summarise();
 
   std::vector<Sample> samples_;  // Newest first.
+  std::vector<double> weights_;  // Theirs, as they have faded.
   std::array<Peak, 2> peaks_;   // The longest two of late, which outlast the samples.
   double mean_ = 0;
   double variance_ = 0;

@@ -11,12 +11,15 @@ namespace {
 constexpr double kClockDeviation = 15 * kMicrosecond;
 constexpr double kPlausibleDeviations = 4;
 constexpr double kLeastUnexplained = 100 * kMicrosecond;
+constexpr double kFarBehind = 10 * kMillisecond;
+// A call that outlasts the time in which the stream may have idled this many times is seen nearly whole.
+constexpr double kSeenWhole = 6;
 constexpr uint64_t kOldSample = 10 * kSecond;
 // What the time of a launch may be off by, as a share, for resting on an old sample or on one of another size.
 constexpr double kBiasOfOld = 0.03;
 constexpr double kBiasOfOtherSize = 0.5;
 // The variances are estimates too, so the bounds never quite remove one.
-constexpr double kLeastVarianceLeft = 0.2;
+constexpr double kLeastVarianceLeft = 0.1;
 
 double as_double(uint64_t ns) { return static_cast<double>(ns); }
 
@@ -43,41 +46,54 @@ IntervalFit::Group* IntervalFit::group_of(const Work& work) {
   return &groups_.emplace_back(Group{work.shape, sampled});
 }
 
-// Returns how long after the interval's start the launches would end, by their estimates.
-double IntervalFit::gather(Launches first, Launches last, Interval& interval) {
+void IntervalFit::gather(Launches first, Launches last, Interval& interval) {
   groups_.clear();
-  double end = 0;
   for (; first != last; ++first) {
     Group* group = group_of(*first);
-    if (group == nullptr) {
-      interval.held = true;
-      continue;
-    }
-    group->count++;
-    const uint64_t submitted = std::max(first->submitted, interval.span.start) - interval.span.start;
-    end = std::max(end, as_double(submitted)) + group->sampled->learnt.estimate.mean() + Calibration::kGap;
+    if (group != nullptr) group->count++;
+    interval.held = interval.held || group == nullptr;
   }
-  return end;
 }
 
-void IntervalFit::predict(Group& group, uint64_t now) {
+// By how much the span outlasts the launches, if they take what was predicted.
+double IntervalFit::overrun(Launches first, Launches last, Span span) {
+  const auto since_start = [&](uint64_t time) { return as_double(std::max(time, span.start) - span.start); };
+  double after_calls = 0;
+  double during_calls = 0;
+  uint64_t in_calls = 0;
+  for (; first != last; ++first) {
+    const Group& group = *group_of(*first);
+    const double length = group.ns / group.count + Calibration::kGap;
+    after_calls = std::max(after_calls, since_start(first->submitted)) + length;
+    in_calls += first->call_ns;
+    during_calls = std::max(during_calls, since_start(first->submitted - in_calls)) + length;
+  }
+  // A slow call is mostly the host's doing. But if the GPU is far behind after it, it was waiting for room in the queue.
+  const double room = as_double(span.length());
+  return room - (room - after_calls > kFarBehind ? during_calls : after_calls);
+}
+
+void IntervalFit::predict(Group& group, uint64_t now, double sure_to_be_seen) {
   const Estimate& estimate = group.sampled->learnt.estimate;
   Shape::Learnt& own = group.shape->learnt;
   const double count = group.count;
-  const double mean = estimate.mean();
+  group.seen = estimate.peak() > estimate.least() + sure_to_be_seen;
+  const auto [mean, variance] = group.seen ? estimate.below(estimate.least() + sure_to_be_seen)
+                                           : Estimate::Moments{estimate.mean(), estimate.variance()};
   const bool old = estimate.sampled_at() + kOldSample < now;
   const bool other_size = group.sampled->size != group.shape->size;
-  double bias = estimate.bias_ns() + (old ? kBiasOfOld * mean : 0);
+  double bias = estimate.bias_ns() * std::min(1.0, mean / estimate.mean()) + (old ? kBiasOfOld * mean : 0);
   if (group.sampled != group.shape) bias += std::sqrt(estimate.variance()) + (other_size ? kBiasOfOtherSize : 0.1) * mean;
 
-  group.ns = count * mean;
+  group.ns = group.predicted = count * mean;
   group.variance = count * estimate.variance() * (1 + count / estimate.effective_samples()) + square(count * bias);
   group.least = std::max(0.0, count * (estimate.least() - 2 * bias));
   group.most = group.ns + kPlausibleDeviations * std::sqrt(group.variance) + 2 * std::max(0.0, estimate.peak() - mean);
   // With a sample for each `stride` launches, n of them have the variance n² s² / (n / stride). That adds up over time.
   own.calls_since_sample += count;
+  own.calls_since_jump += count;
   const double stride = std::max(own.stride, own.calls_since_sample);
-  group.error = {count * estimate.variance() * stride, count * bias, old || other_size};
+  group.error = {count * variance * stride, count * bias, old || other_size};
 }
 
 double IntervalFit::sum(double Group::*field) const {
@@ -116,21 +132,49 @@ double IntervalFit::explain(double residual, double other_variance) {
   return rest + other - most_other < kLeastUnexplained ? 0 : rest;
 }
 
+// Margins add up over shapes, and a long call was only one of theirs.
+double IntervalFit::blame_of_each() const { return std::min(1.0, 3 / as_double(groups_.size())); }
+
+// The interval was longer than predicted by `jump`. No sample of a shape need have shown such a call: with m samples,
+// one call in m / 2 may yet be one. `hidden` is the idle time in which more of them may have passed unseen.
+void IntervalFit::suspect(double jump, double unexplained, double hidden) {
+  const double explained = jump - unexplained;
+  const double all = sum(&Group::variance);
+  double doubted = 0;
+  for (Group& group : groups_) {
+    Shape::Learnt& learnt = group.shape->learnt;
+    const double calls = std::exchange(learnt.calls_since_jump, 0);
+    const double likelihood = std::min(1.0, 2 * calls / (learnt.drawn_samples + 1));
+    const double suspected = square(unexplained + explained * likelihood) / calls / as_double(groups_.size());
+    learnt.suspected_variance = std::max(learnt.suspected_variance, suspected);
+    const double doubt = explained * likelihood * (1 - group.variance / all) * blame_of_each();
+    group.error.bias_ns += doubt + hidden * blame_of_each();
+    doubted += doubt;
+  }
+  for (Group& group : groups_) group.error.bias_ns += std::min(doubted, explained) * group.variance / all;
+}
+
 // Some call took far longer than any sample. Returns the part of that time that cannot be pinned on one subject.
-double IntervalFit::blame(double unexplained, bool complete) {
-  for (const Group& group : groups_) group.shape->learnt.surprise = 1;
+double IntervalFit::blame(double unexplained, const Interval& interval) {
+  // It may have been any of them, or the host, or another process.
+  const auto doubt = [&](Group& group, double likelihood) {
+    group.error.bias_ns += unexplained * std::max(likelihood, blame_of_each());
+  };
+  if (unexplained < interval.end_doubt_ns) {
+    for (Group& group : groups_) doubt(group, 0);
+    return 0;
+  }
   const bool alone = std::all_of(groups_.begin(), groups_.end(),
                                  [&](const Group& group) { return group.shape->subject == groups_[0].shape->subject; });
   const auto suspicion = [&](const Group& group) {
-    return complete && (alone || group.shape->subject->collective) ? group.count : 0;
+    return (alone && interval.complete) || group.shape->subject->collective ? group.count : 0;
   };
   double all = 0;
   for (const Group& group : groups_) all += suspicion(group);
   if (all == 0) return unexplained;
-  // It may also have been another kernel, or another process, so nobody's margin rules it out.
   for (Group& group : groups_) {
     group.ns += unexplained * suspicion(group) / all;
-    group.error.bias_ns += unexplained * std::max(suspicion(group) / all, 1 / as_double(groups_.size()));
+    doubt(group, suspicion(group) / all);
   }
   return 0;
 }
@@ -139,7 +183,9 @@ double IntervalFit::blame(double unexplained, bool complete) {
 // So what they took is given back, and the total over time stays that of the samples.
 void IntervalFit::repay(double room) {
   for (Group& group : groups_) {
+    if (group.seen) continue;
     double& owed = group.shape->learnt.owed_ns;
+    owed += group.predicted - group.ns;
     const double paid = std::clamp(owed, std::min(0.0, group.least - group.ns), std::max(0.0, room));
     group.ns += paid;
     owed -= paid;
@@ -147,26 +193,42 @@ void IntervalFit::repay(double room) {
   }
 }
 
-uint64_t IntervalFit::settle(Launches first, Launches last, Interval interval, std::vector<Settled>& settled) {
-  if (first == last) return interval.span.start;
-  const double residual = as_double(interval.span.length()) - gather(first, last, interval);
-  for (Group& group : groups_) predict(group, interval.asked_at);
+IntervalFit::Result IntervalFit::settle(Launches first, Launches last, Interval interval,
+                                        std::vector<Settled>& settled) {
+  if (first == last) {
+    // Launches that were settled for want of an event may have been running still.
+    const double late = as_double(interval.span.length());
+    if (interval.complete || interval.held || late < std::max(kFarBehind, interval.end_doubt_ns)) return {interval.span.start, 0};
+    settled.push_back({nullptr, interval.span, {}, false, nullptr});
+    return {interval.span.end, late};
+  }
+  gather(first, last, interval);
   const double gaps = sum(&Group::count) * Calibration::kGap;
   const double room = as_double(interval.span.length());
   const uint64_t began = std::max(first->submitted, interval.span.start);
   const double may_have_idled = as_double(interval.asked_at - std::min(interval.asked_at, began));
-  const bool ran_to_the_end = interval.behind && !interval.held;
-  // It must not depend on the length that was seen, or long calls would count both here and through their samples.
-  const bool saturated = ran_to_the_end && may_have_idled <= 2 * kClockDeviation + sum(&Group::ns) / 10;
+  const double other_variance =
+      square(sum(&Group::count) * Calibration::kGapDeviation + kClockDeviation) + interval.end_variance;
+  const double blind = may_have_idled + std::sqrt(other_variance);
+  // With a backlog from start to end, every difference is seen, so there is no call to predict short calls apart.
+  const bool saturated = interval.behind && !interval.held && may_have_idled == 0;
+  for (Group& group : groups_) {
+    predict(group, interval.asked_at, interval.held || saturated ? HUGE_VAL : kSeenWhole * blind);
+  }
 
-  before_.clear();
-  for (const Group& group : groups_) before_.push_back(group.ns);
   double unexplained = 0;
-  if (saturated || (ran_to_the_end && residual > 0)) {
-    const double other_variance = square(sum(&Group::count) * Calibration::kGapDeviation + kClockDeviation);
+  if (const double residual = interval.behind && !interval.held ? overrun(first, last, interval.span) : 0;
+      saturated || residual > 0) {
     unexplained = explain(residual, other_variance);
     const double all = sum(&Group::variance) + other_variance;
+    if (residual > kLeastUnexplained + kPlausibleDeviations * std::sqrt(other_variance)) {
+      suspect(residual, unexplained, unexplained > 0 ? may_have_idled : 0);
+    }
     for (Group& group : groups_) {
+      // The long calls are real, but their owner is an estimate.
+      const double given = group.ns - group.predicted;
+      if (group.seen) group.error.variance += square(given) * std::max(1 - group.variance / all, 0.0);
+      if (group.seen) group.error.bias_ns += std::min(given, blind / 2);
       if (saturated) group.error.variance *= std::max(kLeastVarianceLeft, 1 - group.variance / all);
     }
   }
@@ -175,17 +237,14 @@ uint64_t IntervalFit::settle(Launches first, Launches last, Interval interval, s
   };
   fit([](const Group& group) { return group.variance; }, [](const Group& group) { return group.least; });
   fit([](const Group& group) { return group.ns; }, [](const Group& /*group*/) { return 0.0; });
-  if (!saturated) {
-    for (size_t i = 0; i < groups_.size(); i++) groups_[i].shape->learnt.owed_ns += before_[i] - groups_[i].ns;
-    repay(room - gaps - unexplained - sum(&Group::ns));
-  }
-  if (unexplained > 0) unexplained = blame(unexplained, interval.complete);
+  if (!saturated) repay(room - gaps - unexplained - sum(&Group::ns));
+  const double unattributed = unexplained > 0 ? blame(unexplained, interval) : 0;
 
   Span span = interval.span;
-  span.end -= std::min(static_cast<uint64_t>(unexplained), span.length());
+  span.end -= std::min(static_cast<uint64_t>(unattributed), span.length());
   const uint64_t end = lay_out(first, last, span, settled);
   if (span.end != interval.span.end) settled.push_back({nullptr, {span.end, interval.span.end}, {}, false, nullptr});
-  return end;
+  return {end, unexplained};
 }
 
 uint64_t IntervalFit::lay_out(Launches first, Launches last, Span span, std::vector<Settled>& settled) {

@@ -14,6 +14,9 @@ struct Interval {
   bool behind = false;     // The GPU reached that event late, so the launches ran right up to it.
   bool held = false;       // Or else the stream may have waited for something other than them.
   bool complete = true;    // No earlier launch can have run in it.
+  // Where a wait of the host's ends it and not an event: how well that tells, and by how much it may have overrun.
+  double end_variance = 0;
+  double end_doubt_ns = 0;
 };
 
 // Gives times to the launches between two events.
@@ -25,8 +28,12 @@ class IntervalFit {
  public:
   using Launches = std::deque<Work>::iterator;
 
-  // Returns when the last of them ended.
-  uint64_t settle(Launches first, Launches last, Interval interval, std::vector<Settled>& settled);
+  struct Result {
+    uint64_t end;  // Of the last launch.
+    double unexplained_ns;
+  };
+
+  Result settle(Launches first, Launches last, Interval interval, std::vector<Settled>& settled);
 
   // What a launch is expected to take; 0 if nothing is known.
   static double expected_ns(const Work& work);
@@ -40,22 +47,26 @@ class IntervalFit {
     double ns = 0;        // Their sum, as it is fitted.
     double variance = 0;  // Of that sum, beforehand.
     double least = 0, most = 0;
-    Error error{};  // Of the sum.
+    double predicted = 0;
+    bool seen = false;  // Its long calls could not have passed unseen, so the prediction is of its other calls.
+    Error error{};      // Of the sum.
   };
 
   Group* group_of(const Work& work);
-  double gather(Launches first, Launches last, Interval& interval);
-  static void predict(Group& group, uint64_t now);
+  void gather(Launches first, Launches last, Interval& interval);
+  static void predict(Group& group, uint64_t now, double sure_to_be_seen);
+  double overrun(Launches first, Launches last, Span span);
   template <class Weight, class Limit>
   double distribute(double ns, Weight weight, Limit limit);
   double sum(double Group::*field) const;
   double explain(double residual, double other_variance);
-  double blame(double unexplained, bool complete);
+  double blame_of_each() const;
+  void suspect(double jump, double unexplained, double hidden);
+  double blame(double unexplained, const Interval& interval);
   void repay(double room);
   uint64_t lay_out(Launches first, Launches last, Span span, std::vector<Settled>& settled);
 
   std::vector<Group> groups_;
-  std::vector<double> before_;
 };
 
 }  // namespace gpuprof::light

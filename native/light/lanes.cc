@@ -11,9 +11,10 @@ namespace {
 constexpr uint64_t kBehind = 30 * kMicrosecond;
 // Launches wait this long for an event behind them, from when they should have ended.
 constexpr uint64_t kWaitForEvent = 250 * kMillisecond;
-// A launch can begin before its call returns.
-constexpr uint64_t kLongestCall = kMillisecond;
+// The clock of the events may be this early, and so seem to start a launch before its call.
+constexpr uint64_t kClockSlack = 20 * kMicrosecond;
 constexpr uint64_t kLongestHold = 600 * kSecond;
+constexpr double kLongestMemory = 4096;
 // A launch that was sure to be drawn stands for no other, but must still be able to displace old samples.
 constexpr double kLeastWeight = 0.5;
 
@@ -25,7 +26,9 @@ bool Lanes::has_work() const {
 
 void Lanes::add(Work work) {
   if (work.shape != nullptr) sampler_.note_launch(*work.shape, work.submitted);
-  lanes_[{work.stream.handle, work.stream.life}].waiting.push_back(std::move(work));
+  Lane& lane = lanes_[{work.stream.handle, work.stream.life}];
+  lane.last_submitted = work.submitted;
+  lane.waiting.push_back(std::move(work));
 }
 
 void Lanes::settle(bool everything, Output& out) {
@@ -109,6 +112,7 @@ void Lanes::learn(const Work& work, bool representative) {
   if (drawn) {
     learnt.stride = 1 / bracket.chance;
     learnt.calls_since_sample = 0;
+    learnt.drawn_samples = std::min(learnt.drawn_samples + 1, kLongestMemory);
   }
   const double weight = drawn ? std::max(1 / bracket.chance - 1, kLeastWeight) : 0;
   if (learnt.estimate.add({static_cast<double>(*reading.length), weight, reading.bias_ns, work.submitted})) {
@@ -119,7 +123,7 @@ void Lanes::learn(const Work& work, bool representative) {
 }
 
 uint64_t Lanes::start_of(const Lane& lane, uint64_t end) {
-  return std::min(std::max(lane.free_from, lane.waiting.front().submitted - kLongestCall), end);
+  return std::min(std::max(lane.free_from, lane.waiting.front().submitted - lane.waiting.front().call_ns - kClockSlack), end);
 }
 
 void Lanes::settle_lane(Lane& lane, bool everything, Output& out) {
@@ -130,8 +134,9 @@ void Lanes::settle_lane(Lane& lane, bool everything, Output& out) {
     out.works += count;
   };
   for (size_t untimed = 0; untimed < lane.read;) {
-    if (!waiting[untimed++].bracket) continue;
-    settle_bracket(lane, untimed - 1, out);
+    const Work& next = waiting[untimed++];
+    if (!next.bracket && !next.waited) continue;
+    next.waited ? settle_wait(lane, untimed - 1, out) : settle_bracket(lane, untimed - 1, out);
     remove(std::exchange(untimed, 0));
   }
   if (lane.read != waiting.size()) return;
@@ -146,9 +151,41 @@ void Lanes::settle_lane(Lane& lane, bool everything, Output& out) {
   }
   if (count == 0) return;
   const Interval interval{{start_of(lane, present), present}, present, false, true};
-  lane.free_from = fit_.settle(waiting.begin(), waiting.begin() + static_cast<std::ptrdiff_t>(count), interval, out.settled);
-  lane.from_event = false;
+  lane.free_from = fit(lane, count, interval, out);
+  lane.from_event = lane.drained = false;
   remove(count);
+}
+
+uint64_t Lanes::fit(Lane& lane, size_t count, const Interval& interval, Output& out) {
+  const auto first = lane.waiting.begin();
+  const IntervalFit::Result result = fit_.settle(first, first + static_cast<std::ptrdiff_t>(count), interval, out.settled);
+  sampler_.note_unexplained(result.unexplained_ns);
+  return result.end;
+}
+
+// Settles a wait of the host's that follows so many launches without events, and those.
+void Lanes::settle_wait(Lane& lane, size_t untimed, Output& out) {
+  const Work& wait = lane.waiting[untimed];
+  const uint64_t began = wait.submitted - wait.call_ns;
+  if (untimed == 0 && lane.from_event && lane.free_from > began) {
+    wake_delay_.learn(static_cast<double>(wait.submitted - std::min(wait.submitted, lane.free_from)));
+  }
+  const bool blocked = wait.call_ns > wake_delay_.usual_ns() + kBehind;
+  const uint64_t end = wait.submitted - std::min(wake_delay_.usual_ns(), wait.call_ns);
+  // The host may also have waited for the context's other streams.
+  const auto in_use = [&](const auto& other) {
+    return &other.second != &lane && other.second.last_submitted + 10 * kSecond > began;
+  };
+  const bool held = lane.held || streams_wait_ || !wake_delay_.known() || std::any_of(lanes_.begin(), lanes_.end(), in_use);
+  if (untimed != 0 || !lane.drained) {
+    fit(lane, untimed,
+        {{start_of(lane, end), end}, began, blocked, held, lane.drained, wake_delay_.variance(), wake_delay_.doubt_ns()},
+        out);
+    lane.free_from = std::max(lane.free_from, end);
+    lane.from_event = false;
+  }
+  lane.drained = true;
+  lane.held = false;
 }
 
 // Settles the work with a bracket that follows so many without, and those.
@@ -158,17 +195,18 @@ void Lanes::settle_bracket(Lane& lane, size_t untimed, Output& out) {
   const Bracket::Reading& reading = *work.bracket->reading;
   const bool disturbed = work.bracket->disturbed;
   // Time by which the clock was set forward did not pass on the GPU.
-  const int64_t set_by = std::clamp<int64_t>(reading.clock_set_by - lane.clock_set_by, 0, kSecond);
-  const bool clock_jumped = lane.free_from != 0 && set_by > static_cast<int64_t>(kBehind);
+  const auto set_by = static_cast<uint64_t>(std::max<int64_t>(reading.clock_set_by - lane.clock_set_by, 0));
+  const bool clock_jumped = lane.free_from != 0 && set_by >= kSecond;
+  if (lane.from_event && !clock_jumped) lane.free_from += set_by;
   const Interval interval{{start_of(lane, reading.held.start), reading.held.start},
                           work.submitted,
                           reading.held.start > work.submitted + kBehind,
                           lane.held || disturbed || clock_jumped || streams_wait_,
-                          lane.from_event || lane.free_from == 0};
-  fit_.settle(lane.waiting.begin(), bracketed, interval, out.settled);
-  lane.free_from = std::max(lane.free_from, reading.held.end);
+                          lane.drained};
+  fit(lane, untimed, interval, out);
+  lane.free_from = reading.held.end;
   lane.clock_set_by = reading.clock_set_by;
-  lane.from_event = true;
+  lane.from_event = lane.drained = true;
   lane.held = disturbed;
 
   const uint64_t end = reading.held.end;

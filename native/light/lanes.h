@@ -8,6 +8,7 @@
 #include "light/event_clock.h"
 #include "light/interval_fit.h"
 #include "light/sampler.h"
+#include "light/wake_delay.h"
 
 namespace gpuprof::light {
 
@@ -42,9 +43,11 @@ class Lanes {
     std::deque<Work> waiting;
     size_t read = 0;  // None of the first so many has events that are yet to be read.
     uint64_t free_from = 0;
+    uint64_t last_submitted = 0;
     uint64_t unfired_at = 0;  // When the next event was last seen not to have fired.
     int64_t clock_set_by = 0;
     bool from_event = false;  // Otherwise free_from is an estimate, or 0.
+    bool drained = true;  // All that was settled is known to have ended.
     bool held = false;        // Since the last event.
   };
 
@@ -54,11 +57,14 @@ class Lanes {
   void learn(const Work& work, bool representative);
   void settle_lane(Lane& lane, bool everything, Output& out);
   void settle_bracket(Lane& lane, size_t untimed, Output& out);
+  void settle_wait(Lane& lane, size_t untimed, Output& out);
+  uint64_t fit(Lane& lane, size_t count, const Interval& interval, Output& out);
   static uint64_t start_of(const Lane& lane, uint64_t end);
 
   const Driver& driver_;
   EventClock clock_;
   Calibration calibration_;
+  WakeDelay wake_delay_;
   IntervalFit fit_;
   Sampler sampler_;
   bool streams_wait_ = false;

@@ -96,9 +96,10 @@ uint64_t Submission::padding_for(const Shape& shape) const {
 }
 
 void Submission::open_bracket(uint64_t padding_ns) {
-  if (!work_.bracket || (may_create_events_ && !create_events()) || work_.bracket->after == nullptr) return;
-  Bracket& bracket = *work_.bracket;
+  const bool has_events = work_.bracket && (may_create_events_ ? create_events() : work_.bracket->after != nullptr);
   work_.submitted = now_ns();
+  if (!has_events) return;
+  Bracket& bracket = *work_.bracket;
   if (Handle padding = padding_ns != 0 ? to_.context->padding.load() : nullptr;
       padding != nullptr && watching_.padding.launch(padding, to_.stream.handle, padding_ns)) {
     bracket.padding_ns = padding_ns;
@@ -139,9 +140,13 @@ void Submission::close(Result result) {
     return;
   }
   const bool timed = opened_ && result == kSuccess && close_bracket();
-  if (!timed) work_.submitted = std::max(work_.submitted, now_ns() - runs_in_call_ns_);
+  if (!timed && !may_run_in_call_) {
+    work_.call_ns = now_ns() - work_.submitted;
+    work_.submitted += work_.call_ns;
+  }
   if (result == kSuccess && (work_.shape != nullptr || timed)) {
-    trail_.untimed = timed ? nullptr : work_.shape;
+    trail_.context = to_.context;
+    trail_.untimed = !timed;
     trail_.stream = to_.stream;
     trail_.context_life = life_;
   }
@@ -165,7 +170,7 @@ void Submission::close(Result result) {
 
 void Submission::remember(const Shortcut::Key& key, uint32_t generation) const {
   if (trail_.shortcut == nullptr) return watching_.shortcuts.note_full_path();
-  if (!work_.traced) trail_.shortcut->remember(key, generation, {work_.shape, to_.stream}, life_);
+  if (!work_.traced) trail_.shortcut->remember(key, generation, *work_.shape, to_.stream, life_);
 }
 
 void KernelWatch::before() {

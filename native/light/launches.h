@@ -66,7 +66,7 @@ class Submission {
   Work work_;
   bool counts_as_work_ = true;
   bool is_checkpoint_ = false;  // It has one event and no launch.
-  uint64_t runs_in_call_ns_ = 0;  // How much of the work may be done when the call returns.
+  bool may_run_in_call_ = false;
 
  private:
   bool create_events();

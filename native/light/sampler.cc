@@ -7,6 +7,7 @@ namespace {
 
 // Of the workload's time.
 constexpr double kBudget = 0.003;
+constexpr double kBudgetOfUnexplained = 0.015;
 // This much of it goes evenly to all shapes, since one that looks steady may only not have shown its tail.
 constexpr double kEvenShare = 0.3;
 constexpr double kMemory = kSecond;
@@ -54,7 +55,8 @@ void Sampler::allocate(double share) {
   const auto fresh_ns = static_cast<double>(std::exchange(fresh_ns_, 0));
   const double fading = std::exp(-fresh_ns / kMemory);
   recent_ns_ = recent_ns_ * fading + fresh_ns;
-  const double budget = kBudget * share * recent_ns_;
+  const double budget = share * (kBudget * recent_ns_ + kBudgetOfUnexplained * std::min(unexplained_ns_, recent_ns_ / 2));
+  unexplained_ns_ *= fading;
   claims_.clear();
   for (Shape* shape : recent_) {
     Shape::Learnt& learnt = shape->learnt;
@@ -63,11 +65,12 @@ void Sampler::allocate(double share) {
     const double cost = learnt.cost_ns == 0 ? kFirstCost : learnt.cost_ns;
     const Shape* known = shape->nearest_sampled();
     const double mean = known == nullptr ? kFirstCost : known->learnt.estimate.mean();
-    const double deviation = known == shape ? std::sqrt(learnt.estimate.variance()) : mean;
+    const double deviation = known == shape ? std::sqrt(learnt.estimate.variance() + learnt.suspected_variance) : mean;
     const double need = (deviation + mean / 20) * (1 + kBoostOfSurprise * learnt.surprise) / std::sqrt(cost);
     const double even = kEvenShare * budget / static_cast<double>(recent_.size()) / (calls * cost);
     claims_.push_back({shape, calls, cost, need, std::max(even, mean < kNeedsNoPadding ? 0 : mean / kAlwaysTimed)});
     learnt.surprise *= fading * fading;
+    learnt.suspected_variance *= fading;
     learnt.owed_ns *= fading;
   }
   const auto chance_at = [](const Claim& claim, double scale) {

@@ -16,6 +16,11 @@ class Sampler {
   void note_launch(Shape& shape, uint64_t submitted);
   // `backlog_ns` is how far the GPU was behind the host.
   static void note_sample(Shape& shape, uint64_t host_ns, uint64_t padding_ns, uint64_t backlog_ns);
+  // Time that the estimates failed to foresee pays for more samples.
+  void note_unexplained(double ns) {
+    unexplained_ns_ += ns;
+    fresh_ns_ += static_cast<uint64_t>(ns);
+  }
   // `share` is of the budget, which the contexts that have work divide among them.
   void allocate(double share);
   bool has_fresh_launches() const { return fresh_ns_ != 0; }
@@ -38,6 +43,7 @@ class Sampler {
   uint64_t worked_until_ = 0;
   uint64_t fresh_ns_ = 0;  // Of work, since the last allocation.
   double recent_ns_ = 0;
+  double unexplained_ns_ = 0;
 };
 
 }  // namespace gpuprof::light

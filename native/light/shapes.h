@@ -73,6 +73,9 @@ struct Shape {
     double calls_since_sample = 0;
     double stride = 1;  // Launches for each sample, at the chance of the last.
     double owed_ns = 0;  // What the bounds have taken from its estimates, less what they have added.
+    double drawn_samples = 0;
+    double calls_since_jump = 0;    // Since an interval with it in was far longer than predicted.
+    double suspected_variance = 0;  // What its variance would be if such jumps were its own. It fades.
     size_t group = 0;    // Its place in the interval that is being fitted.
 
     uint32_t fresh_calls = 0;

@@ -11,7 +11,7 @@ constexpr uint32_t kLaunchesAClaim = 64;
 
 }  // namespace
 
-void Shortcut::remember(Key key, uint32_t generation, const Launch& launch, uint32_t context_life) {
+void Shortcut::remember(Key key, uint32_t generation, Shape& shape, cuda::Stream stream, uint32_t context_life) {
   if (current_context_(&key.current) != kSuccess) return;
   const auto is_live = [&](const Known& known) { return known.generation == this->generation(known.key); };
   Known* chosen = &known_[key.slot(0)];
@@ -19,7 +19,7 @@ void Shortcut::remember(Key key, uint32_t generation, const Launch& launch, uint
     Known& other = known_[key.slot(probe)];
     if (other.key == key || (is_live(*chosen) && !is_live(other))) chosen = &other;
   }
-  *chosen = {key, generation, context_life, launch.shape, launch.stream.life};
+  *chosen = {key, generation, context_life, &shape, stream.life};
 }
 
 // A key rather than a thread_local object, whose first use would take the loader's lock.

@@ -21,10 +21,11 @@ struct Trail {
   Shortcut* shortcut = nullptr;  // Null unless the thread has claimed one.
   Handle previous = nullptr;     // The last kernel, or null after a graph.
   uint64_t draw = 0;             // 0 until the thread first takes the full path.
-  // The last launch, if no event follows it. Otherwise the shape is null.
-  const Shape* untimed = nullptr;
-  cuda::Stream stream;
+  // Of the last launch, until the host has waited for it.
+  Context* context = nullptr;
   uint32_t context_life = 0;
+  bool untimed = false;  // No event follows it.
+  cuda::Stream stream;
   uint64_t checkpoint_at = 0;
 
   static Trail& of_thread() {
@@ -47,9 +48,10 @@ class alignas(64) Shortcut {
   static constexpr size_t kMaxLogged = 16384;
 
   struct Launch {
-    Shape* shape = nullptr;
+    Context* context = nullptr;
+    Shape* shape = nullptr;  // Null for a wait.
     cuda::Stream stream;
-    uint64_t ticks = 0;
+    uint64_t began = 0, ended = 0;  // In ticks.
   };
   struct Key {
     static constexpr uint64_t kReplay = UINT64_MAX;  // In place of a size.
@@ -96,23 +98,27 @@ class alignas(64) Shortcut {
       return false;
     }
     trail.previous = key.is_replay() ? nullptr : key.code;
-    trail.untimed = &shape;
+    trail.context = shape.context;
+    trail.untimed = true;
     trail.stream = {key.stream, known->stream_life};
     trail.context_life = known->context_life;
-    next() = {known->shape, trail.stream};
+    next() = {trail.context, known->shape, trail.stream, read_ticks()};
     return true;
   }
   void end(Result result) {
-    if (result == kSuccess) {
-      next().ticks = read_ticks();
-      written_.store(written_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
-    }
+    if (result == kSuccess) commit();
     under_way_.store(kNothing, std::memory_order_release);
+  }
+  // The host has waited for the trail's stream since `began`.
+  void log_wait(const Trail& trail, uint64_t began) {
+    if (launching() || is_full()) return;
+    next() = {trail.context, nullptr, trail.stream, began};
+    commit();
   }
 
   // Read it before finding out what is to be remembered.
   uint32_t generation(const Key& key) const { return key.is_replay() ? replay_generation_ : kernel_generation_; }
-  void remember(Key key, uint32_t generation, const Launch& launch, uint32_t context_life);
+  void remember(Key key, uint32_t generation, Shape& shape, cuda::Stream stream, uint32_t context_life);
 
   // These are for any thread.
   void forget() {
@@ -145,6 +151,10 @@ class alignas(64) Shortcut {
     return nullptr;
   }
   Launch& next() { return log_[written_.load(std::memory_order_relaxed) % kMaxLogged]; }
+  void commit() {
+    next().ended = read_ticks();
+    written_.store(written_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+  }
   bool is_full() const {
     return written_.load(std::memory_order_relaxed) - taken_.load(std::memory_order_acquire) == kMaxLogged;
   }
@@ -179,7 +189,7 @@ class Shortcuts {
   void end_replays();
   bool takes_replays() const { return takes_replays_; }
 
-  // Calls visit(launch, when it was made). For one thread at a time.
+  // Calls visit(launch, when its call ran). For one thread at a time.
   template <class Visit>
   void take_logged(Visit visit) {
     const size_t count = size_;
@@ -190,7 +200,8 @@ class Shortcuts {
       Shortcut& each = *entries_[i];
       for (uint64_t at = each.taken_; at != written[i]; at++) {
         const Shortcut::Launch& launch = each.log_[at % Shortcut::kMaxLogged];
-        visit(launch, scale_.time_of(launch.ticks));
+        const uint64_t ended = scale_.time_of(launch.ended);
+        visit(launch, Span{std::min(scale_.time_of(launch.began), ended), ended});
       }
       each.taken_.store(written[i], std::memory_order_release);
     }

@@ -73,9 +73,9 @@ void Tracer::tick(bool last) {
 
 void Tracer::gather_shortcuts() {
   gathered_at_ = now_ns();
-  watching_.shortcuts.take_logged([this](const Shortcut::Launch& launch, uint64_t submitted) {
-    Work work{submitted, launch.stream, launch.shape, nullptr};
-    Context& context = *launch.shape->context;
+  watching_.shortcuts.take_logged([this](const Shortcut::Launch& launch, Span call) {
+    Work work{call.end, call.length(), launch.stream, launch.shape, nullptr, false, launch.shape == nullptr};
+    Context& context = *launch.context;
     if (context.admit(work)) guarded([&] { taken_[context.index].push_back(std::move(work)); });
   });
 }

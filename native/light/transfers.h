@@ -76,10 +76,9 @@ class TransferWatch : Submission {
         like = work_.shape = &context.shapes.of_transfer(kFills ? Subject::kMemset : Subject::kCopy, kind_, what_.bytes);
       }
       if (watching_.times_kernels) like == nullptr ? time_anyway() : draw(*like);
-      if (like != nullptr && !kFills) runs_in_call_ns_ = like->usual_ns;
       enter();
     }
-    work_.submitted = now_ns();
+    may_run_in_call_ = !kFills;
     open_bracket(0);
   }
 

@@ -5,8 +5,8 @@
 namespace gpuprof::light {
 
 // Records an event behind the thread's last launch, when the host is about to wait for it. That shows when the
-// launches ended, and so catches a long one that was not sampled. With no stream named, it uses that launch's.
-void add_checkpoint(Watching& watching, const std::optional<cuda::Stream>& stream);
+// launches ended, and so catches a long one that was not sampled.
+void add_checkpoint(Watching& watching, const cuda::Stream& stream);
 
 // Notes that a stream may be held up, so that the wait is not taken for its kernels' time.
 class HoldWatch : Submission {
@@ -28,10 +28,13 @@ class WaitWatch {
   void after(Result result);
 
  private:
+  bool follow_trail();
+
   Watching& watching_;
   const Wait wait_;
   const bool per_thread_;
   std::optional<HoldWatch> hold_;
+  uint64_t began_ticks_ = 0;
   HostWaits::Ticket ticket_ = HostWaits::kNoTicket;
 };
 

@@ -47,13 +47,15 @@ struct Bracket {
 
 // One call that queued something, on its way from the workload's thread to ours.
 struct Work {
-  // When the call returned, so that a slow call is not taken for slow work. With a bracket, when it began.
+  // When the call returned, so that a slow call is not taken for slow work. For a copy or a bracket, when it began.
   uint64_t submitted = 0;
+  uint64_t call_ns = 0;  // How long before that the call began.
   cuda::Stream stream;
-  // Null for a checkpoint. Null with no bracket either for a call that can hold the stream up, such as a wait.
+  // Null for a checkpoint, a host's wait, or a call that can hold the stream up.
   Shape* shape = nullptr;
   std::unique_ptr<Bracket> bracket;
   bool traced = false;  // CUPTI measures its kernels.
+  bool waited = false;  // The host has waited for the stream until it was empty.
 };
 
 // A launch that has run, and when.

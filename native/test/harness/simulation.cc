@@ -60,12 +60,8 @@ Handle Simulation::record() {
 
 void Simulation::launch(Kernel& kernel) {
   pass(host_.launch_ns - kCallOnHost / 2);
-  if (queue_.size() == kQueueLength) {
-    pass(queue_.front() - std::min(queue_.front(), now()));
-    queue_.pop_front();
-  }
   Shape& shape = *kernel.shape;
-  Work work{now(), {}, &shape, nullptr};
+  Work work{now(), 0, {}, &shape, nullptr};
   const std::optional<double> chance = context_.shapes.draw(shape, random_(), now);
   if (chance) {
     work.bracket = std::make_unique<Bracket>();
@@ -78,6 +74,12 @@ void Simulation::launch(Kernel& kernel) {
     work.bracket->before = record();
   }
   const uint64_t reached = gpu_free_at_;
+  const uint64_t called = now();
+  if (queue_.size() == kQueueLength) {
+    pass(queue_.front() - std::min(queue_.front(), now()));
+    queue_.pop_front();
+  }
+  const uint64_t launching_ns = now() - called + kCallOnHost / 2;
   const double seconds = static_cast<double>(std::max(gpu_free_at_, now()) - began_) / kSecond;
   const uint64_t ns = kernel.once_ns != 0 ? std::exchange(kernel.once_ns, 0) : kernel.variation.length(kernel.ns, seconds, random_);
   occupy((chance ? kEventOnGpu : kGap) + ns);
@@ -88,12 +90,13 @@ void Simulation::launch(Kernel& kernel) {
   if (chance) {
     Bracket& bracket = *work.bracket;
     bracket.after = record();
-    bracket.launching_ns = kCallOnHost / 2;
+    bracket.launching_ns = launching_ns;
     bracket.closing_ns = kCallOnHost;
     bracket.host_ns = now() - work.submitted - bracket.launching_ns;
     bracket.queued = reached > now();
     if (!bracket.queued) shape.gpu_waits = true;
   } else {
+    work.call_ns = now() - work.submitted;
     work.submitted = now();
   }
   last_was_timed_ = chance.has_value();
@@ -102,12 +105,15 @@ void Simulation::launch(Kernel& kernel) {
 
 void Simulation::wait() {
   if (!last_was_timed_ && now() >= checkpoint_at_ + 2 * kMillisecond) {
-    Work checkpoint{checkpoint_at_ = now(), {}, nullptr, std::make_unique<Bracket>()};
+    Work checkpoint{checkpoint_at_ = now(), 0, {}, nullptr, std::make_unique<Bracket>()};
     checkpoint.bracket->after = record();
     sampling_ns -= kCallOnHost;
     lanes_.add(std::move(checkpoint));
   }
-  pass(gpu_free_at_ + kLatency - std::min(gpu_free_at_, now()));
+  const uint64_t began = now();
+  const bool stalls = stalls_one_wait_in != 0 && random_() % stalls_one_wait_in == 0;
+  pass(gpu_free_at_ + kLatency - std::min(gpu_free_at_, now()) + (stalls ? 20 * kMillisecond : random_() % kLatency));
+  lanes_.add({now(), now() - began, {}, nullptr, nullptr, false, true});
 }
 
 void Simulation::run(uint64_t ns) {

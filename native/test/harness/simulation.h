@@ -42,6 +42,7 @@ class Simulation {
   double unattributed_ns = 0;
   uint64_t overlap_ns = 0;   // Among the settled launches.
   uint64_t sampling_ns = 0;  // Of the host's time.
+  uint64_t stalls_one_wait_in = 0;
   uint64_t breaks_one_event_in = 0;
 
  private:
