@@ -7,7 +7,7 @@ void DeviceTime::merge() {
   for (size_t i = 0; i < replays_.size(); i++) {
     const auto& [plan, span, error] = replays_[i];
     latest_plans_[plan->row_number()] = plan;
-    // The gaps between its nodes are idle time, and are put at its end.
+    // The time in which it only waits is idle time, and is put at its end.
     const uint64_t busy = plan->count_replay(span.length(), error);
     of(plan->row().device)
         .add({span.start, span.start + busy}, kFirstGraph + plan->row_number(), static_cast<uint32_t>(i));

@@ -11,6 +11,7 @@ namespace {
 constexpr double kWeightOfOlder = 0.7;
 // What one sample alone may be off by.
 constexpr double kPriorDeviation = 0.03;
+constexpr double kMostSlowedNode = 1000;
 // A collective that waits for nobody still takes some of its time.
 constexpr double kLeastOfSampled = 0.002;
 
@@ -31,7 +32,7 @@ double GraphFit::mismatch(double length) const {
   return least;
 }
 
-void GraphFit::predict(double length, const std::vector<bool>& elastic, std::vector<Part>& parts) const {
+void GraphFit::predict(double length, const std::vector<Member>& members, std::vector<Part>& parts) const {
   std::array<double, kMaxSamples> weights{};
   double all = 0;
   for (size_t i = 0; i < samples_.size(); i++) {
@@ -49,21 +50,25 @@ void GraphFit::predict(double length, const std::vector<bool>& elastic, std::vec
   const double usual = mean([](const Sample& sample) { return sample.length; });
   const double spread = mean([&](const Sample& sample) { return square(sample.length - usual); });
   const double prior = square(kAlike * usual);
-  // Sampling slows a replay a little, and all of it alike. So do small changes of the clock, but a collective varies more.
-  const bool has_elastic = std::find(elastic.begin(), elastic.end(), true) != elastic.end();
-  const double common = std::clamp(length - usual, -kAlike * usual, has_elastic ? 0 : kAlike * usual);
-  const double excess = length - usual - common;
 
-  parts.assign(elastic.size(), {});
+  parts.assign(members.size(), {});
   double busy = 0;
   double elastic_busy = 0;
+  double most_slowed = 0;
+  // Sampling slows each node by about the same time, which can be much of a short one's.
+  const auto slowed = [&](size_t k) { return std::min(members[k].nodes * kMostSlowedNode, parts[k].busy / 3); };
   for (size_t k = 0; k < parts.size(); k++) {
     busy += parts[k].busy = mean([&](const Sample& sample) { return member_of(sample, k).busy; });
-    if (elastic[k]) elastic_busy += parts[k].busy;
+    if (members[k].elastic) elastic_busy += parts[k].busy;
+    most_slowed += slowed(k);
   }
+  const double slowing = std::clamp(usual - length, 0.0, most_slowed);
+  // A small change of the clock moves all members alike, but a collective varies more.
+  const double common = std::clamp(length + slowing - usual, -kAlike * usual, elastic_busy > 0 ? 0 : kAlike * usual);
+  const double excess = length + slowing - usual - common;
   // The time in which no node runs is predicted like a member's, and is then left out.
-  const auto predict_one = [&](double sampled, double covariance, bool is_elastic) {
-    const double expected_slope = elastic_busy == 0 ? sampled / usual : is_elastic ? sampled / elastic_busy : 0;
+  const auto predict_one = [&](double sampled, double covariance, bool elastic) {
+    const double expected_slope = elastic_busy == 0 ? sampled / usual : elastic ? sampled / elastic_busy : 0;
     const double slope = (covariance + prior * expected_slope) / (spread + prior);
     return std::max(sampled * (1 + common / usual) + slope * excess, sampled * kLeastOfSampled);
   };
@@ -78,10 +83,11 @@ void GraphFit::predict(double length, const std::vector<bool>& elastic, std::vec
     idle_covariance -= covariance;
     part.stretch = mean([&](const Sample& sample) { return member_of(sample, k).ns; }) / part.busy;
     // The excess may be any one member's, though it is seldom a small one's.
-    const double suspicion = elastic[k] ? 1 : std::min(1.0, 2 * std::sqrt(part.busy / usual));
+    const double suspicion = members[k].elastic ? 1 : std::min(1.0, 2 * std::sqrt(part.busy / usual));
     part.bias_ns = 2 * std::sqrt(concentration * (variance + square(concentration * kPriorDeviation * part.busy))) +
                    std::abs(excess) * suspicion;
-    predicted += part.busy = predict_one(part.busy, covariance, elastic[k]);
+    const double kept = slowing == 0 ? 1 : 1 - slowed(k) / most_slowed * slowing / part.busy;
+    predicted += part.busy = kept * predict_one(part.busy, covariance, members[k].elastic);
   }
   predicted += predict_one(std::max(0.0, usual - busy), idle_covariance, false);
   for (Part& part : parts) part.busy *= predicted > 0 ? length / predicted : 0;

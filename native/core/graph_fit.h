@@ -22,6 +22,10 @@ class GraphFit {
     std::vector<Member> members;
     double length = 0;  // The members' busy times, and the time in which none ran.
   };
+  struct Member {
+    uint32_t nodes = 0;
+    bool elastic = false;  // It takes up a difference in length that the samples do not explain.
+  };
   struct Part {
     double busy = 0;
     double stretch = 1;  // Its length over its busy time.
@@ -36,8 +40,8 @@ class GraphFit {
   // By how much of `length` the nearest sample differs from it.
   double mismatch(double length) const;
 
-  // Fills in a part for each entry of `elastic`, which says who takes up a difference that the samples do not explain.
-  void predict(double length, const std::vector<bool>& elastic, std::vector<Part>& parts) const;
+  // Fills in a part for each member.
+  void predict(double length, const std::vector<Member>& members, std::vector<Part>& parts) const;
 
   // Lengths that differ by less are taken to be alike.
   static constexpr double kAlike = 0.05;

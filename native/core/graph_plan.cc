@@ -20,7 +20,9 @@ GraphPlan::GraphPlan(const GraphShape& shape, Counters& counters, GraphLenders& 
       counters_(counters),
       lenders_(lenders) {
   const auto add = [&](NameId name, uint32_t nodes) {
-    if (nodes != 0) members_[member_for(name)].nodes += nodes;
+    if (nodes == 0) return;
+    const size_t member = member_for(name);
+    traits_[member].nodes = members_[member].nodes += nodes;
     recorded_nodes_ += nodes;
   };
   member_for(Names::kUnattributed);
@@ -46,7 +48,7 @@ size_t GraphPlan::member_for(NameId name) {
   const auto found = std::find_if(members_.begin(), members_.end(), [&](const Member& m) { return m.name == name; });
   if (found != members_.end()) return static_cast<size_t>(found - members_.begin());
   members_.push_back({name, 0, bound() ? counters_.kernel_row(name, row().device, graph_) : 0});
-  elastic_.push_back(is_collective(std::string(counters_.names.view(name))));
+  traits_.push_back({0, is_collective(std::string(counters_.names.view(name)))});
   selected_ns_ = 0;
   return members_.size() - 1;
 }
@@ -87,7 +89,8 @@ bool GraphPlan::learn(GraphSample& sample) {
                    }
                  });
   if (times.length == 0) return false;
-  if (sample.true_gaps || shape_.waits) times.length = static_cast<double>(sample.span.length());
+  // Otherwise the gaps between nodes are short, and tracing has widened them, so the nodes get that time.
+  if (shape_.waits) times.length = static_cast<double>(sample.span.length());
 
   // The first sample replaces what was borrowed.
   if (samples_++ == 0) {
@@ -162,7 +165,7 @@ void GraphPlan::select(uint64_t ns) {
     parts_.assign(members_.size(), {});
     parts_[0].busy = static_cast<double>(selected_ns_);
   } else {
-    fit_.predict(static_cast<double>(selected_ns_), elastic_, parts_);
+    fit_.predict(static_cast<double>(selected_ns_), traits_, parts_);
   }
   selected_busy_ = 0;
   for (const GraphFit::Part& part : parts_) selected_busy_ += part.busy;

@@ -20,7 +20,6 @@ struct GraphSample {
   std::vector<Node> nodes;
   Span span;
   bool damaged = false;     // A node had impossible times.
-  bool true_gaps = false;   // Otherwise tracing has widened the gaps between nodes, and the nodes get that time.
   double node_bias_ns = 0;  // How far each node's length may be off.
 };
 
@@ -92,7 +91,7 @@ class GraphPlan : public std::enable_shared_from_this<GraphPlan> {
   Counters& counters_;
   GraphLenders& lenders_;
   std::vector<Member> members_;  // The first is "(unattributed)".
-  std::vector<bool> elastic_;    // By member.
+  std::vector<GraphFit::Member> traits_;  // By member.
   uint32_t recorded_nodes_ = 0;
   Row graph_ = GPUPROF_NO_GRAPH;
   uint32_t samples_ = 0;

@@ -73,6 +73,9 @@ bool Estimate::drop_before_change() {
     const double chance_of_one = (count * alike + 1) / (count + 2);
     if (alike < 0.95 && std::pow(chance_of_one, recent) < kChanceOfNoChange) {
       samples_.erase(earlier, samples_.end());
+      // Long launches that had been a good part of all have ceased.
+      if (alike < 0.75) peaks_ = {};
+      for (size_t i = recent; alike < 0.75 && i-- != 0;) note_peak(samples_[i]);
       return true;
     }
   }

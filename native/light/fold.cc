@@ -30,7 +30,6 @@ void learn_twin(const Settled& twin, Profile::Batch& batch) {
   const Bracket& bracket = *twin.bracket;
   GraphPlan& plan = plan_of(*twin.shape, batch);
   GraphSample sample;
-  sample.true_gaps = true;
   sample.node_bias_ns = bracket.marks->node_bias_ns();
   for (size_t i = 0; i < bracket.reading->nodes.size(); i++) {
     const GraphMarks::Node& node = bracket.marks->nodes()[i];

@@ -15,9 +15,8 @@ namespace {
 constexpr size_t kMaxNodes = 16384;
 constexpr int kMaxDepth = 32;
 
-// These are from an H200, against CUPTI. An event slows the node beside it, and no kernel runs in the gap before a node.
+// What an event adds to the node beside it, on an H200.
 constexpr int64_t kCostOfMark = 140;
-constexpr int64_t kLongestGap = 300;
 constexpr int64_t kShortestNode = 700;
 
 bool works(cuda::NodeType type) { return type <= cuda::kMemsetNode; }
@@ -173,11 +172,12 @@ bool GraphMarks::insert_into(Handle copy) {
 
 // The host submits a node in about a microsecond, and one branch after another.
 uint64_t GraphMarks::head_start_ns() const {
-  return std::min<uint64_t>(events_.size() * (branches_ ? 1500 : 300), kMillisecond);
+  return std::min<uint64_t>(events_.size() * 1500, 3 * kMillisecond / 2);
 }
 
+// A node's length includes the gap before it.
 // With several paths an event takes some microseconds, and a kernel's wait for the others' SMs counts as its own.
-double GraphMarks::node_bias_ns() const { return branches_ ? 2000 : 150; }
+double GraphMarks::node_bias_ns() const { return branches_ ? 2000 : 300; }
 
 bool GraphMarks::read(uint64_t event_ns, std::vector<Span>& spans) const {
   std::vector<int64_t> ends(nodes_.size());
@@ -207,7 +207,7 @@ bool GraphMarks::read(uint64_t event_ns, std::vector<Span>& spans) const {
       const int64_t waited = node.follows_event ? 2 * static_cast<int64_t>(event_ns) : 0;
       length = std::max(ends[i] - latest(node, end_of) - waited - kCostOfMark, kShortestNode);
     }
-    spans[i] = {static_cast<uint64_t>(start + std::min(kLongestGap, length / 8)), static_cast<uint64_t>(start + length)};
+    spans[i] = {static_cast<uint64_t>(start), static_cast<uint64_t>(start + length)};
   }
   return true;
 }

@@ -11,6 +11,8 @@ namespace {
 constexpr double kClockDeviation = 15 * kMicrosecond;
 constexpr double kPlausibleDeviations = 4;
 constexpr double kLeastUnexplained = 100 * kMicrosecond;
+// A GPU that has been idle may first have to wake, or to finish the time slice of another process.
+constexpr double kTimeSlice = 3 * kMillisecond;
 constexpr double kFarBehind = 10 * kMillisecond;
 // A call that outlasts the time in which the stream may have idled this many times is seen nearly whole.
 constexpr double kSeenWhole = 6;
@@ -217,8 +219,9 @@ IntervalFit::Result IntervalFit::settle(Launches first, Launches last, Interval 
   }
 
   double unexplained = 0;
-  if (const double residual = interval.behind && !interval.held ? overrun(first, last, interval.span) : 0;
-      saturated || residual > 0) {
+  double residual = interval.behind && !interval.held ? overrun(first, last, interval.span) : 0;
+  if (interval.after_pause && residual < kFarBehind) residual = std::min(residual, 0.0);
+  if (saturated || residual > 0) {
     unexplained = explain(residual, other_variance);
     const double all = sum(&Group::variance) + other_variance;
     if (residual > kLeastUnexplained + kPlausibleDeviations * std::sqrt(other_variance)) {
@@ -238,6 +241,7 @@ IntervalFit::Result IntervalFit::settle(Launches first, Launches last, Interval 
   fit([](const Group& group) { return group.variance; }, [](const Group& group) { return group.least; });
   fit([](const Group& group) { return group.ns; }, [](const Group& /*group*/) { return 0.0; });
   if (!saturated) repay(room - gaps - unexplained - sum(&Group::ns));
+  if (!saturated) interval.end_doubt_ns = std::max(interval.end_doubt_ns, kTimeSlice);
   const double unattributed = unexplained > 0 ? blame(unexplained, interval) : 0;
 
   Span span = interval.span;

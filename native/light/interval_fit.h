@@ -14,6 +14,7 @@ struct Interval {
   bool behind = false;     // The GPU reached that event late, so the launches ran right up to it.
   bool held = false;       // Or else the stream may have waited for something other than them.
   bool complete = true;    // No earlier launch can have run in it.
+  bool after_pause = false;
   // Where a wait of the host's ends it and not an event: how well that tells, and by how much it may have overrun.
   double end_variance = 0;
   double end_doubt_ns = 0;

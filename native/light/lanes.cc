@@ -9,6 +9,7 @@ namespace {
 
 // An event that fires this long after it was recorded had work before it.
 constexpr uint64_t kBehind = 30 * kMicrosecond;
+constexpr uint64_t kPause = 10 * kMillisecond;
 // Launches wait this long for an event behind them, from when they should have ended.
 constexpr uint64_t kWaitForEvent = 250 * kMillisecond;
 // The clock of the events may be this early, and so seem to start a launch before its call.
@@ -156,8 +157,14 @@ void Lanes::settle_lane(Lane& lane, bool everything, Output& out) {
   remove(count);
 }
 
-uint64_t Lanes::fit(Lane& lane, size_t count, const Interval& interval, Output& out) {
+uint64_t Lanes::fit(Lane& lane, size_t count, Interval interval, Output& out) {
   const auto first = lane.waiting.begin();
+  uint64_t previous = lane.free_from;
+  for (size_t i = 0; i < count; i++) {
+    const Work& work = lane.waiting[i];
+    interval.after_pause = interval.after_pause || work.submitted - work.call_ns > previous + kPause;
+    previous = std::max(previous, work.submitted);
+  }
   const IntervalFit::Result result = fit_.settle(first, first + static_cast<std::ptrdiff_t>(count), interval, out.settled);
   sampler_.note_unexplained(result.unexplained_ns);
   return result.end;
@@ -179,7 +186,7 @@ void Lanes::settle_wait(Lane& lane, size_t untimed, Output& out) {
   const bool held = lane.held || streams_wait_ || !wake_delay_.known() || std::any_of(lanes_.begin(), lanes_.end(), in_use);
   if (untimed != 0 || !lane.drained) {
     fit(lane, untimed,
-        {{start_of(lane, end), end}, began, blocked, held, lane.drained, wake_delay_.variance(), wake_delay_.doubt_ns()},
+        {{start_of(lane, end), end}, began, blocked, held, lane.drained, false, wake_delay_.variance(), wake_delay_.doubt_ns()},
         out);
     lane.free_from = std::max(lane.free_from, end);
     lane.from_event = false;

@@ -58,7 +58,7 @@ class Lanes {
   void settle_lane(Lane& lane, bool everything, Output& out);
   void settle_bracket(Lane& lane, size_t untimed, Output& out);
   void settle_wait(Lane& lane, size_t untimed, Output& out);
-  uint64_t fit(Lane& lane, size_t count, const Interval& interval, Output& out);
+  uint64_t fit(Lane& lane, size_t count, Interval interval, Output& out);
   static uint64_t start_of(const Lane& lane, uint64_t end);
 
   const Driver& driver_;
