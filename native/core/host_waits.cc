@@ -8,6 +8,7 @@ HostWaits::HostWaits(uint64_t bucket_ns) : bucket_ns_(bucket_ns) {
   free_.reserve(kMaxWaiters);
   for (Ticket ticket = kMaxWaiters; ticket > 0; ticket--) free_.push_back(ticket - 1);
   slices_.reserve(kMaxSlices);
+  later_.reserve(kMaxStretches);
 }
 
 HostWaits::Ticket HostWaits::begin(gpuprof_wait_kind kind, uint64_t now) {
@@ -26,17 +27,26 @@ void HostWaits::end(Ticket ticket, uint64_t now) {
   Waiter& waiter = waiters_[ticket];
   if (waiter.start == 0) return;
   now = advance(now);
-  if (count_until(waiter, now)) {
-    gpuprof_timing& timing = totals_.kinds[waiter.kind];
-    const uint64_t ns = waiter.counted_until - waiter.start;
-    timing.min_ns = timing.calls == 0 ? ns : std::min(timing.min_ns, ns);
-    timing.max_ns = std::max(timing.max_ns, ns);
-    timing.calls++;
-  }
+  if (count_until(waiter, now)) count_call(waiter);
   waiter.start = 0;
   free_.push_back(ticket);
   // A long wait is counted before the stretches that it covers are forgotten.
   if (++ended_ % (kMaxStretches / 2) == 0) count_ongoing(now);
+}
+
+void HostWaits::add(gpuprof_wait_kind kind, Span span, uint64_t counted_until, bool has_ended) {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  advance(span.end);
+  Waiter waiter{span.start, counted_until, kind};
+  if (count_until(waiter, span.end) && has_ended) count_call(waiter);
+}
+
+void HostWaits::count_call(const Waiter& waiter) {
+  gpuprof_timing& timing = totals_.kinds[waiter.kind];
+  const uint64_t ns = waiter.counted_until - waiter.start;
+  timing.min_ns = timing.calls == 0 ? ns : std::min(timing.min_ns, ns);
+  timing.max_ns = std::max(timing.max_ns, ns);
+  timing.calls++;
 }
 
 // A thread reads the clock before it takes the lock, and may be overtaken in between.
@@ -67,10 +77,12 @@ bool HostWaits::count_until(Waiter& waiter, uint64_t now) {
   return true;
 }
 
-// Waits are reported as they end, so a new one can only swallow the latest stretches.
+// Waits are mostly reported as they end, so a new one swallows only the latest stretches.
 void HostWaits::add_to_union(Span span) {
   if (first_ == 0 || span.start < first_) first_ = span.start;
   span.start = std::max(span.start, known_from_);
+  if (span.start >= span.end) return;
+  while (newest_ > oldest_ && stretch(newest_ - 1).start > span.end) later_.push_back(stretch(--newest_));
   Span merged = span;
   uint64_t uncovered_until = span.end;
   while (newest_ > oldest_ && stretch(newest_ - 1).end >= span.start) {
@@ -80,8 +92,12 @@ void HostWaits::add_to_union(Span span) {
     merged = {std::min(merged.start, last.start), std::max(merged.end, last.end)};
   }
   add_slices({span.start, uncovered_until});
-  if (newest_ - oldest_ == kMaxStretches) known_from_ = stretch(oldest_++).end;
-  if (merged.start < merged.end) stretch(newest_++) = merged;
+  const auto append = [&](Span next) {
+    if (newest_ - oldest_ == kMaxStretches) known_from_ = stretch(oldest_++).end;
+    stretch(newest_++) = next;
+  };
+  append(merged);
+  for (; !later_.empty(); later_.pop_back()) append(later_.back());
 }
 
 void HostWaits::add_slices(Span span) {

@@ -23,6 +23,8 @@ class HostWaits {
   // Returns kNoTicket, and the wait goes uncounted, if kMaxWaiters are already waiting.
   Ticket begin(gpuprof_wait_kind kind, uint64_t now);
   void end(Ticket ticket, uint64_t now);
+  // For a wait that is reported afterwards, or in parts: it has been counted up to `counted_until`.
+  void add(gpuprof_wait_kind kind, Span span, uint64_t counted_until, bool has_ended);
 
   struct Reading {
     gpuprof_waits totals;
@@ -45,6 +47,7 @@ class HostWaits {
 
   uint64_t advance(uint64_t now);
   void count_ongoing(uint64_t now);
+  void count_call(const Waiter& waiter);
   bool count_until(Waiter& waiter, uint64_t now);
   void add_to_union(Span span);
   void add_slices(Span span);
@@ -63,6 +66,7 @@ class HostWaits {
   uint64_t oldest_ = 0;
   uint64_t newest_ = 0;
   uint64_t known_from_ = 0;
+  std::vector<Span> later_;  // Set aside while an earlier stretch is added.
   std::vector<gpuprof_slice> slices_;
 };
 

@@ -57,6 +57,7 @@ struct ContextEnd {
 };
 
 struct Unload {};
+struct Free {};
 
 // The host waits, or for GPUPROF_WAIT_STREAM_ON_EVENT a stream does.
 struct Wait {

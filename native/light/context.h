@@ -24,16 +24,6 @@ struct Context {
   static constexpr size_t kMaxEvents = 8192;
   static constexpr size_t kMaxUnsettledWork = 131072;
 
-  // Tells whether another thread launched into a stream between our two events.
-  struct Traffic {
-    uint32_t in_progress = 0;
-    uint32_t begun = 0;
-    Shortcut* last_user = nullptr;  // Only it may launch there without being counted here.
-  };
-  Traffic& traffic_of(const cuda::Stream& stream) {
-    return traffic[place_in_table(reinterpret_cast<uintptr_t>(stream.handle) + stream.life, 8)];
-  }
-
   bool has_room() const { return unsettled < kMaxUnsettledWork; }
   // Without room, it counts the work as lost and returns false. It needs no lock.
   bool admit(const Work& work);
@@ -61,9 +51,10 @@ struct Context {
   std::vector<Handle> spare_events;
   size_t events = 0;
   uint32_t brackets = 0;
-  std::array<Traffic, 256> traffic;
   std::vector<Work> log;
   Transfers transfers;
+
+  Transfers taken_transfers;  // From the shortcuts, by the thread that reads events.
 };
 
 // An entry lasts as long as the process, and serves the later contexts of its device.

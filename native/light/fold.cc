@@ -94,7 +94,7 @@ void fold_one(const Settled& settled, uint32_t device, double twin_share, Profil
 }  // namespace
 
 Tally take_tally(Context& context) {
-  Tally tally{std::exchange(context.transfers, {}), context.lost.exchange(0), {}};
+  Tally tally{{std::exchange(context.transfers, {}), std::exchange(context.taken_transfers, {})}, context.lost.exchange(0), {}};
   if (tally.lost == 0) return tally;
   context.shapes.for_each([&](Shape& shape) {
     if (shape.unlogged_calls != 0) tally.unlogged_calls.emplace_back(&shape, shape.unlogged_calls.exchange(0));
@@ -103,8 +103,10 @@ Tally take_tally(Context& context) {
 }
 
 void fold(const Tally& tally, uint32_t device, Profile::Batch& batch) {
-  add_counts(tally.transfers.copies, batch.device(device).copies);
-  add_counts(tally.transfers.memsets, batch.device(device).memsets);
+  for (const Transfers& transfers : tally.transfers) {
+    add_counts(transfers.copies, batch.device(device).copies);
+    add_counts(transfers.memsets, batch.device(device).memsets);
+  }
   batch.records().dropped += tally.lost;
   for (const auto& [shape, calls] : tally.unlogged_calls) {
     if (shape->subject->kind == Subject::kKernel) batch.count_kernel(id_of(*shape->subject, batch), device, calls);

@@ -8,7 +8,7 @@ namespace gpuprof::light {
 
 // What a context has counted beside its log.
 struct Tally {
-  Transfers transfers;
+  std::array<Transfers, 2> transfers;
   uint64_t lost = 0;
   std::vector<std::pair<Shape*, uint64_t>> unlogged_calls;
 };

@@ -46,16 +46,26 @@ __attribute__((noinline)) Result watch_call(Tracer& tracer, What what, bool per_
   return result;
 }
 
+template <class What>
+constexpr bool kHasShortcut =
+    std::is_same_v<What, KernelLaunch> || std::is_same_v<What, Replay> || std::is_same_v<What, Wait>;
+template <class What>
+constexpr bool kHasShortcut<Transfer<What>> = true;
+
+template <class Launch, class = decltype(Shortcut::key_of(std::declval<Launch>(), false, Trail{}))>
+bool take_shortcut(Watching& /*watching*/, const Launch& launch, bool per_thread, Trail& trail) {
+  return trail.shortcut->begin(Shortcut::key_of(launch, per_thread, trail), trail);
+}
+
 template <class What, class Pass>
 Result intercept(What what, bool per_thread, Pass pass) {
   Tracer* tracer = Attached<Tracer>::get();
   if (tracer == nullptr) return pass();
   if constexpr (std::is_same_v<What, KernelLaunch>) cuda::CuptiLeak::on_eager_launch();
-  if constexpr (std::is_same_v<What, KernelLaunch> || std::is_same_v<What, Replay>) {
+  if constexpr (kHasShortcut<What>) {
     Trail& trail = Trail::of_thread();
     trail.next_draw();
-    Shortcut* shortcut = trail.shortcut;
-    if (shortcut != nullptr && shortcut->begin(Shortcut::key_of(what, per_thread, trail), trail)) {
+    if (Shortcut* shortcut = trail.shortcut; shortcut != nullptr && take_shortcut(tracer->shared(), what, per_thread, trail)) {
       const Result result = pass();
       shortcut->end(result);
       return result;

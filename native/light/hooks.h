@@ -109,7 +109,9 @@
   ONE(cuDevicePrimaryCtxReset, _v2, 11000, (int device), (device), ContextEnd{nullptr, device}) \
   ONE(cuGreenCtxDestroy, , 12040, (Handle green), (green), ContextEnd{nullptr}) \
   ONE(cuModuleUnload, , 2000, (Handle module), (module), Unload{}) \
-  ONE(cuLibraryUnload, , 12000, (Handle library), (library), Unload{})
+  ONE(cuLibraryUnload, , 12000, (Handle library), (library), Unload{}) \
+  ONE(cuMemFree, _v2, 3020, (Address at), (at), Free{}) \
+  ONE(cuMemUnmap, , 10020, (Address at, size_t n), (at, n), Free{})
 
 #define GPUPROF_COPY_HOOKS(ONE, BOTH) \
   BOTH(cuMemcpy, , _ptds, 4000, (Address to, Address from, size_t n), (to, from, n), \

@@ -10,14 +10,28 @@ namespace {
 // An event that fires this long after it was recorded had work before it.
 constexpr uint64_t kBehind = 30 * kMicrosecond;
 constexpr uint64_t kPause = 10 * kMillisecond;
+constexpr uint64_t kTickError = 500;
 // Launches wait this long for an event behind them, from when they should have ended.
 constexpr uint64_t kWaitForEvent = 250 * kMillisecond;
+// And this long if there is one, or the host is waiting for them. Then they are counted, though the GPU may have hung.
+constexpr uint64_t kWaitForEnd = 4 * kSecond;
 // The clock of the events may be this early, and so seem to start a launch before its call.
 constexpr uint64_t kClockSlack = 20 * kMicrosecond;
 constexpr uint64_t kLongestHold = 600 * kSecond;
+constexpr double kSuspicionLeft = 0.85;  // After each sample.
 constexpr double kLongestMemory = 4096;
 // A launch that was sure to be drawn stands for no other, but must still be able to displace old samples.
 constexpr double kLeastWeight = 0.5;
+
+// Whether another thread's call into the stream overlapped the recording of a bracket.
+bool is_disturbed(const std::deque<Work>& waiting, size_t at) {
+  const uint64_t closed = waiting[at].bracket->recording.end;
+  if (at != 0 && waiting[at - 1].bracket && waiting[at - 1].bracket->recording.end > waiting[at].submitted) return true;
+  for (size_t next = at + 1; next < std::min(waiting.size(), at + 8); next++) {
+    if (!waiting[next].waited && waiting[next].submitted - waiting[next].call_ns + kTickError < closed) return true;
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -41,6 +55,7 @@ void Lanes::settle(bool everything, Output& out) {
     const uint64_t kept = lane.held && lanes_.size() < 1024 ? kLongestHold : 10 * kSecond;
     it = everything || (lane.waiting.empty() && lane.free_from + kept < now()) ? lanes_.erase(it) : std::next(it);
   }
+  host_waits_since_ = 0;
   if (Handle base = everything ? clock_.release() : nullptr) out.spare.push_back(base);
 }
 
@@ -48,6 +63,7 @@ void Lanes::read_lane(Lane& lane, bool everything, Output& out) {
   for (; lane.read < lane.waiting.size(); lane.read++) {
     Work& work = lane.waiting[lane.read];
     if (!work.bracket) continue;
+    work.bracket->disturbed = is_disturbed(lane.waiting, lane.read);
     const uint64_t asked = now();
     if (!read(work, std::exchange(lane.unfired_at, 0)) && !everything) {
       lane.unfired_at = asked;
@@ -113,6 +129,7 @@ void Lanes::learn(const Work& work, bool representative) {
   if (drawn) {
     learnt.stride = 1 / bracket.chance;
     learnt.calls_since_sample = 0;
+    learnt.suspected_variance *= kSuspicionLeft;
     learnt.drawn_samples = std::min(learnt.drawn_samples + 1, kLongestMemory);
   }
   const double weight = drawn ? std::max(1 / bracket.chance - 1, kLeastWeight) : 0;
@@ -140,14 +157,16 @@ void Lanes::settle_lane(Lane& lane, bool everything, Output& out) {
     next.waited ? settle_wait(lane, untimed - 1, out) : settle_bracket(lane, untimed - 1, out);
     remove(std::exchange(untimed, 0));
   }
-  if (lane.read != waiting.size()) return;
 
+  const bool end_will_show = lane.read != waiting.size() || (host_waits_since_ >= lane.last_submitted &&
+                                                             host_waits_since_ < lane.last_submitted + kWaitForEvent);
+  const uint64_t patience = end_will_show ? kWaitForEnd : kWaitForEvent;
   const uint64_t present = now();
   size_t count = 0;
-  for (uint64_t end = lane.free_from; count < waiting.size(); count++) {
+  for (uint64_t end = lane.free_from; count < lane.read; count++) {
     const Work& work = waiting[count];
     end = std::max(end, work.submitted) + static_cast<uint64_t>(IntervalFit::expected_ns(work));
-    if (!everything && end + kWaitForEvent > present) break;
+    if (!everything && end + patience > present) break;
     lane.held = lane.held || work.shape == nullptr || work.traced;
   }
   if (count == 0) return;
@@ -207,7 +226,7 @@ void Lanes::settle_bracket(Lane& lane, size_t untimed, Output& out) {
   if (lane.from_event && !clock_jumped) lane.free_from += set_by;
   const Interval interval{{start_of(lane, reading.held.start), reading.held.start},
                           work.submitted,
-                          reading.held.start > work.submitted + kBehind,
+                          reading.held.start > work.bracket->recording.start + kBehind,
                           lane.held || disturbed || clock_jumped || streams_wait_,
                           lane.drained};
   fit(lane, untimed, interval, out);

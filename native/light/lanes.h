@@ -29,6 +29,7 @@ class Lanes {
   void add(Work work);
   // The context uses the legacy default stream beside one that waits for it, so any stream may be held up unseen.
   void set_streams_wait_for_each_other() { streams_wait_ = true; }
+  void note_wait_under_way(uint64_t since) { host_waits_since_ = since; }
   // Puts out what has run. Call it in the context.
   // With `everything`, work that is still running is settled too, and every event is given back.
   void settle(bool everything, Output& out);
@@ -67,6 +68,7 @@ class Lanes {
   WakeDelay wake_delay_;
   IntervalFit fit_;
   Sampler sampler_;
+  uint64_t host_waits_since_ = 0;
   bool streams_wait_ = false;
   std::map<std::pair<Handle, uint64_t>, Lane> lanes_;
 };

@@ -54,14 +54,6 @@ void Submission::time_anyway() {
 
 void Submission::enter() {
   Context& context = *to_.context;
-  Context::Traffic& traffic = context.traffic_of(to_.stream);
-  alone_ = traffic.in_progress++ == 0;
-  if (Shortcut* other = std::exchange(traffic.last_user, trail_.shortcut);
-      other != nullptr && other != traffic.last_user) {
-    other->forget();
-    alone_ = alone_ && !other->launching();
-  }
-  begun_ = ++traffic.begun;
   life_ = context.life;
   entered_ = true;
   if (!work_.bracket) return;
@@ -116,9 +108,11 @@ bool Submission::close_bracket() {
   Bracket& bracket = *work_.bracket;
   const uint64_t launched = now_ns();
   if (driver.cuEventRecord(bracket.after, to_.stream.handle) != kSuccess) return false;
+  const uint64_t closed = now_ns();
+  bracket.recording = {is_checkpoint_ ? closed : opened_at_, closed};
   if (is_checkpoint_) return true;
   bracket.launching_ns = launched - opened_at_;
-  bracket.closing_ns = now_ns() - launched;
+  bracket.closing_ns = closed - launched;
   const cuda::OwnCalls own(driver);
   bracket.queued = driver.cuEventQuery(bracket.before) == kNotReady;
   bracket.host_ns = opened_at_ - work_.submitted + now_ns() - launched;
@@ -144,27 +138,20 @@ void Submission::close(Result result) {
     work_.call_ns = now_ns() - work_.submitted;
     work_.submitted += work_.call_ns;
   }
-  if (result == kSuccess && (work_.shape != nullptr || timed)) {
-    trail_.context = to_.context;
-    trail_.untimed = !timed;
-    trail_.stream = to_.stream;
-    trail_.context_life = life_;
+  if (result == kSuccess && work_.shape != nullptr) {
+    trail_.note(work_.shape, to_.stream, life_, work_.shape->subject->kind <= Subject::kGraph);
   }
+  if (timed) trail_.untimed = false;
   Context& context = *to_.context;
   std::shared_ptr<GraphMarks> marks = work_.bracket ? work_.bracket->marks : nullptr;  // Let go after the lock.
   const std::lock_guard<std::mutex> lock(context.mutex);
-  Context::Traffic& traffic = context.traffic_of(to_.stream);
-  traffic.in_progress--;
   if (work_.bracket && context.life != life_) {
     // The events may have gone with their context, so they cannot even be destroyed.
     if (marks) marks->abandon();
     work_.bracket.reset();
   }
   if (work_.bracket && !(timed && context.has_room())) std::exchange(work_.bracket, nullptr)->release(context.spare_events);
-  if (work_.bracket) {
-    work_.bracket->disturbed = !alone_ || traffic.begun != begun_;
-    if (work_.shape != nullptr) adapt_padding(*work_.bracket);
-  }
+  if (work_.bracket && work_.shape != nullptr) adapt_padding(*work_.bracket);
   if (result == kSuccess && (work_.bracket || !is_checkpoint_)) context.add(std::move(work_));
 }
 

@@ -4,6 +4,7 @@
 #include "cuda/graph_watch.h"
 #include "light/calls.h"
 #include "light/context.h"
+#include "light/device_memory.h"
 #include "light/twin_builder.h"
 
 namespace gpuprof::light {
@@ -16,6 +17,7 @@ struct Watching {
   Driver driver;
   Padding padding{driver};
   Contexts contexts{driver, padding};
+  DeviceMemory device_memory;
   cuda::Streams streams;
   std::mutex ending_streams;  // Held to use a stream that the call does not name, and to end one.
   Shortcuts shortcuts{driver};
@@ -76,8 +78,6 @@ class Submission {
   bool entered_ = false;
   bool may_create_events_ = false;
   bool opened_ = false;
-  bool alone_ = false;
-  uint32_t begun_ = 0;
   uint32_t life_ = 0;
   uint64_t opened_at_ = 0;
 };

@@ -85,6 +85,7 @@ void ReplayWatch::before() {
   {
     const std::lock_guard<std::mutex> lock(to_.context->mutex);
     if (marks) shape.twin_tries = 0;
+    shape.publish();
     if (watching_.times_kernels) marks || work_.traced ? time_anyway() : draw(shape);
     if (work_.bracket) {
       work_.bracket->cold = graph_.state().first;

@@ -15,8 +15,11 @@ constexpr double kMemory = kSecond;
 constexpr uint64_t kLongestGap = 5 * kMillisecond;
 constexpr uint64_t kShortestLaunch = 2 * kMicrosecond;
 
-// Launches that need no padding are cheap to time, and certain to be from kAlwaysTimed on.
-constexpr double kAlwaysTimed = 4 * kMillisecond;
+// No more is spent than brings a second's GPU time within this deviation, nor evenly than for this many samples.
+constexpr double kCloseEnough = 0.005;
+constexpr double kEvenSamples = 30;
+// Launches that need no padding are cheap to time, and certain to be from this length on.
+constexpr double kAlwaysTimed = 20 * kMillisecond;
 constexpr double kBoostOfSurprise = 16;
 constexpr double kLongestOfTwoEvents = 6 * kMicrosecond;
 constexpr double kFirstCost = 30 * kMicrosecond;
@@ -24,7 +27,7 @@ constexpr double kFirstCost = 30 * kMicrosecond;
 constexpr uint64_t kTwinRefresh = 60 * kSecond;
 constexpr uint64_t kTwinStale = 10 * kSecond;
 constexpr uint32_t kSurprisesInARow = 3;
-constexpr double kHasteOfTwin = 8;
+constexpr double kHasteOfTwin = 3;
 
 }  // namespace
 
@@ -58,6 +61,8 @@ void Sampler::allocate(double share) {
   const double budget = share * (kBudget * recent_ns_ + kBudgetOfUnexplained * std::min(unexplained_ns_, recent_ns_ / 2));
   unexplained_ns_ *= fading;
   claims_.clear();
+  double all_ns = 0;
+  double variance_at_one = 0;  // Of all_ns, at a scale of 1. It falls in proportion.
   for (Shape* shape : recent_) {
     Shape::Learnt& learnt = shape->learnt;
     learnt.recent_calls = learnt.recent_calls * fading + learnt.fresh_calls;
@@ -67,10 +72,12 @@ void Sampler::allocate(double share) {
     const double mean = known == nullptr ? kFirstCost : known->learnt.estimate.mean();
     const double deviation = known == shape ? std::sqrt(learnt.estimate.variance() + learnt.suspected_variance) : mean;
     const double need = (deviation + mean / 20) * (1 + kBoostOfSurprise * learnt.surprise) / std::sqrt(cost);
-    const double even = kEvenShare * budget / static_cast<double>(recent_.size()) / (calls * cost);
+    const double even = std::min(kEvenShare * budget / static_cast<double>(recent_.size()) / cost, kEvenSamples) / calls;
+    all_ns += calls * mean;
+    variance_at_one += calls * need * cost;
     claims_.push_back({shape, calls, cost, need, std::max(even, mean < kNeedsNoPadding ? 0 : mean / kAlwaysTimed)});
     learnt.surprise *= fading * fading;
-    learnt.suspected_variance *= fading;
+    learnt.suspected_variance *= fading * fading;
     learnt.owed_ns *= fading;
   }
   const auto chance_at = [](const Claim& claim, double scale) {
@@ -82,6 +89,7 @@ void Sampler::allocate(double share) {
     for (const Claim& claim : claims_) spent += claim.calls * claim.cost_ns * chance_at(claim, scale);
     scale = spent > budget ? scale / step : scale * step;
   }
+  scale = std::min(scale, variance_at_one / square(kCloseEnough * all_ns));
   recent_.clear();
   for (const Claim& claim : claims_) {
     Shape& shape = *claim.shape;
@@ -90,6 +98,7 @@ void Sampler::allocate(double share) {
       const double chance = chance_at(claim, scale);
       shape.chance.store(std::max(static_cast<uint32_t>(chance * UINT32_MAX), Shape::kLeastChance),
                          std::memory_order_relaxed);
+      shape.publish();
       shape.allowance.store(2 + static_cast<uint32_t>(2 * chance * calls), std::memory_order_relaxed);
     }
     if (shape.learnt.recent_calls < 0.05) shape.learnt.recent_calls = 0;
@@ -123,6 +132,7 @@ void Sampler::note_replay(Shape& shape, Span span, bool timed, double twin_share
   twin.retry_at = now_ns() + twin.patience_ns;
   shape.may_build = true;
   shape.twin_tries = kTriesOfTwin;
+  shape.publish();
 }
 
 void Sampler::note_twin(Shape& shape, uint64_t at, uint64_t cost_ns) {

@@ -52,6 +52,9 @@ Shape& Shapes::find(Key key) {
     shape.context = context_;
     shape.subject = key.subject;
     shape.size = key.size;
+    static std::atomic<size_t> thresholds{0};
+    if (const size_t place = ++thresholds; place < Shape::thresholds.size()) shape.threshold = static_cast<uint16_t>(place);
+    shape.publish();
   }
   return shape;
 }
@@ -99,15 +102,15 @@ bool Shapes::wants_twin(const GraphShape& graph) {
   return subject != graphs_.end() && find({&subject->second, 0, nullptr}).twin_due;
 }
 
-Shape& Shapes::of_transfer(Subject::Kind kind, uint32_t transfer_kind, uint64_t bytes) {
+Shape& Shapes::of_transfer(Subject::Kind kind, uint32_t transfer_kind, uint64_t size) {
   Subject& subject = kind == Subject::kCopy ? copies_[transfer_kind] : memsets_[transfer_kind];
-  // Below this the size makes no difference.
-  return find({&subject, size_class(std::max<uint64_t>(bytes, 16384)), nullptr});
+  return find({&subject, size, nullptr});
 }
 
 std::optional<double> Shapes::draw(Shape& shape, uint64_t random, uint64_t (*now)()) {
   if (shape.first_samples != 0) {
     shape.first_samples--;
+    shape.publish();
     if (const uint64_t present = now(); first_samples_.can_afford(present)) {
       first_samples_.charge(kCostOfSample, present);
       return 0;
@@ -117,8 +120,9 @@ std::optional<double> Shapes::draw(Shape& shape, uint64_t random, uint64_t (*now
   if (!Shape::is_drawn(random, chance)) return std::nullopt;
   if (shape.allowance != 0) {
     shape.allowance--;
-  } else if (shape.usual_ns < kNeedsNoPadding) {
+  } else if (shape.usual_ns < kMillisecond) {
     shape.chance = std::max(chance / 2, Shape::kLeastChance);
+    shape.publish();
   }
   return (chance + 1.0) / (UINT32_MAX + 1.0);
 }

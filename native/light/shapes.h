@@ -38,11 +38,13 @@ struct Subject {
 // Behind a launch this long, the host has time to record the second event.
 constexpr uint64_t kNeedsNoPadding = 200 * kMicrosecond;
 
-// Rounds a number of blocks or bytes down, by an eighth at most, so that a growing context makes few shapes.
-inline uint64_t size_class(uint64_t size) {
+// Numbers of blocks or bytes that differ by an eighth at most have one class, so that a growing context makes few shapes.
+inline uint16_t size_class(uint64_t size) {
   const int spare_bits = 60 - __builtin_clzll(size | 8);
-  return size >> spare_bits << spare_bits;
+  return static_cast<uint16_t>(8 * spare_bits + (size >> spare_bits));
 }
+// Below some thousands of bytes the size makes no difference.
+inline uint16_t size_class_of_transfer(uint64_t bytes) { return size_class(std::max<uint64_t>(bytes, 16384)); }
 
 // Launches that tend to take the same time, and are sampled by themselves: a stratum. Those of a kernel have one
 // size and follow one kernel, which tells apart the layers that use the same kernel and grid.
@@ -51,7 +53,13 @@ struct Shape {
   static constexpr uint32_t kLeastChance = UINT32_MAX / 16384;
 
   static bool is_drawn(uint64_t random, uint32_t chance) { return random >> 32 <= chance; }
-  bool needs_a_look(uint64_t random) const { return is_drawn(random, chance) || first_samples != 0 || twin_tries != 0; }
+  // The chances again, side by side for the shortcuts, and certain where a launch must take the full path anyway.
+  static inline std::array<std::atomic<uint32_t>, 65536> thresholds{};
+  static bool needs_a_look(uint16_t threshold, uint64_t random) {
+    return threshold == 0 || is_drawn(random, thresholds[threshold].load(std::memory_order_relaxed));
+  }
+  // Call it after changing any of the next three.
+  void publish() const { thresholds[threshold] = first_samples != 0 || twin_tries != 0 ? UINT32_MAX : chance.load(); }
 
   std::atomic<uint32_t> chance{kFirstChance};  // Out of 2^32.
   std::atomic<uint32_t> first_samples{2};      // The very first may have to load its code.
@@ -65,7 +73,8 @@ struct Shape {
   std::atomic<uint64_t> unlogged_calls{0};
   Context* context = nullptr;
   Subject* subject = nullptr;
-  uint64_t size = 0;
+  uint64_t size = 0;       // Its class.
+  uint16_t threshold = 0;  // Its place among the thresholds; 0 if there was none left.
 
   // For the thread that reads events, and so in cache lines of its own.
   struct alignas(64) Learnt {
@@ -111,7 +120,7 @@ class Shapes {
   // A graph that is not followed is null.
   Shape& of_graph(const std::shared_ptr<const GraphShape>& graph);
   bool wants_twin(const GraphShape& graph);
-  Shape& of_transfer(Subject::Kind kind, uint32_t transfer_kind, uint64_t bytes);
+  Shape& of_transfer(Subject::Kind kind, uint32_t transfer_kind, uint64_t size);
 
   // Returns the chance with which a launch was drawn, if it is to be timed.
   // That is 0 for a shape's first launches, which are timed whatever is drawn while a budget lasts.

@@ -2,7 +2,10 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <utility>
+
+#include "core/host_waits.h"
 
 namespace gpuprof::light {
 namespace {
@@ -11,15 +14,28 @@ constexpr uint32_t kLaunchesAClaim = 64;
 
 }  // namespace
 
+uint16_t& Shortcut::place_of(const Key& key) {
+  const uint64_t sum = reinterpret_cast<uintptr_t>(key.code) + reinterpret_cast<uintptr_t>(key.stream) * 31 +
+                       reinterpret_cast<uintptr_t>(key.previous) * 1021 + (key.size + 1024UL * key.transfer_kind) * 8191;
+  size_t at = place_in_table(sum, kIndexBits);
+  while (index_[at] != 0 && !(known_[index_[at]].key == key)) at = (at + 1) % index_.capacity();
+  return index_[at];
+}
+
 void Shortcut::remember(Key key, uint32_t generation, Shape& shape, cuda::Stream stream, uint32_t context_life) {
-  if (current_context_(&key.current) != kSuccess) return;
-  const auto is_live = [&](const Known& known) { return known.generation == this->generation(known.key); };
-  Known* chosen = &known_[key.slot(0)];
-  for (size_t probe = 1; probe < kProbes && !(chosen->key == key); probe++) {
-    Known& other = known_[key.slot(probe)];
-    if (other.key == key || (is_live(*chosen) && !is_live(other))) chosen = &other;
+  if (!find_context(key)) return;
+  if (known_.full()) {
+    std::fill_n(index_.begin(), index_.capacity(), 0);
+    known_.resize(1);
+    known_[0].next = last_ = 0;
   }
-  *chosen = {key, generation, context_life, &shape, stream.life};
+  uint16_t& at = place_of(key);
+  if (at == 0) {
+    at = static_cast<uint16_t>(known_.size());
+    known_.push_back({});
+  }
+  known_[at] = {key, generation, &shape, stream.life, context_life, shape.threshold, known_[at].next};
+  last_ = at;
 }
 
 // A key rather than a thread_local object, whose first use would take the loader's lock.
@@ -29,6 +45,7 @@ Shortcuts::Shortcuts(const Driver& driver)
 void Shortcuts::release() {
   Shortcut* own = std::exchange(Trail::of_thread().shortcut, nullptr);
   own->under_way_ = Shortcut::kNothing;
+  own->waiting_ = 0;
   own->claimed_ = false;
 }
 
@@ -49,19 +66,21 @@ Shortcut* Shortcuts::claim() {
     size_++;
   }
   entries_[at]->claimed_ = true;
-  entries_[at]->forget();
+  entries_[at]->other_generation_++;
+  entries_[at]->replay_generation_++;
   return entries_[at].get();
 }
 
 void Shortcuts::forget() {
-  for (size_t i = 0; i < size_; i++) entries_[i]->forget();
+  for (size_t i = 0; i < size_; i++) entries_[i]->other_generation_++;
+  recall_replays();
 }
 
 bool Shortcuts::recall_replays() {
   bool quiet = true;
   for (size_t i = 0; i < size_; i++) {
-    entries_[i]->forget_replays();
-    quiet = quiet && !entries_[i]->replaying();
+    entries_[i]->replay_generation_++;
+    quiet = quiet && entries_[i]->under_way_ != Shortcut::kGraph;
   }
   return quiet;
 }
@@ -69,6 +88,44 @@ bool Shortcuts::recall_replays() {
 void Shortcuts::end_replays() {
   takes_replays_ = false;
   for (int waited = 0; !recall_replays() && waited < 500; waited++) usleep(1000);
+}
+
+void Shortcuts::take_logged(const std::function<void(const Taken&)>& visit) {
+  const size_t count = size_;
+  const uint64_t asked_at = now_ns();
+  std::array<uint64_t, kMax> waiting{};
+  std::array<uint64_t, kMax> written{};
+  for (size_t i = 0; i < count; i++) {
+    waiting[i] = entries_[i]->waiting_;
+    written[i] = entries_[i]->written_;
+  }
+  scale_.advance(TickScale::read());
+  for (size_t i = 0; i < count; i++) {
+    Shortcut& each = *entries_[i];
+    // The scale changes a little each time, so a long wait keeps the start that it was first given.
+    const auto taken = [&](const Shortcut::Call& call, uint64_t end, bool has_ended) {
+      if ((call.began | call.wait) == each.reported_wait_) {
+        return Taken{call, {each.reported_.start, std::max(end, each.reported_.end)}, each.reported_.end, has_ended};
+      }
+      const uint64_t start = std::min(scale_.time_of(call.began, each.last_end_), end);
+      return Taken{call, {start, end}, start, has_ended};
+    };
+    for (uint64_t at = each.taken_; at != written[i]; at++) {
+      const Shortcut::Call& call = each.log_[at % Shortcut::kMaxLogged];
+      const Taken next = taken(call, scale_.time_of(call.ended), true);
+      each.last_end_ = next.span.end;
+      visit(next);
+      if ((call.began | call.wait) == waiting[i]) waiting[i] = 0;
+    }
+    each.taken_.store(written[i], std::memory_order_release);
+    if (waiting[i] == 0) continue;
+    const auto kind = static_cast<uint8_t>(waiting[i] & Shortcut::kNoWait);
+    const Taken wait = taken({nullptr, {}, waiting[i] - kind, 0, 0, kind}, asked_at, false);
+    if (wait.span.length() < HostWaits::kBlockingCopyNs) continue;
+    visit(wait);
+    each.reported_wait_ = waiting[i];
+    each.reported_ = wait.span;
+  }
 }
 
 }  // namespace gpuprof::light

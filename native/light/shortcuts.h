@@ -4,178 +4,177 @@
 
 #include <array>
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 
-#include "cuda/streams.h"
+#include "core/fixed_array.h"
 #include "light/calls.h"
 #include "light/shapes.h"
 #include "light/ticks.h"
+#include "light/trail.h"
 
 namespace gpuprof::light {
 
-class Shortcut;
-
-// What a thread carries from launch to launch. Plain values, because exit handlers run after threads' objects are gone.
-struct Trail {
-  Shortcut* shortcut = nullptr;  // Null unless the thread has claimed one.
-  Handle previous = nullptr;     // The last kernel, or null after a graph.
-  uint64_t draw = 0;             // 0 until the thread first takes the full path.
-  // Of the last launch, until the host has waited for it.
-  Context* context = nullptr;
-  uint32_t context_life = 0;
-  bool untimed = false;  // No event follows it.
-  cuda::Stream stream;
-  uint64_t checkpoint_at = 0;
-
-  static Trail& of_thread() {
-    static thread_local Trail own;
-    return own;
-  }
-
-  // Every launch draws once, on whichever path it takes.
-  void next_draw() {
-    draw ^= draw << 13;
-    draw ^= draw >> 7;
-    draw ^= draw << 17;
-  }
-};
-
-// Lets one thread log a launch that it has made before, with no lock and in few cache lines. A framework leaves the
-// caches cold between launches, where the full path of launches.h takes a microsecond.
+// Lets one thread log a wait, or a launch that it has made before, with no lock and in few cache lines and pages.
+// A framework leaves the caches cold between calls, where the full path of launches.h takes microseconds.
 class alignas(64) Shortcut {
  public:
   static constexpr size_t kMaxLogged = 16384;
+  static constexpr uint8_t kNoWait = 7;
 
-  struct Launch {
-    Context* context = nullptr;
-    Shape* shape = nullptr;  // Null for a wait.
+  struct Call {
+    Shape* shape = nullptr;  // What it queued. For a wait, the last in the stream that it emptied, if that is known.
     cuda::Stream stream;
     uint64_t began = 0, ended = 0;  // In ticks.
+    uint64_t bytes : 56;
+    uint8_t wait : 8;  // A gpuprof_wait_kind, or kNoWait.
   };
   struct Key {
-    static constexpr uint64_t kReplay = UINT64_MAX;  // In place of a size.
+    enum Kind : uint8_t { kKernel, kReplay, kCopy, kMemset };
 
     Handle code = nullptr;  // A kernel or a graph.
-    uint64_t size = 0;
     Handle previous = nullptr;
     Handle stream = nullptr;
     Handle current = nullptr;  // The thread's context, which gives a default stream its meaning.
+    uint16_t size = 0;
+    Kind kind = kKernel;
+    uint8_t transfer_kind = 0;
 
-    bool is_replay() const { return size == kReplay; }
     bool operator==(const Key& other) const {
-      return code == other.code && size == other.size && previous == other.previous && stream == other.stream &&
-             current == other.current;
+      return code == other.code && previous == other.previous && stream == other.stream && current == other.current &&
+             size == other.size && kind == other.kind && transfer_kind == other.transfer_kind;
     }
-    size_t slot(size_t probe) const {
-      const uint64_t sum = reinterpret_cast<uintptr_t>(code) + reinterpret_cast<uintptr_t>(stream) * 31 +
-                           reinterpret_cast<uintptr_t>(previous) * 1021 + size * 8191;
-      return (place_in_table(sum, kSlotBits) + probe) % (size_t{1} << kSlotBits);
-    }
-  };
+  } __attribute__((packed, aligned(4)));
+
   static Key key_of(const KernelLaunch& launch, bool per_thread, const Trail& trail) {
-    return {launch.function, size_class(launch.blocks), trail.previous, cuda::Streams::resolve(launch.stream, per_thread)};
+    return {launch.function, trail.previous, cuda::Streams::resolve(launch.stream, per_thread), nullptr,
+            size_class(launch.blocks)};
   }
   static Key key_of(const Replay& replay, bool per_thread, const Trail& /*trail*/) {
-    return {*replay.exec, Key::kReplay, nullptr, cuda::Streams::resolve(replay.stream, per_thread)};
+    return {*replay.exec, nullptr, cuda::Streams::resolve(replay.stream, per_thread), nullptr, 0, Key::kReplay};
   }
 
   explicit Shortcut(const Driver& driver)
-      : current_context_(driver.cuCtxGetCurrent), is_capturing_(driver.cuStreamIsCapturing) {}
+      : current_context_(driver.cuCtxGetCurrent), is_capturing_(driver.cuStreamIsCapturing) {
+    known_.push_back({});
+  }
 
-  // Returns true if the launch needs no more than `end` after it.
-  bool begin(Key key, Trail& trail) {
-    if (launching() || current_context_(&key.current) != kSuccess) return false;
+  // These two return true if the call needs no more than `end` after it.
+  bool begin(Key key, Trail& trail, uint64_t bytes = 0) {
+    if (!is_free() || !find_context(key)) return false;
     const Known* known = find(key);
-    if (known == nullptr || is_full()) return false;
-    const Shape& shape = *known->shape;
-    if (shape.needs_a_look(trail.draw)) return false;
+    if (known == nullptr || Shape::needs_a_look(known->threshold, trail.draw)) return false;
     if (uint32_t capturing = 0; is_capturing_(key.stream, &capturing) != kSuccess || capturing != 0) return false;
     // A graph's twin must not run beside it. So either a recall sees this launch, or this sees the recall.
-    key.is_replay() ? under_way_.store(kGraph) : under_way_.store(kKernel, std::memory_order_relaxed);
+    key.kind == Key::kReplay ? under_way_.store(kGraph) : under_way_.store(kOther, std::memory_order_relaxed);
     if (known->generation != generation(key)) {
       under_way_.store(kNothing, std::memory_order_relaxed);
       return false;
     }
-    trail.previous = key.is_replay() ? nullptr : key.code;
-    trail.context = shape.context;
-    trail.untimed = true;
-    trail.stream = {key.stream, known->stream_life};
-    trail.context_life = known->context_life;
-    next() = {trail.context, known->shape, trail.stream, read_ticks()};
+    const bool computes = key.kind <= Key::kReplay;
+    if (computes) trail.previous = key.kind == Key::kKernel ? key.code : nullptr;
+    trail.note(known->shape, {key.stream, known->stream_life}, known->context_life, computes);
+    open(known->shape, trail.stream, bytes, key.kind == Key::kCopy ? uint8_t{GPUPROF_WAIT_COPY} : kNoWait);
+    return true;
+  }
+  bool begin_wait(gpuprof_wait_kind kind, Shape* last, cuda::Stream stream) {
+    if (!is_free()) return false;
+    under_way_.store(kOther, std::memory_order_relaxed);
+    open(last, stream, 0, kind);
     return true;
   }
   void end(Result result) {
-    if (result == kSuccess) commit();
+    const uint64_t written = written_.load(std::memory_order_relaxed);
+    Call& call = log_[written % kMaxLogged];
+    call.ended = read_ticks();
+    if (result != kSuccess) call.shape = nullptr;
+    waiting_.store(0, std::memory_order_release);
+    written_.store(written + 1, std::memory_order_release);
     under_way_.store(kNothing, std::memory_order_release);
-  }
-  // The host has waited for the trail's stream since `began`.
-  void log_wait(const Trail& trail, uint64_t began) {
-    if (launching() || is_full()) return;
-    next() = {trail.context, nullptr, trail.stream, began};
-    commit();
+    __builtin_prefetch(&log_[(written + 3) % kMaxLogged], 1);
   }
 
   // Read it before finding out what is to be remembered.
-  uint32_t generation(const Key& key) const { return key.is_replay() ? replay_generation_ : kernel_generation_; }
-  void remember(Key key, uint32_t generation, Shape& shape, cuda::Stream stream, uint32_t context_life);
-
-  // These are for any thread.
-  void forget() {
-    kernel_generation_++;
-    forget_replays();
+  uint32_t generation(const Key& key) const {
+    return key.kind == Key::kReplay ? replay_generation_ : other_generation_;
   }
-  void forget_replays() { replay_generation_++; }
-  bool launching() const { return under_way_ != kNothing; }
-  bool replaying() const { return under_way_ == kGraph; }
+  void remember(Key key, uint32_t generation, Shape& shape, cuda::Stream stream, uint32_t context_life);
 
  private:
   friend class Shortcuts;
-  enum UnderWay : uint8_t { kNothing, kKernel, kGraph };
-  static constexpr int kSlotBits = 12;
-  static constexpr size_t kProbes = 4;
+  enum UnderWay : uint8_t { kNothing, kGraph, kOther };
+  static constexpr size_t kMaxKnown = 16384;
+  static constexpr int kIndexBits = 15;
 
   struct alignas(64) Known {
     Key key;
     uint32_t generation = 0;
-    uint32_t context_life = 0;
     Shape* shape = nullptr;
     uint64_t stream_life = 0;
+    uint32_t context_life = 0;
+    uint16_t threshold = 0;
+    uint16_t next = 0;  // The entry that followed it last time, which mostly spares the look-up.
   };
+  static_assert(sizeof(Known) == 64);
 
-  const Known* find(const Key& key) const {
-    for (size_t probe = 0; probe < kProbes; probe++) {
-      const Known& known = known_[key.slot(probe)];
-      if (known.key == key) return known.shape != nullptr ? &known : nullptr;
-    }
-    return nullptr;
+  bool is_free() const {
+    return under_way_.load(std::memory_order_relaxed) == kNothing &&
+           written_.load(std::memory_order_relaxed) - taken_.load(std::memory_order_acquire) < kMaxLogged;
   }
-  Launch& next() { return log_[written_.load(std::memory_order_relaxed) % kMaxLogged]; }
-  void commit() {
-    next().ended = read_ticks();
-    written_.store(written_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+  bool find_context(Key& key) const {
+    Handle current = nullptr;
+    const bool found = current_context_(&current) == kSuccess;
+    key.current = current;
+    return found;
   }
-  bool is_full() const {
-    return written_.load(std::memory_order_relaxed) - taken_.load(std::memory_order_acquire) == kMaxLogged;
+  const Known* find(const Key& key) {
+    uint16_t at = known_[last_].next;
+    if (at == 0 || !(known_[at].key == key)) at = known_[last_].next = place_of(key);
+    last_ = at;
+    __builtin_prefetch(&known_[known_[at].next]);
+    return at == 0 ? nullptr : &known_[at];
+  }
+  // In the index: 0 unless the key is known.
+  uint16_t& place_of(const Key& key);
+  void open(Shape* shape, cuda::Stream stream, uint64_t bytes, uint8_t wait) {
+    const uint64_t began = read_ticks() & ~uint64_t{kNoWait};
+    log_[written_.load(std::memory_order_relaxed) % kMaxLogged] = {shape, stream, began, 0, bytes, wait};
+    if (wait != kNoWait) waiting_.store(began | wait, std::memory_order_release);
   }
 
-  // Copies, so that all but the two tables is in one cache line.
+  // Copies, so that all that a call needs is in two cache lines.
   const decltype(Driver::cuCtxGetCurrent) current_context_;
   const decltype(Driver::cuStreamIsCapturing) is_capturing_;
-  std::atomic<uint32_t> kernel_generation_{1};
+  std::atomic<uint32_t> other_generation_{1};
   std::atomic<uint32_t> replay_generation_{1};
   std::atomic<UnderWay> under_way_{kNothing};
   std::atomic<bool> claimed_{false};
+  uint16_t last_ = 0;
   std::atomic<uint64_t> written_{0};
   std::atomic<uint64_t> taken_{0};
-  std::array<Known, size_t{1} << kSlotBits> known_;
-  std::array<Launch, kMaxLogged> log_;
+  std::atomic<uint64_t> waiting_{0};    // When the wait that is under way began, with its kind in the low bits.
+  FixedArray<Known> known_{kMaxKnown};  // In the order of first use. The first stands for none.
+  FixedArray<Call> log_{kMaxLogged};
+  FixedArray<uint16_t> index_{size_t{1} << kIndexBits};
+
+  // For the thread that takes the log: the wait that was found under way, and how far it has been reported.
+  uint64_t reported_wait_ = 0;
+  Span reported_;
+  uint64_t last_end_ = UINT64_MAX;
 };
 
 // An entry lasts as long as the process, and serves a later thread when its own has ended.
 class Shortcuts {
  public:
   static constexpr size_t kMax = 32;
+
+  struct Taken {
+    Shortcut::Call call;
+    Span span;
+    uint64_t reported_until;  // Of a wait, if some of it was reported before. Else its start.
+    bool has_ended;
+  };
 
   explicit Shortcuts(const Driver& driver);
 
@@ -189,23 +188,8 @@ class Shortcuts {
   void end_replays();
   bool takes_replays() const { return takes_replays_; }
 
-  // Calls visit(launch, when its call ran). For one thread at a time.
-  template <class Visit>
-  void take_logged(Visit visit) {
-    const size_t count = size_;
-    std::array<uint64_t, kMax> written{};
-    for (size_t i = 0; i < count; i++) written[i] = entries_[i]->written_.load(std::memory_order_acquire);
-    scale_.advance(TickScale::read());
-    for (size_t i = 0; i < count; i++) {
-      Shortcut& each = *entries_[i];
-      for (uint64_t at = each.taken_; at != written[i]; at++) {
-        const Shortcut::Launch& launch = each.log_[at % Shortcut::kMaxLogged];
-        const uint64_t ended = scale_.time_of(launch.ended);
-        visit(launch, Span{std::min(scale_.time_of(launch.began), ended), ended});
-      }
-      each.taken_.store(written[i], std::memory_order_release);
-    }
-  }
+  // Hands over the calls that have been logged, and the waits that are under way. For one thread at a time.
+  void take_logged(const std::function<void(const Taken&)>& visit);
 
  private:
   Shortcut* claim();

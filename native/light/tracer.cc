@@ -12,6 +12,7 @@ namespace gpuprof::light {
 namespace {
 
 constexpr uint64_t kReadInterval = 100 * kMillisecond;
+constexpr uint64_t kReadingsAMemoryMap = 10;
 constexpr uint64_t kSpellInterval = 200 * kMillisecond;
 constexpr uint64_t kExitLimit = kSecond;
 // A twin takes the host a microsecond a node to launch, and ten to build.
@@ -62,6 +63,8 @@ void Tracer::tick(bool last) {
     for (size_t i = 0; i < watching_.contexts.size(); i++) settle(i, last);
     allocate_samples();
   }
+  // Memory can also go by calls that we do not see, such as the trimming of a pool.
+  if (++readings_ % kReadingsAMemoryMap == 0) watching_.device_memory.forget();
   // Apart from the contexts, since there may be none that could be followed.
   const uint64_t unseen = watching_.unseen.exchange(0);
   if (unseen != 0) missed_work_ = true;
@@ -73,11 +76,34 @@ void Tracer::tick(bool last) {
 
 void Tracer::gather_shortcuts() {
   gathered_at_ = now_ns();
-  watching_.shortcuts.take_logged([this](const Shortcut::Launch& launch, Span call) {
-    Work work{call.end, call.length(), launch.stream, launch.shape, nullptr, false, launch.shape == nullptr};
-    Context& context = *launch.context;
-    if (context.admit(work)) guarded([&] { taken_[context.index].push_back(std::move(work)); });
-  });
+  watching_.shortcuts.take_logged([this](const Shortcuts::Taken& taken) { gather(taken); });
+}
+
+void Tracer::gather(const Shortcuts::Taken& taken) {
+  const Shortcut::Call& call = taken.call;
+  const bool copy = call.wait == GPUPROF_WAIT_COPY;
+  if (call.wait != Shortcut::kNoWait && (!copy || taken.span.length() >= HostWaits::kBlockingCopyNs)) {
+    session_.profile().waits().add(static_cast<gpuprof_wait_kind>(call.wait), taken.span, taken.reported_until, taken.has_ended);
+  }
+  for (size_t i = 0; !taken.has_ended && taken.span.length() > kReadInterval && i < watching_.contexts.size(); i++) {
+    if (lanes_[i]) lanes_[i]->note_wait_under_way(taken.span.start);
+  }
+  if (call.shape == nullptr) return;
+  Context& context = *call.shape->context;
+  if (call.bytes != 0) {
+    Transfers& all = context.taken_transfers;
+    const uint32_t kind = call.shape->subject->transfer_kind;
+    Transfers::Count& count = copy ? all.copies[kind] : all.memsets[kind];
+    count = {count.calls + 1, count.bytes + call.bytes};
+  }
+  Work work{copy ? taken.span.start : taken.span.end, copy ? 0 : taken.span.length(), call.stream, call.shape, nullptr};
+  work.waited = call.wait != Shortcut::kNoWait && !copy;
+  if (work.waited) work.shape = nullptr;
+  try {
+    if (context.admit(work)) taken_[context.index].push_back(std::move(work));
+  } catch (const std::bad_alloc&) {
+    context.lost++;  // The rest of the log must still be taken, and only once.
+  }
 }
 
 void Tracer::allocate_samples() {
@@ -154,6 +180,7 @@ void Tracer::leave_contexts(const ContextEnd& end) {
 
 void Tracer::forget_functions() {
   watching_.graphs.end_epoch();
+  watching_.device_memory.forget();
   for (size_t i = 0; i < watching_.contexts.size(); i++) {
     const std::lock_guard<std::mutex> lock(watching_.contexts[i].mutex);
     watching_.contexts[i].shapes.forget_handles();

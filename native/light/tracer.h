@@ -37,6 +37,7 @@ class Tracer {
   void tick(bool last);
   void tick_spell(bool last);
   void gather_shortcuts();
+  void gather(const Shortcuts::Taken& taken);
   void allocate_samples();
   void settle(size_t index, bool everything);
   void describe(gpuprof_header& header) const;
@@ -64,6 +65,7 @@ class Tracer {
   std::array<std::vector<Work>, Contexts::kMax> taken_;  // From the logs, and not yet in the lanes.
   std::vector<Work> logged_;
   Lanes::Output output_;
+  uint64_t readings_ = 0;
   uint64_t gathered_at_ = 0;
   bool devices_identified_ = false;
 };
@@ -124,6 +126,9 @@ inline auto watch_of(Tracer& tracer, const ContextEnd& end, bool /*per_thread*/)
     void after(Result /*result*/) { probe_reader::on_context_end(false); }
   };
   return Watch{tracer, end};
+}
+inline auto watch_of(Tracer& tracer, const Free& /*free*/, bool /*per_thread*/) {
+  return Beforehand{[&tracer] { tracer.shared().device_memory.forget(); }};
 }
 inline auto watch_of(Tracer& tracer, const Unload& /*unload*/, bool /*per_thread*/) {
   return Beforehand{[&tracer] { tracer.forget_functions(); }};

@@ -12,19 +12,33 @@ Place place_of(const BatchedCopy3D::End& end) {
   return end.type == BatchedCopy3D::kPointer ? Place{kUnified, end.address} : Place{kArray};
 }
 
-}  // namespace
+struct Memory {
+  MemoryType type;
+  int device = -1;
+  bool managed = false;
+};
 
-TransferCount::Memory TransferCount::resolve(Place place) const {
+Memory resolve(Watching& watching, Place place) {
   if (place.type != kUnified) return {place.type};
-  const cuda::OwnCalls own(driver_);
-  PointerAttribute asked[] = {kMemoryType, kDeviceOrdinal, kIsManaged};
+  if (const int device = watching.device_memory.device_of(place.address); device != DeviceMemory::kUnknown) {
+    return {kDevice, device};
+  }
   Memory memory{kUnregistered};
-  uint32_t managed = 0;
-  void* answers[] = {&memory.type, &memory.device, &managed};
-  if (driver_.cuPointerGetAttributes(3, asked, answers, place.address) != kSuccess) return {kUnified};
-  memory.managed = managed != 0;
+  guarded([&] {
+    const cuda::OwnCalls own(watching.driver);
+    PointerAttribute asked[] = {kMemoryType, kDeviceOrdinal, kIsManaged};
+    uint32_t managed = 0;
+    void* answers[] = {&memory.type, &memory.device, &managed};
+    if (watching.driver.cuPointerGetAttributes(3, asked, answers, place.address) != kSuccess) memory = {kUnified};
+    memory.managed = managed != 0;
+  });
+  if (memory.type == kDevice && !memory.managed && memory.device >= 0) {
+    watching.device_memory.remember(place.address, memory.device);
+  }
   return memory;
 }
+
+}  // namespace
 
 void TransferCount::count(Transfers::Count& into, uint64_t bytes) {
   if (bytes == 0) return;
@@ -33,14 +47,14 @@ void TransferCount::count(Transfers::Count& into, uint64_t bytes) {
   into.bytes += bytes;
 }
 
-gpuprof_copy_kind TransferCount::kind_of(const FlatCopy& copy) const {
+gpuprof_copy_kind kind_of(Watching& watching, const FlatCopy& copy) {
   // By source, then destination: host, device, array.
   constexpr gpuprof_copy_kind kKinds[3][3] = {
       {GPUPROF_COPY_HOST_TO_HOST, GPUPROF_COPY_HOST_TO_DEVICE, GPUPROF_COPY_HOST_TO_ARRAY},
       {GPUPROF_COPY_DEVICE_TO_HOST, GPUPROF_COPY_DEVICE_TO_DEVICE, GPUPROF_COPY_DEVICE_TO_ARRAY},
       {GPUPROF_COPY_ARRAY_TO_HOST, GPUPROF_COPY_ARRAY_TO_DEVICE, GPUPROF_COPY_ARRAY_TO_ARRAY}};
-  const Memory from = resolve(copy.from);
-  const Memory to = resolve(copy.to);
+  const Memory from = resolve(watching, copy.from);
+  const Memory to = resolve(watching, copy.to);
   gpuprof_copy_kind kind = GPUPROF_COPY_OTHER;
   if (from.type <= kArray && to.type <= kArray)
     kind = kKinds[std::max(from.type, kHost) - 1][std::max(to.type, kHost) - 1];
@@ -58,7 +72,7 @@ void TransferCount::add(gpuprof_copy_kind kind, uint64_t bytes) {
 Shape* TransferCount::shape() const {
   if (bytes_ == 0) return nullptr;
   const std::lock_guard<std::mutex> lock(context_.mutex);
-  return context_.last_structured_copy = &context_.shapes.of_transfer(Subject::kCopy, main_kind_, bytes_);
+  return context_.last_structured_copy = &context_.shapes.of_transfer(Subject::kCopy, main_kind_, size_class_of_transfer(bytes_));
 }
 
 void TransferCount::add(const FlatCopies& batch) {
@@ -87,17 +101,17 @@ void TransferCount::add(const Copies3D& batch) {
 
 // 0 for the packed and compressed formats.
 uint64_t TransferCount::element_bytes(Handle array) const {
-  const cuda::OwnCalls own(driver_);
+  const cuda::OwnCalls own(watching_.driver);
   ArrayDescriptor descriptor{};
-  if (driver_.cuArray3DGetDescriptor_v2(&descriptor, array) != kSuccess) return 0;
+  if (watching_.driver.cuArray3DGetDescriptor_v2(&descriptor, array) != kSuccess) return 0;
   for (const auto& [format, bytes] : kPlainFormats) {
     if (format == descriptor.format) return uint64_t{bytes} * descriptor.channels;
   }
   return 0;
 }
 
-gpuprof_memory_kind TransferCount::kind_of(const Fill& fill) const {
-  const Memory memory = resolve({kUnified, fill.address});
+gpuprof_memory_kind kind_of(Watching& watching, const Fill& fill) {
+  const Memory memory = resolve(watching, {kUnified, fill.address});
   return memory.managed           ? GPUPROF_MEMORY_MANAGED
                                    : memory.type == kDevice ? GPUPROF_MEMORY_DEVICE
                                    : memory.type == kHost   ? GPUPROF_MEMORY_PINNED

@@ -1,10 +1,12 @@
 #include "light/waits.h"
 
+#include "core/attached.h"
+
 namespace gpuprof::light {
 namespace {
 
-// One costs the GPU about 2 µs.
-constexpr uint64_t kCheckpointsApart = 2 * kMillisecond;
+// One costs the GPU about 2 µs, and the host as much or more.
+constexpr uint64_t kCheckpointsApart = 8 * kMillisecond;
 
 class Checkpoint : Submission {
  public:
@@ -25,15 +27,46 @@ class Checkpoint : Submission {
   }
 };
 
+// Returns whether the call waits for the stream of what the thread last queued, and adds a checkpoint if one is due.
+bool follow_trail(Watching& watching, const Wait& wait, bool per_thread, const Trail& trail) {
+  if (trail.shape == nullptr) return false;
+  const bool whole_context = wait.kind == GPUPROF_WAIT_CONTEXT && wait.object == nullptr;
+  const bool same_stream =
+      wait.kind == GPUPROF_WAIT_STREAM && cuda::Streams::resolve(wait.object, per_thread) == trail.stream.handle;
+  const Context& context = *trail.shape->context;
+  Handle current = nullptr;
+  if (!(whole_context || same_stream) || watching.driver.cuCtxGetCurrent(&current) != kSuccess ||
+      current != context.handle || context.life != trail.context_life) {
+    return false;
+  }
+  // A stream that the call does not name must be kept alive. It cannot be capturing while its context is waited for.
+  std::unique_lock<std::mutex> lock(watching.ending_streams, std::defer_lock);
+  if (!whole_context || lock.try_lock()) add_checkpoint(watching, trail.stream.handle, false);
+  return true;
+}
+
 }  // namespace
 
-void add_checkpoint(Watching& watching, const cuda::Stream& stream) {
+void add_checkpoint(Watching& watching, Handle stream, bool per_thread) {
   Trail& trail = Trail::of_thread();
-  if (trail.context == nullptr || !trail.untimed || !(stream == trail.stream)) return;
+  if (!trail.untimed) return;
   const uint64_t now = now_ns();
-  if (now < trail.checkpoint_at + kCheckpointsApart || !watching.times_kernels || watching.traced) return;
+  if (now < trail.checkpoint_at + kCheckpointsApart || !watching.times_kernels || watching.traced ||
+      !(watching.streams.identify(stream, per_thread) == trail.stream)) {
+    return;
+  }
   trail.checkpoint_at = now;
-  Checkpoint(watching, stream.handle).record();
+  guarded([&] { Checkpoint(watching, trail.stream.handle).record(); });
+}
+
+bool take_shortcut(Watching& watching, const Wait& wait, bool per_thread, Trail& trail) {
+  if (wait.kind == GPUPROF_WAIT_STREAM_ON_EVENT) return false;
+  Shape* last = nullptr;
+  if (follow_trail(watching, wait, per_thread, trail)) {
+    last = std::exchange(trail.shape, nullptr);
+    trail.untimed = false;
+  }
+  return trail.shortcut->begin_wait(wait.kind, last, trail.stream);
 }
 
 void HoldWatch::before() {
@@ -45,36 +78,13 @@ void HoldWatch::before() {
   open_bracket(0);
 }
 
-// Returns whether the call waits for the stream of the thread's last launch.
-bool WaitWatch::follow_trail() {
-  const Trail& trail = Trail::of_thread();
-  const bool whole_context = wait_.kind == GPUPROF_WAIT_CONTEXT && wait_.object == nullptr;
-  Handle current = nullptr;
-  if (trail.context == nullptr || (wait_.kind != GPUPROF_WAIT_STREAM && !whole_context) ||
-      watching_.driver.cuCtxGetCurrent(&current) != kSuccess || current != trail.context->handle ||
-      trail.context->life != trail.context_life) {
-    return false;
-  }
-  // A stream that the call does not name must be kept alive. It cannot be capturing while its context is waited for.
-  std::unique_lock<std::mutex> lock(watching_.ending_streams, std::defer_lock);
-  if (whole_context && !lock.try_lock()) return false;
-  const cuda::Stream stream = whole_context ? watching_.streams.identify(trail.stream.handle, false)
-                                            : watching_.streams.identify(wait_.object, per_thread_);
-  add_checkpoint(watching_, stream);
-  return stream == trail.stream;
-}
-
 void WaitWatch::before() {
   if (wait_.kind == GPUPROF_WAIT_STREAM_ON_EVENT) hold_.emplace(watching_, wait_.object, per_thread_).before();
-  if (follow_trail()) began_ticks_ = read_ticks();
+  follow_trail(watching_, wait_, per_thread_, Trail::of_thread());
   ticket_ = watching_.profile.waits().begin(wait_.kind, now_ns());
 }
 
 void WaitWatch::after(Result result) {
-  if (Trail& trail = Trail::of_thread(); began_ticks_ != 0 && result == kSuccess && trail.shortcut != nullptr) {
-    trail.shortcut->log_wait(trail, began_ticks_);
-    trail.context = nullptr;
-  }
   watching_.profile.waits().end(ticket_, now_ns());
   if (hold_) hold_->after(result);
 }

@@ -4,9 +4,12 @@
 
 namespace gpuprof::light {
 
-// Records an event behind the thread's last launch, when the host is about to wait for it. That shows when the
+// Records an event behind the thread's last launch, if the host is about to wait for that stream. It shows when the
 // launches ended, and so catches a long one that was not sampled.
-void add_checkpoint(Watching& watching, const cuda::Stream& stream);
+void add_checkpoint(Watching& watching, Handle stream, bool per_thread);
+
+// Returns true if the wait needs no more than the shortcut's `end` after it.
+bool take_shortcut(Watching& watching, const Wait& wait, bool per_thread, Trail& trail);
 
 // Notes that a stream may be held up, so that the wait is not taken for its kernels' time.
 class HoldWatch : Submission {
@@ -28,13 +31,10 @@ class WaitWatch {
   void after(Result result);
 
  private:
-  bool follow_trail();
-
   Watching& watching_;
   const Wait wait_;
   const bool per_thread_;
   std::optional<HoldWatch> hold_;
-  uint64_t began_ticks_ = 0;
   HostWaits::Ticket ticket_ = HostWaits::kNoTicket;
 };
 

@@ -24,7 +24,8 @@ struct Bracket {
   uint64_t building_ns = 0;   // Of a twin, just before.
   bool queued = false;        // The GPU reached the first only after all that, so it never waited for the host.
   bool cold = false;          // A first launch, which may have had to load its code.
-  bool disturbed = false;     // Another thread launched into the stream meanwhile.
+  bool disturbed = false;     // Another thread launched into the stream meanwhile. The reader finds that out.
+  Span recording;             // From having recorded the first event to having recorded the last.
   std::shared_ptr<GraphMarks> marks;  // Set if a graph's twin ran.
 
   // What the events showed.

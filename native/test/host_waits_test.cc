@@ -20,6 +20,25 @@ uint64_t union_length(std::vector<Span> spans) {
   return total;
 }
 
+PROPERTY(host_waits_that_are_reported_late_and_in_parts_count_once, 100) {
+  HostWaits waits(kMillisecond);
+  std::vector<Span> spans(random.between(1, 200));
+  uint64_t sum = 0;
+  for (Span& span : spans) {
+    span.start = kFirstWait + random.between(0, 10000);
+    span.end = span.start + random.between(1, 200);
+    sum += span.length();
+    const uint64_t part = random.between(span.start, span.end);
+    waits.add(GPUPROF_WAIT_EVENT, {span.start, part}, span.start, false);
+    waits.add(GPUPROF_WAIT_EVENT, span, part, true);
+  }
+  std::vector<gpuprof_slice> slices;
+  const gpuprof_waits got = waits.collect(kFirstWait, slices).totals;
+  CHECK_EQ(got.any_thread_ns, union_length(spans));
+  CHECK_EQ(got.kinds[GPUPROF_WAIT_EVENT].total_ns, sum);
+  CHECK_EQ(got.kinds[GPUPROF_WAIT_EVENT].calls, spans.size());
+}
+
 PROPERTY(host_wait_is_the_union_over_threads_and_never_exceeds_elapsed, 100) {
   struct Thread {
     HostWaits::Ticket ticket = HostWaits::kNoTicket;

@@ -123,6 +123,34 @@ TEST(light_is_exact_where_launches_take_a_shortcut) {
   CHECK_EQ(calls[1], 2UL * 34 * 3 * 90);
 }
 
+TEST(light_counts_copies_and_waits_that_take_a_shortcut) {
+  LightLoad load(
+      "repeat 500; kernel a 1us; copy htod 3 1us; copy dtod 5 1us; copy peer 7 1us; memset 11 1us managed; memset 13 1us;"
+      "fail-next 1; copy htod 3 1us; copy dtoh 17 200us pageable; sync-stream; end; idle 190ms; kernel a 3s; sync",
+      {"STANDIN_GPUS=2"});
+  // A wait shows while it lasts.
+  load.await([](const Tables& now) {
+    const gpuprof_timing& wait = now.header.waits.kinds[GPUPROF_WAIT_CONTEXT];
+    return wait.total_ns > kSecond / 2 && wait.calls == 0;
+  });
+  const Tables got = load.finish();
+  const gpuprof_device& device = got.devices.at(0);
+  CHECK_EQ(device.copies[GPUPROF_COPY_HOST_TO_DEVICE].bytes, 1500U);
+  CHECK_EQ(device.copies[GPUPROF_COPY_DEVICE_TO_DEVICE].bytes, 2500U);
+  CHECK_EQ(device.copies[GPUPROF_COPY_PEER_TO_PEER].bytes, 3500U);
+  CHECK_EQ(device.copies[GPUPROF_COPY_DEVICE_TO_HOST].timing.calls, 500U);
+  CHECK_EQ(device.memsets[GPUPROF_MEMORY_MANAGED].bytes, 5500U);
+  CHECK_EQ(device.memsets[GPUPROF_MEMORY_DEVICE].bytes, 6500U);
+  const gpuprof_waits& waits = got.header.waits;
+  CHECK_EQ(waits.kinds[GPUPROF_WAIT_STREAM].calls, 500U);
+  CHECK_LE(500U, waits.kinds[GPUPROF_WAIT_COPY].calls);
+  CHECK_EQ(waits.kinds[GPUPROF_WAIT_CONTEXT].total_ns, waits.kinds[GPUPROF_WAIT_CONTEXT].max_ns);
+  CHECK_NEAR(waits.kinds[GPUPROF_WAIT_CONTEXT].total_ns, 3190 * kMillisecond);
+  uint64_t all_ns = 0;
+  for (const gpuprof_timing& kind : waits.kinds) all_ns += kind.total_ns;
+  CHECK_NEAR(waits.any_thread_ns, all_ns);
+}
+
 TEST(light_times_host_waits) {
   const Tables got = LightLoad("idle 300ms; copy dtoh 8 300ms pageable; idle 300ms; sync").finish();
   CHECK_LE(100 * kMillisecond, got.header.waits.kinds[GPUPROF_WAIT_COPY].total_ns);

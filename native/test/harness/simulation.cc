@@ -90,6 +90,7 @@ void Simulation::launch(Kernel& kernel) {
   if (chance) {
     Bracket& bracket = *work.bracket;
     bracket.after = record();
+    bracket.recording = {called, now()};
     bracket.launching_ns = launching_ns;
     bracket.closing_ns = kCallOnHost;
     bracket.host_ns = now() - work.submitted - bracket.launching_ns;
@@ -104,15 +105,17 @@ void Simulation::launch(Kernel& kernel) {
 }
 
 void Simulation::wait() {
-  if (!last_was_timed_ && now() >= checkpoint_at_ + 2 * kMillisecond) {
+  if (!last_was_timed_ && now() >= checkpoint_at_ + 8 * kMillisecond) {
     Work checkpoint{checkpoint_at_ = now(), 0, {}, nullptr, std::make_unique<Bracket>()};
     checkpoint.bracket->after = record();
+    checkpoint.bracket->recording = {now(), now()};
     sampling_ns -= kCallOnHost;
     lanes_.add(std::move(checkpoint));
   }
-  const uint64_t began = now();
+  const uint64_t began = waiting_since_ = now();
   const bool stalls = stalls_one_wait_in != 0 && random_() % stalls_one_wait_in == 0;
   pass(gpu_free_at_ + kLatency - std::min(gpu_free_at_, now()) + (stalls ? 20 * kMillisecond : random_() % kLatency));
+  waiting_since_ = 0;
   lanes_.add({now(), now() - began, {}, nullptr, nullptr, false, true});
 }
 
@@ -135,6 +138,7 @@ void Simulation::finish(bool waits_for_gpu) {
 
 void Simulation::read(bool everything) {
   Lanes::Output out;
+  lanes_.note_wait_under_way(waiting_since_);
   lanes_.settle(everything, out);
   lanes_.sampler().allocate(1);
   events_back_ += out.spare.size();

@@ -72,6 +72,7 @@ class Simulation {
   uint64_t next_reading_;
   uint64_t checkpoint_at_ = 0;
   uint64_t settled_until_ = 0;
+  uint64_t waiting_since_ = 0;
   uint64_t rounds_ = 0;
   bool last_was_timed_ = true;
 };
