@@ -20,6 +20,8 @@ constexpr double kCloseEnough = 0.005;
 constexpr double kEvenSamples = 30;
 // Launches that need no padding are cheap to time, and certain to be from this length on.
 constexpr double kAlwaysTimed = 20 * kMillisecond;
+// They are no part of the shares.
+constexpr double kWorthOfTransfers = 0.25;
 constexpr double kBoostOfSurprise = 16;
 constexpr double kLongestOfTwoEvents = 6 * kMicrosecond;
 constexpr double kFirstCost = 30 * kMicrosecond;
@@ -71,7 +73,8 @@ void Sampler::allocate(double share) {
     const Shape* known = shape->nearest_sampled();
     const double mean = known == nullptr ? kFirstCost : known->learnt.estimate.mean();
     const double deviation = known == shape ? std::sqrt(learnt.estimate.variance() + learnt.suspected_variance) : mean;
-    const double need = (deviation + mean / 20) * (1 + kBoostOfSurprise * learnt.surprise) / std::sqrt(cost);
+    const double worth = shape->subject->kind <= Subject::kGraph ? 1 : kWorthOfTransfers;
+    const double need = worth * (deviation + mean / 20) * (1 + kBoostOfSurprise * learnt.surprise) / std::sqrt(cost);
     const double even = std::min(kEvenShare * budget / static_cast<double>(recent_.size()) / cost, kEvenSamples) / calls;
     all_ns += calls * mean;
     variance_at_one += calls * need * cost;
