@@ -37,7 +37,7 @@ void GraphFit::predict(double length, const std::vector<Member>& members, std::v
   double all = 0;
   for (size_t i = 0; i < samples_.size(); i++) {
     const double distance = square(std::log(samples_[i].length / length) / kAlike);
-    all += weights[i] = std::pow(kWeightOfOlder, i) / (1 + distance);
+    all += weights[i] = std::pow(kWeightOfOlder, i) / square(1 + distance);
   }
   const auto mean = [&](auto value) {
     double sum = 0;
@@ -85,7 +85,7 @@ void GraphFit::predict(double length, const std::vector<Member>& members, std::v
     // The excess may be any one member's, though it is seldom a small one's.
     const double suspicion = members[k].elastic ? 1 : std::min(1.0, 2 * std::sqrt(part.busy / usual));
     part.bias_ns = 2 * std::sqrt(concentration * (variance + square(concentration * kPriorDeviation * part.busy))) +
-                   std::abs(excess) * suspicion;
+                   std::min(std::abs(excess) * suspicion, excess < 0 ? std::min(part.busy, length) : excess);
     const double kept = slowing == 0 ? 1 : 1 - slowed(k) / most_slowed * slowing / part.busy;
     predicted += part.busy = kept * predict_one(part.busy, covariance, members[k].elastic);
   }

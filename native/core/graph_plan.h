@@ -90,7 +90,7 @@ class GraphPlan : public std::enable_shared_from_this<GraphPlan> {
   GraphShape shape_;  // Without its kernels: a plan outlives its graph, and their names are long.
   Counters& counters_;
   GraphLenders& lenders_;
-  std::vector<Member> members_;  // The first is "(unattributed)".
+  std::vector<Member> members_;           // The first is "(unattributed)".
   std::vector<GraphFit::Member> traits_;  // By member.
   uint32_t recorded_nodes_ = 0;
   Row graph_ = GPUPROF_NO_GRAPH;

@@ -18,8 +18,8 @@ struct GraphShape {
   uint32_t nodes = 0;
   uint32_t copies = 0;
   uint32_t memsets = 0;
-  bool fixed = true;   // Every replay runs each of these nodes once, and no others.
-  bool waits = false;  // It can wait on the host or on other work, so its gaps are not its kernels' time.
+  bool fixed = true;    // Every replay runs each of these nodes once, and no others.
+  bool waits = false;   // It can wait on the host or on other work, so its gaps are not its kernels' time.
   uint64_t family = 0;  // The identity less the grids, so the same for each batch size.
 };
 

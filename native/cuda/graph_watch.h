@@ -83,7 +83,7 @@ class GraphWatch {
     Stream last_stream{};
     Shared twin_done;  // Set if the last launch was of the twin.
     int launching = 0;
-    bool contended = false;  // Two threads have launched it at once, so we cannot tell which launch is the last.
+    bool contended = false;    // Two threads have launched it at once, so we cannot tell which launch is the last.
     bool unannounced = false;  // It may be launched on last_stream without our hearing of it.
   };
 

@@ -104,11 +104,11 @@ constexpr ArrayFormat kPlainFormats[] = {{1, 1}, {2, 2}, {3, 4}, {8, 1}, {9, 2},
     (Handle, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, Handle, void**, void**)) \
   X(cuGraphGetEdges_v2, (Handle, Handle*, Handle*, EdgeData*, size_t*))                                     \
   X(cuGraphAddDependencies, (Handle, const Handle*, const Handle*, size_t))                                 \
-  X(cuGraphNodeFindInClone, (Handle*, Handle, Handle)) \
-  X(cuGraphKernelNodeSetParams, (Handle, const void*)) \
-  X(cuGraphKernelNodeSetParams_v2, (Handle, const void*)) \
-  X(cuGraphNodeSetParams, (Handle, void*)) \
-  X(cuStreamGetFlags, (Handle, uint32_t*)) \
+  X(cuGraphNodeFindInClone, (Handle*, Handle, Handle))                                                      \
+  X(cuGraphKernelNodeSetParams, (Handle, const void*))                                                      \
+  X(cuGraphKernelNodeSetParams_v2, (Handle, const void*))                                                   \
+  X(cuGraphNodeSetParams, (Handle, void*))                                                                  \
+  X(cuStreamGetFlags, (Handle, uint32_t*))                                                                  \
   X(cuGraphAddEventRecordNode, (Handle*, Handle, const Handle*, size_t, Handle))
 
 }  // namespace gpuprof::light

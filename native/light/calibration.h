@@ -30,7 +30,7 @@ class Calibration {
     const bool transfer = kind == Subject::kCopy || kind == Subject::kMemset;
     const auto launching = static_cast<double>(bracket.launching_ns);
     const auto closing = static_cast<double>(bracket.closing_ns);
-    double length = static_cast<double>(reading.between) - 2 * static_cast<double>(empty_ns_);
+    double length = static_cast<double>(reading.between) - 1.9 * static_cast<double>(empty_ns_);
     bool representative = true;
     if (bracket.queued) {
       // A copy engine is slow to take over from the kernels, and to hand back.

@@ -35,7 +35,7 @@ struct Context {
 
   std::atomic<Handle> handle{nullptr};  // Null while the context has ended or this entry is free.
   uint32_t device = 0;
-  size_t index = 0;  // In Contexts.
+  size_t index = 0;                      // In Contexts.
   std::atomic<Handle> padding{nullptr};  // Null if it could not be loaded.
   std::atomic<uint64_t> padding_ns{Padding::kAtFirst};
   std::atomic<bool> gpu_waits{true};  // As the latest sample found it.

@@ -123,7 +123,8 @@ void Estimate::summarise() {
   // What was cut off a lone long sample stays in the variance, and so in the margin.
   const double spread = std::max(0.0, (squares - 2 * mean_ * raw) / slow.weight + square(mean_));
   // Few samples understate the spread, as in Student's t, and more so where the tail is long.
-  variance_ = spread * (1.5 + 6 / effective_samples_) + square(kPriorDeviation * mean_ / square(static_cast<double>(samples_.size())));
+  variance_ = spread * (1.5 + 6 / effective_samples_) +
+              square(kPriorDeviation * mean_ / square(static_cast<double>(samples_.size())));
   // Under drift the mean lags behind one that forgets faster. Steps between samples show the noise without the drift.
   const double lag = std::abs(fast.ns / fast.weight - mean_) - std::sqrt(steps / slow.weight / effective_samples_);
   if (lag > 0) mean_ = fast.ns / fast.weight;

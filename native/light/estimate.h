@@ -49,7 +49,7 @@ class Estimate {
 
   std::vector<Sample> samples_;  // Newest first.
   std::vector<double> weights_;  // Theirs, as they have faded.
-  std::array<Peak, 2> peaks_;   // The longest two of late, which outlast the samples.
+  std::array<Peak, 2> peaks_;    // The longest two of late, which outlast the samples.
   double mean_ = 0;
   double variance_ = 0;
   double effective_samples_ = 0;

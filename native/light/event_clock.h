@@ -17,7 +17,7 @@ class EventClock {
     if (base_ == nullptr || possible.start > base_time_ + kBaseLasts ||
         elapsed(driver, base_, event, since_base) != kSuccess) {
       stale_ = true;
-      set_by_ += kBaseLasts;
+      starts_++;
       return possible.start;
     }
     const uint64_t reckoned = base_time_ + static_cast<uint64_t>(since_base);
@@ -37,6 +37,8 @@ class EventClock {
     return std::exchange(base_, event);
   }
 
+  // How often it has had no base to go by. Its first reading after that may be early by the depth of the queue.
+  uint64_t starts() const { return starts_; }
   // The sum of all corrections. The time between two events is that between their readings, less the change in this.
   int64_t set_by() const { return set_by_; }
 
@@ -53,6 +55,7 @@ class EventClock {
     set_by_ += ns;
   }
 
+  uint64_t starts_ = 0;
   int64_t set_by_ = 0;
   Handle base_ = nullptr;
   uint64_t base_time_ = 0;

@@ -94,7 +94,8 @@ void fold_one(const Settled& settled, uint32_t device, double twin_share, Profil
 }  // namespace
 
 Tally take_tally(Context& context) {
-  Tally tally{{std::exchange(context.transfers, {}), std::exchange(context.taken_transfers, {})}, context.lost.exchange(0), {}};
+  Tally tally{
+      {std::exchange(context.transfers, {}), std::exchange(context.taken_transfers, {})}, context.lost.exchange(0), {}};
   if (tally.lost == 0) return tally;
   context.shapes.for_each([&](Shape& shape) {
     if (shape.unlogged_calls != 0) tally.unlogged_calls.emplace_back(&shape, shape.unlogged_calls.exchange(0));

@@ -19,6 +19,20 @@ constexpr int kMaxDepth = 32;
 constexpr int64_t kCostOfMark = 140;
 constexpr int64_t kShortestNode = 700;
 
+// Events fire no closer than about 1.3 times their own cost. So those behind the shortest kernels fall behind,
+// and catch up during the next longer one. `lateness` carries that from node to node.
+int64_t true_length(int64_t between_events, uint64_t event_ns, int64_t& lateness) {
+  constexpr double kOverstated = 0.25;
+  constexpr double kMostLateness = 4000;
+  const auto between = static_cast<double>(between_events);
+  const double closest = 1.3 * static_cast<double>(event_ns);
+  const double held_back = std::clamp(5 - 4 * between / closest, 0.0, 1.0);
+  const double excess = held_back * kOverstated * std::max(between, 0.0);
+  const double caught_up = (1 - held_back) * static_cast<double>(lateness);
+  lateness = static_cast<int64_t>(std::min(static_cast<double>(lateness) + excess - caught_up, kMostLateness));
+  return std::max(static_cast<int64_t>(between - excess + caught_up) - kCostOfMark, kShortestNode);
+}
+
 bool works(cuda::NodeType type) { return type <= cuda::kMemsetNode; }
 bool waits(cuda::NodeType type) {
   return type == cuda::kHostNode || type == cuda::kEventWaitNode || type == cuda::kMemoryOperationsNode;
@@ -171,9 +185,7 @@ bool GraphMarks::insert_into(Handle copy) {
 }
 
 // The host submits a node in about a microsecond, and one branch after another.
-uint64_t GraphMarks::head_start_ns() const {
-  return std::min<uint64_t>(events_.size() * 1500, 3 * kMillisecond / 2);
-}
+uint64_t GraphMarks::head_start_ns() const { return std::min<uint64_t>(events_.size() * 1500, 3 * kMillisecond / 2); }
 
 // A node's length includes the gap before it.
 // With several paths an event takes some microseconds, and a kernel's wait for the others' SMs counts as its own.
@@ -199,13 +211,15 @@ bool GraphMarks::read(uint64_t event_ns, std::vector<Span>& spans) const {
     for (const size_t earlier : nodes_[i].after) limits[earlier] = std::min(limits[earlier], limit);
   }
   spans.resize(nodes_.size());
+  std::vector<int64_t> lateness(nodes_.size());
   for (size_t i = 0; i < nodes_.size(); i++) {
     const Node& node = nodes_[i];
     const int64_t start = latest(node, [&](size_t earlier) { return spans[earlier].end; });
+    lateness[i] = latest(node, [&](size_t earlier) { return lateness[earlier]; });
     int64_t length = 0;
     if (node.event != nullptr) {
       const int64_t waited = node.follows_event ? 2 * static_cast<int64_t>(event_ns) : 0;
-      length = std::max(ends[i] - latest(node, end_of) - waited - kCostOfMark, kShortestNode);
+      length = true_length(ends[i] - latest(node, end_of) - waited, event_ns, lateness[i]);
     }
     spans[i] = {static_cast<uint64_t>(start), static_cast<uint64_t>(start + length)};
   }

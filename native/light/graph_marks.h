@@ -14,8 +14,8 @@ class GraphMarks {
   struct Node {
     cuda::NodeType type = cuda::kEmptyNode;
     std::string kernel;
-    std::vector<size_t> after;  // The nodes that it waits for, all of which come before it.
-    Handle event = nullptr;     // Null if it ends when those have.
+    std::vector<size_t> after;   // The nodes that it waits for, all of which come before it.
+    Handle event = nullptr;      // Null if it ends when those have.
     bool follows_event = false;  // It waits for one of ours, at the start of the graph or the end of a child graph.
   };
 

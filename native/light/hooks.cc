@@ -65,7 +65,8 @@ Result intercept(What what, bool per_thread, Pass pass) {
   if constexpr (kHasShortcut<What>) {
     Trail& trail = Trail::of_thread();
     trail.next_draw();
-    if (Shortcut* shortcut = trail.shortcut; shortcut != nullptr && take_shortcut(tracer->shared(), what, per_thread, trail)) {
+    if (Shortcut* shortcut = trail.shortcut;
+        shortcut != nullptr && take_shortcut(tracer->shared(), what, per_thread, trail)) {
       const Result result = pass();
       shortcut->end(result);
       return result;

@@ -70,7 +70,8 @@ double IntervalFit::overrun(Launches first, Launches last, Span span) {
     in_calls += first->call_ns;
     during_calls = std::max(during_calls, since_start(first->submitted - in_calls)) + length;
   }
-  // A slow call is mostly the host's doing. But if the GPU is far behind after it, it was waiting for room in the queue.
+  // A slow call is mostly the host's doing. But if the GPU is far behind after it, it was waiting for room in the
+  // queue.
   const double room = as_double(span.length());
   return room - (room - after_calls > kFarBehind ? during_calls : after_calls);
 }
@@ -85,7 +86,8 @@ void IntervalFit::predict(Group& group, uint64_t now, double sure_to_be_seen) {
   const bool old = estimate.sampled_at() + kOldSample < now;
   const bool other_size = group.sampled->size != group.shape->size;
   double bias = estimate.bias_ns() * std::min(1.0, mean / estimate.mean()) + (old ? kBiasOfOld * mean : 0);
-  if (group.sampled != group.shape) bias += std::sqrt(estimate.variance()) + (other_size ? kBiasOfOtherSize : 0.1) * mean;
+  if (group.sampled != group.shape)
+    bias += std::sqrt(estimate.variance()) + (other_size ? kBiasOfOtherSize : 0.1) * mean;
 
   group.ns = group.predicted = count * mean;
   group.variance = count * estimate.variance() * (1 + count / estimate.effective_samples()) + square(count * bias);
@@ -200,7 +202,8 @@ IntervalFit::Result IntervalFit::settle(Launches first, Launches last, Interval 
   if (first == last) {
     // Launches that were settled for want of an event may have been running still.
     const double late = as_double(interval.span.length());
-    if (interval.complete || interval.held || late < std::max(kFarBehind, interval.end_doubt_ns)) return {interval.span.start, 0};
+    if (interval.complete || interval.held || late < std::max(kFarBehind, interval.end_doubt_ns))
+      return {interval.span.start, 0};
     settled.push_back({nullptr, interval.span, {}, false, nullptr});
     return {interval.span.end, late};
   }
@@ -235,9 +238,7 @@ IntervalFit::Result IntervalFit::settle(Launches first, Launches last, Interval 
       if (saturated) group.error.variance *= std::max(kLeastVarianceLeft, 1 - group.variance / all);
     }
   }
-  const auto fit = [&](auto weight, auto limit) {
-    distribute(std::min(0.0, room - sum(&Group::ns)), weight, limit);
-  };
+  const auto fit = [&](auto weight, auto limit) { distribute(std::min(0.0, room - sum(&Group::ns)), weight, limit); };
   fit([](const Group& group) { return group.variance; }, [](const Group& group) { return group.least; });
   fit([](const Group& group) { return group.ns; }, [](const Group& /*group*/) { return 0.0; });
   if (!saturated) repay(room - gaps - unexplained - sum(&Group::ns));

@@ -9,11 +9,11 @@ namespace gpuprof::light {
 
 // What is known of a stream between two of its events.
 struct Interval {
-  Span span;               // The launches ran within it.
-  uint64_t asked_at = 0;   // When the second event was recorded.
-  bool behind = false;     // The GPU reached that event late, so the launches ran right up to it.
-  bool held = false;       // Or else the stream may have waited for something other than them.
-  bool complete = true;    // No earlier launch can have run in it.
+  Span span;              // The launches ran within it.
+  uint64_t asked_at = 0;  // When the second event was recorded.
+  bool behind = false;    // The GPU reached that event late, so the launches ran right up to it.
+  bool held = false;      // Or else the stream may have waited for something other than them.
+  bool complete = true;   // No earlier launch can have run in it.
   bool after_pause = false;
   // Where a wait of the host's ends it and not an event: how well that tells, and by how much it may have overrun.
   double end_variance = 0;

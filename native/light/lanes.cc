@@ -48,7 +48,17 @@ void Lanes::add(Work work) {
 
 void Lanes::settle(bool everything, Output& out) {
   // First, so that launches get their estimates from the samples after them too.
-  for (auto& entry : lanes_) read_lane(entry.second, everything, out);
+  const uint64_t clock_starts = clock_.starts();
+  bool unfired = false;
+  for (auto& [stream, lane] : lanes_) {
+    read_lane(lane, everything, out);
+    unfired = unfired || lane.unfired_at != 0;
+  }
+  if (clock_.starts() != clock_starts) {
+    for (auto& [stream, lane] : lanes_) lane.held = lane.held || lane.free_from != 0;
+    // An event that has been seen not to have fired will set the clock.
+    if (unfired && !everything) return;
+  }
   for (auto it = lanes_.begin(); it != lanes_.end();) {
     Lane& lane = it->second;
     settle_lane(lane, everything, out);
@@ -77,7 +87,8 @@ void Lanes::read_lane(Lane& lane, bool everything, Output& out) {
 bool Lanes::read(Work& work, uint64_t not_before) {
   Bracket& bracket = *work.bracket;
   int64_t between = 0;
-  const Result result = elapsed(driver_, bracket.before != nullptr ? bracket.before : bracket.after, bracket.after, between);
+  const Result result =
+      elapsed(driver_, bracket.before != nullptr ? bracket.before : bracket.after, bracket.after, between);
   if (result == kNotReady) return false;
   const uint64_t latest = now();
   if (result != kSuccess || between < 0 || static_cast<uint64_t>(between) > latest - work.submitted + kMillisecond) {
@@ -141,7 +152,8 @@ void Lanes::learn(const Work& work, bool representative) {
 }
 
 uint64_t Lanes::start_of(const Lane& lane, uint64_t end) {
-  return std::min(std::max(lane.free_from, lane.waiting.front().submitted - lane.waiting.front().call_ns - kClockSlack), end);
+  return std::min(std::max(lane.free_from, lane.waiting.front().submitted - lane.waiting.front().call_ns - kClockSlack),
+                  end);
 }
 
 void Lanes::settle_lane(Lane& lane, bool everything, Output& out) {
@@ -184,7 +196,8 @@ uint64_t Lanes::fit(Lane& lane, size_t count, Interval interval, Output& out) {
     interval.after_pause = interval.after_pause || work.submitted - work.call_ns > previous + kPause;
     previous = std::max(previous, work.submitted);
   }
-  const IntervalFit::Result result = fit_.settle(first, first + static_cast<std::ptrdiff_t>(count), interval, out.settled);
+  const IntervalFit::Result result =
+      fit_.settle(first, first + static_cast<std::ptrdiff_t>(count), interval, out.settled);
   sampler_.note_unexplained(result.unexplained_ns);
   return result.end;
 }
@@ -202,10 +215,18 @@ void Lanes::settle_wait(Lane& lane, size_t untimed, Output& out) {
   const auto in_use = [&](const auto& other) {
     return &other.second != &lane && other.second.last_submitted + 10 * kSecond > began;
   };
-  const bool held = lane.held || streams_wait_ || !wake_delay_.known() || std::any_of(lanes_.begin(), lanes_.end(), in_use);
+  const bool held =
+      lane.held || streams_wait_ || !wake_delay_.known() || std::any_of(lanes_.begin(), lanes_.end(), in_use);
   if (untimed != 0 || !lane.drained) {
     fit(lane, untimed,
-        {{start_of(lane, end), end}, began, blocked, held, lane.drained, false, wake_delay_.variance(), wake_delay_.doubt_ns()},
+        {{start_of(lane, end), end},
+         began,
+         blocked,
+         held,
+         lane.drained,
+         false,
+         wake_delay_.variance(),
+         wake_delay_.doubt_ns()},
         out);
     lane.free_from = std::max(lane.free_from, end);
     lane.from_event = false;
@@ -218,16 +239,20 @@ void Lanes::settle_wait(Lane& lane, size_t untimed, Output& out) {
 void Lanes::settle_bracket(Lane& lane, size_t untimed, Output& out) {
   const auto bracketed = lane.waiting.begin() + static_cast<std::ptrdiff_t>(untimed);
   Work& work = *bracketed;
-  const Bracket::Reading& reading = *work.bracket->reading;
+  Bracket::Reading& reading = *work.bracket->reading;
+  if (const int64_t since = clock_.set_by() - reading.clock_set_by; since > 0) {
+    const uint64_t later = std::min(static_cast<uint64_t>(since), now() - reading.held.end);
+    reading.held = {reading.held.start + later, reading.held.end + later};
+    reading.clock_set_by += static_cast<int64_t>(later);
+  }
   const bool disturbed = work.bracket->disturbed;
   // Time by which the clock was set forward did not pass on the GPU.
   const auto set_by = static_cast<uint64_t>(std::max<int64_t>(reading.clock_set_by - lane.clock_set_by, 0));
-  const bool clock_jumped = lane.free_from != 0 && set_by >= kSecond;
-  if (lane.from_event && !clock_jumped) lane.free_from += set_by;
+  if (lane.from_event) lane.free_from += set_by;
   const Interval interval{{start_of(lane, reading.held.start), reading.held.start},
                           work.submitted,
                           reading.held.start > work.bracket->recording.start + kBehind,
-                          lane.held || disturbed || clock_jumped || streams_wait_,
+                          lane.held || disturbed || streams_wait_,
                           lane.drained};
   fit(lane, untimed, interval, out);
   lane.free_from = reading.held.end;

@@ -48,7 +48,7 @@ class Lanes {
     uint64_t unfired_at = 0;  // When the next event was last seen not to have fired.
     int64_t clock_set_by = 0;
     bool from_event = false;  // Otherwise free_from is an estimate, or 0.
-    bool drained = true;  // All that was settled is known to have ended.
+    bool drained = true;      // All that was settled is known to have ended.
     bool held = false;        // Since the last event.
   };
 

@@ -150,7 +150,8 @@ void Submission::close(Result result) {
     if (marks) marks->abandon();
     work_.bracket.reset();
   }
-  if (work_.bracket && !(timed && context.has_room())) std::exchange(work_.bracket, nullptr)->release(context.spare_events);
+  if (work_.bracket && !(timed && context.has_room()))
+    std::exchange(work_.bracket, nullptr)->release(context.spare_events);
   if (work_.bracket && work_.shape != nullptr) adapt_padding(*work_.bracket);
   if (result == kSuccess && (work_.bracket || !is_checkpoint_)) context.add(std::move(work_));
 }

@@ -20,8 +20,10 @@ bool EventMarking::set_kernel(Handle clone, cuda::Call meaning, const cuda::Exec
   const Driver& driver = watching_.driver;
   Handle node = nullptr;
   if (driver.cuGraphNodeFindInClone(&node, call.target, clone) != kSuccess) return false;
-  if (meaning == cuda::Call::kSetNode) return driver.cuGraphNodeSetParams(node, const_cast<void*>(call.details)) == kSuccess;
-  const auto set = meaning == cuda::Call::kSetKernel ? driver.cuGraphKernelNodeSetParams_v2 : driver.cuGraphKernelNodeSetParams;
+  if (meaning == cuda::Call::kSetNode)
+    return driver.cuGraphNodeSetParams(node, const_cast<void*>(call.details)) == kSuccess;
+  const auto set =
+      meaning == cuda::Call::kSetKernel ? driver.cuGraphKernelNodeSetParams_v2 : driver.cuGraphKernelNodeSetParams;
   return set(node, call.details) == kSuccess;
 }
 
@@ -109,8 +111,7 @@ void ReplayWatch::after(Result result) {
   // The graph watch holds its gate until it hears of the end, whatever else goes wrong.
   guarded([&] { close(result); });
   graph_.after(twin_result_ == kSuccess ? result : twin_result_);
-  if (graph_.state().repeats && work_.shape != nullptr &&
-      watching_.shortcuts.takes_replays()) {
+  if (graph_.state().repeats && work_.shape != nullptr && watching_.shortcuts.takes_replays()) {
     remember(key_, generation_);
   }
 }

@@ -60,7 +60,8 @@ void Sampler::allocate(double share) {
   const auto fresh_ns = static_cast<double>(std::exchange(fresh_ns_, 0));
   const double fading = std::exp(-fresh_ns / kMemory);
   recent_ns_ = recent_ns_ * fading + fresh_ns;
-  const double budget = share * (kBudget * recent_ns_ + kBudgetOfUnexplained * std::min(unexplained_ns_, recent_ns_ / 2));
+  const double budget =
+      share * (kBudget * recent_ns_ + kBudgetOfUnexplained * std::min(unexplained_ns_, recent_ns_ / 2));
   unexplained_ns_ *= fading;
   claims_.clear();
   double all_ns = 0;
@@ -75,7 +76,8 @@ void Sampler::allocate(double share) {
     const double deviation = known == shape ? std::sqrt(learnt.estimate.variance() + learnt.suspected_variance) : mean;
     const double worth = shape->subject->kind <= Subject::kGraph ? 1 : kWorthOfTransfers;
     const double need = worth * (deviation + mean / 20) * (1 + kBoostOfSurprise * learnt.surprise) / std::sqrt(cost);
-    const double even = std::min(kEvenShare * budget / static_cast<double>(recent_.size()) / cost, kEvenSamples) / calls;
+    const double even =
+        std::min(kEvenShare * budget / static_cast<double>(recent_.size()) / cost, kEvenSamples) / calls;
     all_ns += calls * mean;
     variance_at_one += calls * need * cost;
     claims_.push_back({shape, calls, cost, need, std::max(even, mean < kNeedsNoPadding ? 0 : mean / kAlwaysTimed)});
@@ -123,10 +125,13 @@ void Sampler::note_replay(Shape& shape, Span span, bool timed, double twin_share
   if (twin_share == 0 || !shape.subject->followed || shape.twin_tries != 0 || span.end < twin.retry_at) return;
 
   // A twin takes about this long to build and launch, until one has shown better.
-  const auto cost = static_cast<double>(twin.cost_ns != 0 ? twin.cost_ns : (plan.shape().nodes + 8) * 12 * kMicrosecond);
+  const auto cost =
+      static_cast<double>(twin.cost_ns != 0 ? twin.cost_ns : (plan.shape().nodes + 8) * 12 * kMicrosecond);
   const double earned = static_cast<double>(twin.replayed_ns) * twin_share;
   const bool hasty = plan.row().sampled_replays < 2 || (twin.surprised && twin.surprises < kSurprisesInARow);
-  const bool due = hasty ? earned * kHasteOfTwin >= cost || !(plan.has_samples() || plan.can_borrow())
+  // One odd replay may be a rare one, but when the usual length has changed, every replay is shared wrongly.
+  const double haste = twin.surprised && plan.is_surprising(shape.usual_ns) ? square(kHasteOfTwin) : kHasteOfTwin;
+  const bool due = hasty ? earned * haste >= cost || !(plan.has_samples() || plan.can_borrow())
                          : earned >= cost && static_cast<double>(twin.replays) * twin_share >= 1;
   shape.twin_due = due || (plan.has_samples() && age > kTwinRefresh && earned * kHasteOfTwin >= cost);
   if (!shape.twin_due) return;

@@ -53,7 +53,8 @@ Shape& Shapes::find(Key key) {
     shape.subject = key.subject;
     shape.size = key.size;
     static std::atomic<size_t> thresholds{0};
-    if (const size_t place = ++thresholds; place < Shape::thresholds.size()) shape.threshold = static_cast<uint16_t>(place);
+    if (const size_t place = ++thresholds; place < Shape::thresholds.size())
+      shape.threshold = static_cast<uint16_t>(place);
     shape.publish();
   }
   return shape;

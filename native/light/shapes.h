@@ -38,7 +38,8 @@ struct Subject {
 // Behind a launch this long, the host has time to record the second event.
 constexpr uint64_t kNeedsNoPadding = 200 * kMicrosecond;
 
-// Numbers of blocks or bytes that differ by an eighth at most have one class, so that a growing context makes few shapes.
+// Numbers of blocks or bytes that differ by an eighth at most have one class, so that a growing context makes few
+// shapes.
 inline uint16_t size_class(uint64_t size) {
   const int spare_bits = 60 - __builtin_clzll(size | 8);
   return static_cast<uint16_t>(8 * spare_bits + (size >> spare_bits));
@@ -80,12 +81,12 @@ struct Shape {
   struct alignas(64) Learnt {
     Estimate estimate;
     double calls_since_sample = 0;
-    double stride = 1;  // Launches for each sample, at the chance of the last.
+    double stride = 1;   // Launches for each sample, at the chance of the last.
     double owed_ns = 0;  // What the bounds have taken from its estimates, less what they have added.
     double drawn_samples = 0;
     double calls_since_jump = 0;    // Since an interval with it in was far longer than predicted.
     double suspected_variance = 0;  // What its variance would be if such jumps were its own. It fades.
-    size_t group = 0;    // Its place in the interval that is being fitted.
+    size_t group = 0;               // Its place in the interval that is being fitted.
 
     uint32_t fresh_calls = 0;
     double recent_calls = 0;  // 0 unless the sampler lists it.
@@ -94,10 +95,10 @@ struct Shape {
     double idle_share = 1;    // Of its samples, that found the GPU idle.
 
     struct {
-      uint64_t replays = 0, replayed_ns = 0;  // Since the last twin.
-      uint64_t at = 0, cost_ns = 0;           // Of the last twin.
+      uint64_t replays = 0, replayed_ns = 0;   // Since the last twin.
+      uint64_t at = 0, cost_ns = 0;            // Of the last twin.
       uint64_t retry_at = 0, patience_ns = 0;  // After one was asked for in vain.
-      uint32_t surprises = 0;                 // Twins in a row that a surprise has brought forward.
+      uint32_t surprises = 0;                  // Twins in a row that a surprise has brought forward.
       bool surprised = false;
     } twin;
   } learnt;
@@ -142,7 +143,8 @@ class Shapes {
   };
   struct Hash {
     size_t operator()(const Key& key) const {
-      return reinterpret_cast<uintptr_t>(key.subject) + key.size * 8191 + reinterpret_cast<uintptr_t>(key.previous) * 31;
+      return reinterpret_cast<uintptr_t>(key.subject) + key.size * 8191 +
+             reinterpret_cast<uintptr_t>(key.previous) * 31;
     }
   };
 

@@ -16,7 +16,8 @@ constexpr uint32_t kLaunchesAClaim = 64;
 
 uint16_t& Shortcut::place_of(const Key& key) {
   const uint64_t sum = reinterpret_cast<uintptr_t>(key.code) + reinterpret_cast<uintptr_t>(key.stream) * 31 +
-                       reinterpret_cast<uintptr_t>(key.previous) * 1021 + (key.size + 1024UL * key.transfer_kind) * 8191;
+                       reinterpret_cast<uintptr_t>(key.previous) * 1021 +
+                       (key.size + 1024UL * key.transfer_kind) * 8191;
   size_t at = place_in_table(sum, kIndexBits);
   while (index_[at] != 0 && !(known_[index_[at]].key == key)) at = (at + 1) % index_.capacity();
   return index_[at];

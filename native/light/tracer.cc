@@ -83,7 +83,8 @@ void Tracer::gather(const Shortcuts::Taken& taken) {
   const Shortcut::Call& call = taken.call;
   const bool copy = call.wait == GPUPROF_WAIT_COPY;
   if (call.wait != Shortcut::kNoWait && (!copy || taken.span.length() >= HostWaits::kBlockingCopyNs)) {
-    session_.profile().waits().add(static_cast<gpuprof_wait_kind>(call.wait), taken.span, taken.reported_until, taken.has_ended);
+    session_.profile().waits().add(static_cast<gpuprof_wait_kind>(call.wait), taken.span, taken.reported_until,
+                                   taken.has_ended);
   }
   for (size_t i = 0; !taken.has_ended && taken.span.length() > kReadInterval && i < watching_.contexts.size(); i++) {
     if (lanes_[i]) lanes_[i]->note_wait_under_way(taken.span.start);
@@ -141,7 +142,8 @@ void Tracer::settle(size_t index, bool everything) {
   std::stable_sort(taken.begin(), taken.end(), [](const Work& a, const Work& b) { return a.submitted < b.submitted; });
   // A later one waits, since some that came before it may still be in a shortcut.
   auto later = taken.begin();
-  for (; later != taken.end() && (everything || later->submitted <= gathered_at_); ++later) lanes.add(std::move(*later));
+  for (; later != taken.end() && (everything || later->submitted <= gathered_at_); ++later)
+    lanes.add(std::move(*later));
   taken.erase(taken.begin(), later);
   if (context.streams_wait_for_each_other()) lanes.set_streams_wait_for_each_other();
   if (everything || lanes.has_work()) {

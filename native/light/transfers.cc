@@ -72,7 +72,8 @@ void TransferCount::add(gpuprof_copy_kind kind, uint64_t bytes) {
 Shape* TransferCount::shape() const {
   if (bytes_ == 0) return nullptr;
   const std::lock_guard<std::mutex> lock(context_.mutex);
-  return context_.last_structured_copy = &context_.shapes.of_transfer(Subject::kCopy, main_kind_, size_class_of_transfer(bytes_));
+  return context_.last_structured_copy =
+             &context_.shapes.of_transfer(Subject::kCopy, main_kind_, size_class_of_transfer(bytes_));
 }
 
 void TransferCount::add(const FlatCopies& batch) {
@@ -113,9 +114,9 @@ uint64_t TransferCount::element_bytes(Handle array) const {
 gpuprof_memory_kind kind_of(Watching& watching, const Fill& fill) {
   const Memory memory = resolve(watching, {kUnified, fill.address});
   return memory.managed           ? GPUPROF_MEMORY_MANAGED
-                                   : memory.type == kDevice ? GPUPROF_MEMORY_DEVICE
-                                   : memory.type == kHost   ? GPUPROF_MEMORY_PINNED
-                                                            : GPUPROF_MEMORY_UNKNOWN;
+         : memory.type == kDevice ? GPUPROF_MEMORY_DEVICE
+         : memory.type == kHost   ? GPUPROF_MEMORY_PINNED
+                                  : GPUPROF_MEMORY_UNKNOWN;
 }
 
 }  // namespace gpuprof::light

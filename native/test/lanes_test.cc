@@ -47,15 +47,13 @@ void check_margins_hold(Family family) {
   std::vector<double> margins;
   for (uint64_t seed = first; seed < first + seeds; seed++) {
     Random random(seed * 4 + family);
-    const Simulation::Host host = random_host(random);
-    Simulation simulation(seed, host);
+    Simulation simulation(seed, random_host(random));
     add_kernels(simulation, random, family);
     simulation.run(random.between(1, 4) * kSecond);
     simulation.finish();
     for (const Simulation::Kernel& kernel : simulation.kernels) {
       const double margin = margin_of(kernel.error) + simulation.unattributed_ns;
       cases++;
-      if (getenv("DBG")) printf("f%d s%lu host %lu/%ld n=%zu ns=%lu tail=%lu other=%lu/%lu drift=%lu calls=%lu err=%.1f%% sd=%.1f%% bias=%.1f%% un=%.1f%% %s\n", family, seed, host.launch_ns/1000, (long)host.rounds_a_wait, simulation.kernels.size(), kernel.ns/1000, kernel.variation.tail_index, kernel.variation.other_ns/1000, kernel.variation.other_one_in, kernel.variation.drift_percent, kernel.calls, 100*(kernel.estimated_ns/kernel.true_ns-1), 100*std::sqrt(kernel.error.variance)/kernel.true_ns, 100*kernel.error.bias_ns/kernel.true_ns, 100*simulation.unattributed_ns/kernel.true_ns, std::abs(kernel.estimated_ns - kernel.true_ns) <= margin ? "ok":"MISS");  // DBG
       held += std::abs(kernel.estimated_ns - kernel.true_ns) <= margin ? 1 : 0;
       margins.push_back(margin / kernel.true_ns);
     }
@@ -66,7 +64,6 @@ void check_margins_hold(Family family) {
     printf("family %d: the margin held in %s of %s; its median is %s%%\n", family, shown(held).c_str(),
            shown(cases).c_str(), shown(median_percent).c_str());
   }
-  fflush(stdout);  // DBG
   CHECK_LE(cases * 9, held * 10);
   // A margin that says nothing would hold too.
   CHECK_LE(median_percent, kWidestMedianPercent[family]);

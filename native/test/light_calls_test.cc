@@ -125,7 +125,8 @@ TEST(light_is_exact_where_launches_take_a_shortcut) {
 
 TEST(light_counts_copies_and_waits_that_take_a_shortcut) {
   LightLoad load(
-      "repeat 500; kernel a 1us; copy htod 3 1us; copy dtod 5 1us; copy peer 7 1us; memset 11 1us managed; memset 13 1us;"
+      "repeat 500; kernel a 1us; copy htod 3 1us; copy dtod 5 1us; copy peer 7 1us; memset 11 1us managed; memset 13 "
+      "1us;"
       "fail-next 1; copy htod 3 1us; copy dtoh 17 200us pageable; sync-stream; end; idle 190ms; kernel a 3s; sync",
       {"STANDIN_GPUS=2"});
   // A wait shows while it lasts.

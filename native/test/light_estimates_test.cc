@@ -27,8 +27,8 @@ void check_margins_hold(bool in_graph) {
     Random random(seed);
     const std::string round = random_kernel(random, "a", seed % 3) + random_kernel(random, "b", random.between(0, 3)) +
                               random_kernel(random, "c", 3);
-    const std::string step = "repeat " + std::to_string(random.between(5, 40)) + ";" + (in_graph ? "replay g;" : round) +
-                             "end;" + (seed % 2 == 0 ? "sync; sleep 2ms;" : "");
+    const std::string step = "repeat " + std::to_string(random.between(5, 40)) + ";" +
+                             (in_graph ? "replay g;" : round) + "end;" + (seed % 2 == 0 ? "sync; sleep 2ms;" : "");
     loads.emplace_back("capture g;" + round + "end; for 3s;" + step + "end; sync; times",
                        Lines{"STANDIN_SEED=" + std::to_string(seed)});
   }
@@ -63,9 +63,10 @@ TEST(light_counts_one_slow_call_once_wherever_it_comes) {
 }
 
 TEST(light_finds_the_long_peak_of_a_kernel) {
-  const Tables got =
-      LightLoad("repeat 200; repeat 49; kernel attn 30us; kernel gemm 100us; end; kernel gemm 100us; kernel attn 15ms; end; sync")
-          .finish();
+  const Tables got = LightLoad(
+                         "repeat 200; repeat 49; kernel attn 30us; kernel gemm 100us; end; kernel gemm 100us; kernel "
+                         "attn 15ms; end; sync")
+                         .finish();
   CHECK_NEAR(got.devices.at(0).busy_ns, 4294 * kMillisecond);
   CHECK_NEAR(got.eager("gemm").timing.total_ns, kSecond);
   const uint64_t unattributed = got.eager(GPUPROF_NAME_UNATTRIBUTED).timing.total_ns;
@@ -82,7 +83,8 @@ TEST(light_takes_no_wait_of_a_stream_for_its_kernels) {
 }
 
 TEST(light_splits_the_time_of_kernels_side_by_side) {
-  const Tables got = LightLoad("repeat 100; kernel long 6ms; stream 1; kernel beside 4ms; stream 0; sync; end").finish();
+  const Tables got =
+      LightLoad("repeat 100; kernel long 6ms; stream 1; kernel beside 4ms; stream 0; sync; end").finish();
   CHECK_NEAR(got.eager("beside").timing.total_ns, 400 * kMillisecond);
   CHECK_LE(150 * kMillisecond, got.eager("beside").timing.total_ns - got.eager("beside").overlap_ns);
   CHECK_EQ(got.eager().timing.total_ns - got.eager().overlap_ns, got.devices.at(0).busy_ns);

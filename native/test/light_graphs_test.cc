@@ -62,7 +62,8 @@ TEST(light_twin_times_branches_children_and_collectives) {
 }
 
 TEST(light_charges_a_slow_replay_to_its_collective) {
-  LightLoad load("capture g; kernel gemm 4ms; kernel all_reduce 100us or 20ms 5; end; repeat 200; replay g; end; sync; times");
+  LightLoad load(
+      "capture g; kernel gemm 4ms; kernel all_reduce 100us or 20ms 5; end; repeat 200; replay g; end; sync; times");
   const Tables got = load.finish();
   CHECK_NEAR(got.in_graphs("gemm").timing.total_ns, load.stat("gemm_ns"));
   CHECK_NEAR(got.in_graphs("all_reduce").timing.total_ns, load.stat("all_reduce_ns"));
@@ -95,8 +96,8 @@ TEST(light_tells_batch_sizes_apart_and_lends_between_two_thousand_graphs) {
   for (int size = 1; size <= kSizes; size++) {
     for (int layer = 0; layer < kLayers; layer++) {
       const std::string name = "g" + std::to_string(size) + "-" + std::to_string(layer);
-      captures += "capture " + name + "; kernel a " + std::to_string(30 + 3 * size) + "us blocks " + std::to_string(size) +
-                  "; kernel b " + std::to_string(10 + size) + "us; end;";
+      captures += "capture " + name + "; kernel a " + std::to_string(30 + 3 * size) + "us blocks " +
+                  std::to_string(size) + "; kernel b " + std::to_string(10 + size) + "us; end;";
       steps += "replay " + name + ";";
     }
   }

@@ -17,8 +17,8 @@ var light = []string{"--trace", "light"}
 
 // The pause keeps the GPU behind the host, so that a busy machine does not show in the times.
 var lightWork = slices.Concat(
-	[]string{"capture timed", "kernel softmax 1ms", "end", "capture whole", "kernel nccl 1ms", "end", "idle 190ms"},
-	repeat(100, "kernel sgemm 200us", "copy htod 1000 1us", "memset 10 1us"),
+	[]string{"capture timed", "kernel softmax 1ms", "end", "capture whole", "kernel nccl 1ms", "alloc", "end", "idle 190ms"},
+	repeat(100, "kernel sgemm 200us", "copy htod 1000 50us", "memset 10 20us"),
 	repeat(20, "replay timed", "replay whole"), []string{"sync"},
 )
 
@@ -48,13 +48,22 @@ func TestLightModeCountsExactlyAndMarksItsEstimates(t *testing.T) {
 	}
 	require.EqualValues(t, 20, untimed.Calls)
 	require.Nil(t, untimed.Nanoseconds)
+	whole := doc.Summary.Graphs[slices.IndexFunc(doc.Summary.Graphs, func(g document.Graph) bool { return g.SampledReplays == 0 })]
+	require.Contains(t, *whole.UnattributedReason, "allocate")
+	require.InDelta(t, 20*ms, *eager.Nanoseconds, float64(*eager.NanosecondsMargin))
+	require.Greater(t, *doc.Summary.Devices[0].BusyRatio, 0.6)
 	require.Equal(t, "matmul", doc.Summary.Categories[slices.IndexFunc(doc.Summary.Categories, func(c document.Category) bool {
 		return c.Estimated && c.Calls == 100
 	})].Name)
 	require.True(t, harness.Metric(t, doc, "cuda_kernels_nanoseconds").Frames[0].Estimated)
 
-	require.Equal(t, []document.Copy{{Kind: "host_to_device", Calls: 100, Bytes: 100_000}}, doc.Summary.Copies)
-	require.Equal(t, []document.Frame{{Name: "device", Samples: 100}}, harness.Metric(t, doc, "cuda_memset_nanoseconds").Frames)
+	require.Len(t, doc.Summary.Copies, 1)
+	copied, memsets := doc.Summary.Copies[0], harness.Metric(t, doc, "cuda_memset_nanoseconds").Frames[0]
+	require.Equal(t, []any{"host_to_device", uint64(100), int64(100_000)}, []any{copied.Kind, copied.Calls, copied.Bytes})
+	require.InDelta(t, 5*ms, *copied.Nanoseconds, float64(*copied.NanosecondsMargin))
+	require.EqualValues(t, 100, memsets.Samples)
+	require.InEpsilon(t, 2*ms, *memsets.Value, 0.1)
+	require.True(t, memsets.Estimated)
 	require.True(t, doc.Summary.Devices[0].BusyEstimated && doc.Summary.Processes[0].BusyEstimated)
 	require.Equal(t, []string{"cuda_device_busy_nanoseconds", "cuda_device_idle_gap_nanoseconds", "cuda_device_kernel_nanoseconds"}, estimatedMetrics(doc))
 	require.Regexp(t, `(?s)busy ~.*GPU time ~.*light mode counts every call.*next: Run .gpuprof trace`, result.Stderr)
@@ -71,21 +80,42 @@ func TestLightModeGivesNullWhereItTimedNothing(t *testing.T) {
 	require.Contains(t, harness.Source(doc, "cuda").Reason, "CUDA_LAUNCH_BLOCKING")
 }
 
-func TestLightModeGivesNoSharesWhereShortKernelsHaveNoTime(t *testing.T) {
-	t.Parallel()
-	// Each short kernel has a name of its own, and finds the GPU idle.
+// lightWithUntimedKernels runs 10 ms of sgemm, then short kernels that each have a name of their own and find the GPU idle.
+func lightWithUntimedKernels(t *testing.T, count int) *document.Document {
+	t.Helper()
 	work := append([]string{"fault lacks-compiler", "retain-context", "fault delays-events"}, repeat(5, "kernel sgemm 2ms", "sync")...)
-	for i := range 200 {
+	for i := range count {
 		work = append(work, "sleep 100us", fmt.Sprintf("kernel softmax_%d 1ns", i))
 	}
 	doc := harness.Complete(t, harness.Spec{Flags: light, Script: work}).Report
+	require.InEpsilon(t, 10*ms, *harness.Kernel(doc, "sgemm").Nanoseconds, 0.1)
+	require.Contains(t, harness.Source(doc, "cuda").Reason, "cannot compile PTX")
+	return doc
+}
+
+func TestLightModeKeepsItsSharesBesideAFewKernelsWithNoTime(t *testing.T) {
+	t.Parallel()
+	doc := lightWithUntimedKernels(t, 50)
 	sgemm := harness.Kernel(doc, "sgemm")
-	require.InEpsilon(t, 10*ms, *sgemm.Nanoseconds, 0.1)
-	require.Nil(t, sgemm.Share)
+	require.InDelta(t, 1, *sgemm.Share, *sgemm.ShareMargin)
+	require.Greater(t, *sgemm.ShareMargin, 0.05)
+	require.NotNil(t, doc.Summary.Devices[0].BusyRatio)
+}
+
+func TestLightModeGivesNoSharesWhereMostWorkMayHaveNoTime(t *testing.T) {
+	t.Parallel()
+	doc := lightWithUntimedKernels(t, 1500)
+	require.Nil(t, harness.Kernel(doc, "sgemm").Share)
 	require.Nil(t, doc.Summary.Categories[0].Share)
 	require.Nil(t, doc.Summary.Devices[0].BusyRatio)
 	require.Nil(t, doc.Summary.Processes[0].BusyRatio)
-	require.Contains(t, harness.Source(doc, "cuda").Reason, "cannot compile PTX")
+}
+
+func TestLightModeFindsARunThatIsBoundByTransfers(t *testing.T) {
+	t.Parallel()
+	work := []string{"for 3s", "copy htod 50000000 4ms", "kernel sgemm 500us", "sync", "end"}
+	doc := harness.Complete(t, harness.Spec{Flags: light, Script: work}).Report
+	require.True(t, slices.ContainsFunc(doc.Findings, func(f document.Finding) bool { return f.ID == "transfer_bound" }), doc.Findings)
 }
 
 func TestLightModeIsToldOverOTLP(t *testing.T) {
@@ -106,7 +136,7 @@ func TestDiffNamesTheTraceMode(t *testing.T) {
 	t.Parallel()
 	comparison, _ := comparisonOf(t, runDiff(t, nil, "--json", savedReport(t, lightWork), savedReport(t, lightWork, light...)))
 	require.Contains(t, comparison.Differences, compare.Difference{Name: "trace mode", A: new("full"), B: new("light")})
-	require.Nil(t, comparison.Copies[0].B.Nanoseconds)
+	require.NotNil(t, comparison.Copies[0].B.Nanoseconds)
 	require.True(t, slices.ContainsFunc(comparison.Totals, func(total compare.Total) bool { return total.Name == "gpu_time" && total.Estimated }))
 }
 

@@ -81,7 +81,8 @@ void Simulation::launch(Kernel& kernel) {
   }
   const uint64_t launching_ns = now() - called + kCallOnHost / 2;
   const double seconds = static_cast<double>(std::max(gpu_free_at_, now()) - began_) / kSecond;
-  const uint64_t ns = kernel.once_ns != 0 ? std::exchange(kernel.once_ns, 0) : kernel.variation.length(kernel.ns, seconds, random_);
+  const uint64_t ns =
+      kernel.once_ns != 0 ? std::exchange(kernel.once_ns, 0) : kernel.variation.length(kernel.ns, seconds, random_);
   occupy((chance ? kEventOnGpu : kGap) + ns);
   queue_.push_back(gpu_free_at_);
   kernel.calls++;

@@ -69,7 +69,8 @@ def rigs(folder: Path, cores: Sequence[int]) -> Iterator[Rig]:
     turning = itertools.cycle(cores)
     for number in itertools.count():
         (folder / str(number)).mkdir()
-        setting = Setting(folder / str(number), workload_environment(TESTBED), deadline=math.inf)
+        own = folder / str(number)
+        setting = Setting(own, workload_environment(TESTBED), deadline=math.inf, cwd=own)
         yield Rig(on_cores(set(itertools.islice(turning, TEAM_CORES))), setting)
 
 

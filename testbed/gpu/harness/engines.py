@@ -53,8 +53,10 @@ class Engine:
         ours = [self.naming_flag, MODEL, "--host", HOST, "--port", str(port)]
         return [*self.words, *shlex.split(self._setting("ARGS")), *ours]
 
-    def environment(self) -> dict[str, str]:
-        return dict(word.partition("=")[::2] for word in shlex.split(self._setting("ENV")))
+    def environment(self, port: int) -> dict[str, str]:
+        # Servers that compile at the same time spoil a cache that they share.
+        own_cache = {"VLLM_CACHE_ROOT": f"vllm-cache-{port}"}
+        return own_cache | dict(word.partition("=")[::2] for word in shlex.split(self._setting("ENV")))
 
 
 VLLM = Engine("vllm", ("vllm", "serve"), "--served-model-name", usual_gibibytes=5, sends_spans=True)

@@ -65,7 +65,7 @@ class ScriptPlayer(Player):
 class EnginePlayer(Player):
     def __init__(self, engine: Engine, launch: Launch) -> None:
         self._port = free_port()
-        super().__init__(launch(engine.command(self._port), engine.environment()))
+        super().__init__(launch(engine.command(self._port), engine.environment(self._port)))
 
     def await_ready(self) -> None:
         def look() -> bool | None:

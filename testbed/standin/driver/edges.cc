@@ -80,7 +80,8 @@ STANDIN_EXPORT Result cuGraphAddDependencies(Graph* graph, const Handle* from, c
 
 STANDIN_EXPORT Result cuGraphNodeFindInClone(Handle* found, const Node* original, Graph* clone) {
   require_alive(clone);
-  const auto node = std::find_if(clone->begin(), clone->end(), [&](const Node& each) { return each.origin == original; });
+  const auto node =
+      std::find_if(clone->begin(), clone->end(), [&](const Node& each) { return each.origin == original; });
   if (node == clone->end()) return kInvalidValue;
   *found = &*node;
   return kSuccess;

@@ -221,7 +221,8 @@ STANDIN_EXPORT cuda::Result cuGraphDestroy(Graph* graph) {
 cuda::Result build_twin(Exec** exec, const Graph* graph) {
   require_relaxed();
   require_alive(graph);
-  if (tool() == nullptr && drives_several_gpus()) crash("a thread that drives several GPUs was held up to build a twin");
+  if (tool() == nullptr && drives_several_gpus())
+    crash("a thread that drives several GPUs was held up to build a twin");
   if (fault() == Fault::kRefusesBuilds) return kOutOfMemory;
   *exec = new Exec{0, *graph, *graph};
   build(*exec, Kind::kTwin);

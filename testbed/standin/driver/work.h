@@ -39,7 +39,9 @@ struct Work {
   uint32_t blocks_in_grid = 1;
   Variation variation{};
 
-  auto fields() const { return std::tie(type, ns, name, bytes, kind, blocks, gap, updatable, edge, blocks_in_grid, variation); }
+  auto fields() const {
+    return std::tie(type, ns, name, bytes, kind, blocks, gap, updatable, edge, blocks_in_grid, variation);
+  }
 };
 
 struct Event {
