@@ -18,6 +18,19 @@ constexpr uint64_t kExitLimit = kSecond;
 // A twin takes the host a microsecond a node to launch, and ten to build.
 constexpr double kSampledPercent = 0.1;
 
+// Each thread's log is in order already, and one mostly holds nearly all, so merging those runs beats a general sort.
+void sort_by_submission(std::vector<Work>& works) {
+  constexpr int kFewRuns = 6;
+  const auto earlier = [](const Work& a, const Work& b) { return a.submitted < b.submitted; };
+  auto sorted = std::is_sorted_until(works.begin(), works.end(), earlier);
+  for (int runs = 1; sorted != works.end(); runs++) {
+    auto next = std::is_sorted_until(sorted, works.end(), earlier);
+    if (runs == kFewRuns) std::stable_sort(sorted, next = works.end(), earlier);
+    std::inplace_merge(works.begin(), sorted, next, earlier);
+    sorted = next;
+  }
+}
+
 }  // namespace
 
 Tracer::Tracer() : spell_(session_, watching_, cuda::lend_buffer<Tracer>, cuda::take_buffer<Tracer>) {}
@@ -139,7 +152,7 @@ void Tracer::settle(size_t index, bool everything) {
   }
   std::vector<Work>& taken = taken_[index];
   taken.insert(taken.end(), std::make_move_iterator(logged_.begin()), std::make_move_iterator(logged_.end()));
-  std::stable_sort(taken.begin(), taken.end(), [](const Work& a, const Work& b) { return a.submitted < b.submitted; });
+  sort_by_submission(taken);
   // A later one waits, since some that came before it may still be in a shortcut.
   auto later = taken.begin();
   for (; later != taken.end() && (everything || later->submitted <= gathered_at_); ++later)
