@@ -10,13 +10,13 @@ namespace {
 // An event that fires this long after it was recorded had work before it.
 constexpr uint64_t kBehind = 30 * kMicrosecond;
 constexpr uint64_t kPause = 10 * kMillisecond;
-constexpr uint64_t kTickError = 500;
+constexpr uint64_t kUsualLaunch = 10 * kMicrosecond;  // For a call whose start is not known.
 // Launches wait this long for an event behind them, from when they should have ended.
 constexpr uint64_t kWaitForEvent = 250 * kMillisecond;
 // And this long if there is one, or the host is waiting for them. Then they are counted, though the GPU may have hung.
 constexpr uint64_t kWaitForEnd = 4 * kSecond;
-// The clock of the events may be this early, and so seem to start a launch before its call.
-constexpr uint64_t kClockSlack = 20 * kMicrosecond;
+// A launch can begin this long before its call is seen to have returned.
+constexpr uint64_t kClockSlack = 50 * kMicrosecond;
 constexpr uint64_t kLongestHold = 600 * kSecond;
 constexpr double kSuspicionLeft = 0.85;  // After each sample.
 constexpr double kLongestMemory = 4096;
@@ -25,10 +25,12 @@ constexpr double kLeastWeight = 0.5;
 
 // Whether another thread's call into the stream overlapped the recording of a bracket.
 bool is_disturbed(const std::deque<Work>& waiting, size_t at) {
-  const uint64_t closed = waiting[at].bracket->recording.end;
-  if (at != 0 && waiting[at - 1].bracket && waiting[at - 1].bracket->recording.end > waiting[at].submitted) return true;
+  const Work& work = waiting[at];
+  if (at != 0 && waiting[at - 1].bracket && waiting[at - 1].bracket->recording.end > work.submitted) return true;
   for (size_t next = at + 1; next < std::min(waiting.size(), at + 8); next++) {
-    if (!waiting[next].waited && waiting[next].submitted - waiting[next].call_ns + kTickError < closed) return true;
+    const Work& other = waiting[next];
+    const uint64_t began = other.submitted - std::max(other.call_ns, kUsualLaunch);
+    if (other.thread != work.thread && !other.waited && began < work.bracket->recording.end) return true;
   }
   return false;
 }

@@ -24,18 +24,27 @@ uint64_t next_seed() {
 
 }  // namespace
 
+void Watching::note_context(Handle context) {
+  if (context == nullptr || first_context == context || several_contexts) return;
+  Handle first = nullptr;
+  if (first_context.compare_exchange_strong(first, context) || first == context) return;
+  several_contexts = true;
+  shortcuts.set_one_context(false);
+}
+
 Destination::Destination(Watching& watching, Handle handle, bool per_thread)
     : stream(watching.streams.identify(handle, per_thread)) {
   uint32_t capturing = 0;
   if (watching.driver.cuStreamIsCapturing(stream.handle, &capturing) != kSuccess) return;
   captured = capturing != 0;
   if (!captured) context = watching.contexts.of_stream(stream.handle);
-  if (context != nullptr) watching.twin_builder.note_context(context->handle);
+  if (context != nullptr) watching.note_context(context->handle);
 }
 
 bool Submission::locate() {
   to_ = Destination(watching_, stream_, per_thread_);
   work_.stream = to_.stream;
+  work_.thread = trail_.shortcut != nullptr ? static_cast<const void*>(trail_.shortcut) : &trail_;
   work_.traced = watching_.traced.load(std::memory_order_relaxed);
   if (trail_.draw == 0) trail_.draw = next_seed();
   return to_.context != nullptr;

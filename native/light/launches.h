@@ -13,6 +13,8 @@ namespace gpuprof::light {
 struct Watching {
   explicit Watching(Profile& into) : profile(into) {}
 
+  void note_context(Handle context);
+
   Profile& profile;
   Driver driver;
   Padding padding{driver};
@@ -23,6 +25,8 @@ struct Watching {
   Shortcuts shortcuts{driver};
   cuda::GraphWatch graphs{driver, profile.graph_events()};
   TwinBuilder twin_builder{graphs};
+  std::atomic<Handle> first_context{nullptr};
+  std::atomic<bool> several_contexts{false};
   std::atomic<uint32_t> graph_calls{0};
   std::atomic<uint64_t> unseen{0};  // Launches and copies that ran in no context that we could follow.
   std::atomic<bool> traced{false};  // During a spell of CUPTI.

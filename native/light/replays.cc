@@ -40,7 +40,7 @@ void ChangeWatch::before() {
   data_.params = &change_.exec;
   data_.call = ++watching_.graph_calls;
   watching_.driver.cuCtxGetCurrent(&data_.context);
-  watching_.twin_builder.note_context(data_.context);
+  watching_.note_context(data_.context);
   watching_.graphs.enter(change_.meaning, data_, state_);
 }
 
@@ -68,7 +68,11 @@ bool ReplayWatch::find_shape() {
   lock.unlock();
   if (known.lacks_twin && !work_.traced && shape.may_build.exchange(false)) {
     const uint64_t began = now_ns();
-    watching_.twin_builder.build(*exec_, to_.context->handle);
+    if (watching_.several_contexts) {
+      watching_.twin_builder.order(*exec_, to_.context->handle);
+    } else {
+      watching_.graphs.build_twin(*exec_, to_.context->handle, watching_.graphs.epoch());
+    }
     building_ns_ = now_ns() - began;
   }
   return true;

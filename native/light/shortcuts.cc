@@ -86,6 +86,12 @@ bool Shortcuts::recall_replays() {
   return quiet;
 }
 
+void Shortcuts::set_one_context(bool one) {
+  for (size_t i = 0; i < size_; i++) {
+    if (entries_[i]->one_context_ != one) entries_[i]->one_context_ = one;
+  }
+}
+
 void Shortcuts::end_replays() {
   takes_replays_ = false;
   for (int waited = 0; !recall_replays() && waited < 500; waited++) usleep(1000);
@@ -106,19 +112,27 @@ void Shortcuts::take_logged(const std::function<void(const Taken&)>& visit) {
     // The scale changes a little each time, so a long wait keeps the start that it was first given.
     const auto taken = [&](const Shortcut::Call& call, uint64_t end, bool has_ended) {
       if ((call.began | call.wait) == each.reported_wait_) {
-        return Taken{call, {each.reported_.start, std::max(end, each.reported_.end)}, each.reported_.end, has_ended};
+        return Taken{
+            call, {each.reported_.start, std::max(end, each.reported_.end)}, each.reported_.end, has_ended, &each};
       }
-      const uint64_t start = std::min(scale_.time_of(call.began, each.last_end_), end);
-      return Taken{call, {start, end}, start, has_ended};
+      const uint64_t start = call.wait == Shortcut::kNoWait ? end : std::min(scale_.time_of(call.began), end);
+      return Taken{call, {start, end}, start, has_ended, &each};
     };
     for (uint64_t at = each.taken_; at != written[i]; at++) {
       const Shortcut::Call& call = each.log_[at % Shortcut::kMaxLogged];
-      const Taken next = taken(call, scale_.time_of(call.ended), true);
+      Taken next = taken(call, scale_.time_of(call.ended), true);
+      // A launch that was found under way may have been blocked since soon after the reading before.
+      if (at == each.found_in_call_ && call.wait == Shortcut::kNoWait) {
+        next.span.start = std::min(std::max(each.last_end_, each.found_after_), next.span.end);
+      }
       each.last_end_ = next.span.end;
       visit(next);
       if ((call.began | call.wait) == waiting[i]) waiting[i] = 0;
     }
     each.taken_.store(written[i], std::memory_order_release);
+    if (each.under_way_ != Shortcut::kNothing && std::exchange(each.found_in_call_, written[i]) != written[i]) {
+      each.found_after_ = last_asked_at_;
+    }
     if (waiting[i] == 0) continue;
     const auto kind = static_cast<uint8_t>(waiting[i] & Shortcut::kNoWait);
     const Taken wait = taken({nullptr, {}, waiting[i] - kind, 0, 0, kind}, asked_at, false);
@@ -127,6 +141,7 @@ void Shortcuts::take_logged(const std::function<void(const Taken&)>& visit) {
     each.reported_wait_ = waiting[i];
     each.reported_ = wait.span;
   }
+  last_asked_at_ = asked_at;
 }
 
 }  // namespace gpuprof::light

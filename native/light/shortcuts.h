@@ -26,7 +26,7 @@ class alignas(64) Shortcut {
   struct Call {
     Shape* shape = nullptr;  // What it queued. For a wait, the last in the stream that it emptied, if that is known.
     cuda::Stream stream;
-    uint64_t began = 0, ended = 0;  // In ticks.
+    uint64_t began = 0, ended = 0;  // In ticks. Reading them is a third of the cost, so only a wait has the first.
     uint64_t bytes : 56;
     uint8_t wait : 8;  // A gpuprof_wait_kind, or kNoWait.
   };
@@ -123,6 +123,11 @@ class alignas(64) Shortcut {
            written_.load(std::memory_order_relaxed) - taken_.load(std::memory_order_acquire) < kMaxLogged;
   }
   bool find_context(Key& key) const {
+    // Only a default stream needs it, and only where it could be another's.
+    if (reinterpret_cast<uintptr_t>(key.stream) > cuda::kPerThreadStream ||
+        one_context_.load(std::memory_order_relaxed)) {
+      return true;
+    }
     Handle current = nullptr;
     const bool found = current_context_(&current) == kSuccess;
     key.current = current;
@@ -138,7 +143,7 @@ class alignas(64) Shortcut {
   // In the index: 0 unless the key is known.
   uint16_t& place_of(const Key& key);
   void open(Shape* shape, cuda::Stream stream, uint64_t bytes, uint8_t wait) {
-    const uint64_t began = read_ticks() & ~uint64_t{kNoWait};
+    const uint64_t began = wait == kNoWait ? 0 : read_ticks() & ~uint64_t{kNoWait};
     log_[written_.load(std::memory_order_relaxed) % kMaxLogged] = {shape, stream, began, 0, bytes, wait};
     if (wait != kNoWait) waiting_.store(began | wait, std::memory_order_release);
   }
@@ -150,6 +155,7 @@ class alignas(64) Shortcut {
   std::atomic<uint32_t> replay_generation_{1};
   std::atomic<UnderWay> under_way_{kNothing};
   std::atomic<bool> claimed_{false};
+  std::atomic<bool> one_context_{false};
   uint16_t last_ = 0;
   std::atomic<uint64_t> written_{0};
   std::atomic<uint64_t> taken_{0};
@@ -161,7 +167,9 @@ class alignas(64) Shortcut {
   // For the thread that takes the log: the wait that was found under way, and how far it has been reported.
   uint64_t reported_wait_ = 0;
   Span reported_;
-  uint64_t last_end_ = UINT64_MAX;
+  uint64_t last_end_ = 0;
+  uint64_t found_in_call_ = UINT64_MAX;  // The number of the last call that was found under way.
+  uint64_t found_after_ = 0;             // The reading before that.
 };
 
 // An entry lasts as long as the process, and serves a later thread when its own has ended.
@@ -174,6 +182,7 @@ class Shortcuts {
     Span span;
     uint64_t reported_until;  // Of a wait, if some of it was reported before. Else its start.
     bool has_ended;
+    const void* thread;
   };
 
   explicit Shortcuts(const Driver& driver);
@@ -186,6 +195,8 @@ class Shortcuts {
   bool recall_replays();
   // For good, since with CUPTI attached each graph call must pass the gate. Waits a while for those under way.
   void end_replays();
+  // Whether the process sees one GPU, and has been seen to use one context.
+  void set_one_context(bool one);
   bool takes_replays() const { return takes_replays_; }
 
   // Hands over the calls that have been logged, and the waits that are under way. For one thread at a time.
@@ -199,6 +210,7 @@ class Shortcuts {
   pthread_key_t thread_end_{};
   const bool has_key_;
   TickScale scale_{TickScale::read()};
+  uint64_t last_asked_at_ = 0;
   std::mutex mutex_;
   std::array<std::unique_ptr<Shortcut>, kMax> entries_;
   std::atomic<size_t> size_{0};

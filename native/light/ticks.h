@@ -39,14 +39,13 @@ class TickScale {
     to_ = latest;
   }
 
-  // A counter that jumps, or differs between cores, gives a time near the readings all the same, or from `earliest` on.
-  uint64_t time_of(uint64_t ticks, uint64_t earliest = UINT64_MAX) const {
+  // A counter that jumps, or differs between cores, gives a time near the readings all the same.
+  uint64_t time_of(uint64_t ticks) const {
     const auto base_ticks = static_cast<double>(static_cast<int64_t>(to_.ticks - from_.ticks));
     const auto base_ns = static_cast<double>(to_.ns - from_.ns);
     if (base_ticks <= 0) return to_.ns;
     const double ago = static_cast<double>(static_cast<int64_t>(to_.ticks - ticks)) * base_ns / base_ticks;
-    const uint64_t reach = to_.ns - std::min(earliest, from_.ns - kSecond);
-    return to_.ns - static_cast<uint64_t>(std::clamp(ago, 0.0, static_cast<double>(reach)));
+    return to_.ns - static_cast<uint64_t>(std::clamp(ago, 0.0, base_ns + static_cast<double>(kSecond)));
   }
 
  private:

@@ -75,6 +75,9 @@ void Tracer::tick(bool last) {
     gather_shortcuts();
     for (size_t i = 0; i < watching_.contexts.size(); i++) settle(i, last);
     allocate_samples();
+    if (int devices = 0; watching_.driver.cuDeviceGetCount(&devices) == kSuccess) {
+      watching_.shortcuts.set_one_context(devices == 1 && !watching_.several_contexts);
+    }
   }
   // Memory can also go by calls that we do not see, such as the trimming of a pool.
   if (++readings_ % kReadingsAMemoryMap == 0) watching_.device_memory.forget();
@@ -112,6 +115,7 @@ void Tracer::gather(const Shortcuts::Taken& taken) {
   }
   Work work{copy ? taken.span.start : taken.span.end, copy ? 0 : taken.span.length(), call.stream, call.shape, nullptr};
   work.waited = call.wait != Shortcut::kNoWait && !copy;
+  work.thread = taken.thread;
   if (work.waited) work.shape = nullptr;
   try {
     if (context.admit(work)) taken_[context.index].push_back(std::move(work));

@@ -109,7 +109,7 @@ inline auto watch_of(Tracer& tracer, const ContextStart& start, bool /*per_threa
     void before() {}
     void after(Result result) {
       if (result != kSuccess) return;
-      watching.twin_builder.note_context(*start.context);
+      watching.note_context(*start.context);
       watching.padding.load_into(*start.context);
     }
   };

@@ -7,14 +7,7 @@ constexpr size_t kMaxOrders = 256;
 
 }  // namespace
 
-void TwinBuilder::note_context(Handle context) {
-  if (context == nullptr || first_context_ == context) return;
-  Handle first = nullptr;
-  if (!first_context_.compare_exchange_strong(first, context) && first != context) several_contexts_ = true;
-}
-
-void TwinBuilder::build(Handle exec, Handle context) {
-  if (!several_contexts_) return graphs_.build_twin(exec, context, graphs_.epoch());
+void TwinBuilder::order(Handle exec, Handle context) {
   const std::lock_guard<std::mutex> lock(mutex_);
   if (orders_.size() < kMaxOrders) orders_.push_back({exec, context, graphs_.epoch()});
   if (!started_) started_ = worker_.start("gpuprof-twins", 60 * kSecond, [this](bool /*last*/) { run(); });

@@ -10,14 +10,13 @@
 
 namespace gpuprof::light {
 
-// Builds twins, on the launching thread while the process has one context, and on a thread of its own once it has
-// several. A thread that drives several GPUs must not be held between its launches, since each may wait for the next.
+// Builds twins on a thread of its own, for a process with several contexts. A thread that drives several GPUs must
+// not be held between its launches, since each may wait for the next.
 class TwinBuilder {
  public:
   explicit TwinBuilder(cuda::GraphWatch& graphs) : graphs_(graphs) {}
 
-  void note_context(Handle context);
-  void build(Handle exec, Handle context);
+  void order(Handle exec, Handle context);
   void finish(uint64_t timeout_ns);
 
  private:
@@ -30,8 +29,6 @@ class TwinBuilder {
   void run();
 
   cuda::GraphWatch& graphs_;
-  std::atomic<Handle> first_context_{nullptr};
-  std::atomic<bool> several_contexts_{false};
   std::atomic<bool> finishing_{false};
   Worker worker_;
   std::mutex mutex_;

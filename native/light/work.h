@@ -57,6 +57,7 @@ struct Work {
   std::unique_ptr<Bracket> bracket;
   bool traced = false;  // CUPTI measures its kernels.
   bool waited = false;  // The host has waited for the stream until it was empty.
+  const void* thread = nullptr;
 };
 
 // A launch that has run, and when.

@@ -159,9 +159,11 @@ TEST(twin_that_the_driver_ignores_stops_sampling_and_says_so) {
 TEST(twin_gives_kernels_side_by_side_their_lengths_and_even_shares) {
   Load load(script("capture g; kernel long 3ms; kernel short 1ms beside; end; repeat 20; replay g; end"));
   const Tables got = load.finish();
-  CHECK_EQ(got.in_graphs("short").timing.total_ns, 20 * kMillisecond);
-  CHECK_EQ(got.in_graphs("short").overlap_ns, 10 * kMillisecond);
-  CHECK_EQ(got.in_graphs("long").timing.total_ns, 60 * kMillisecond);
+  // A replay is rounded once in each timeline bucket that it touches.
+  const auto microseconds = [](uint64_t ns) { return (ns + 500) / kMicrosecond; };
+  CHECK_EQ(microseconds(got.in_graphs("short").timing.total_ns), 20000U);
+  CHECK_EQ(microseconds(got.in_graphs("short").overlap_ns), 10000U);
+  CHECK_EQ(microseconds(got.in_graphs("long").timing.total_ns), 60000U);
   CHECK_EQ(got.devices.at(0).busy_ns, 60 * kMillisecond);
 }
 
