@@ -22,9 +22,13 @@ Row Counters::find_row(NameId name, uint32_t device, Row graph) {
   return last_row_[name] = row;
 }
 
-Row Counters::graph_row(const gpuprof_graph& graph) {
+Row Counters::graph_row(gpuprof_graph graph, uint64_t family) {
   for (Row row = 0; row < graphs.size(); row++) {
     if (graphs[row].identity == graph.identity && graphs[row].device == graph.device) return row;
+  }
+  if (family != 0 && (graphs.size() >= size_t{GPUPROF_MAX_GRAPHS} / 4 * 3 || graph_rows_ >= kMaxGraphRows / 4 * 3)) {
+    graph.identity = family;
+    return graph_row(graph);
   }
   if (graph.identity != 0 && graphs.size() >= GPUPROF_MAX_GRAPHS - GPUPROF_MAX_DEVICES) {
     gpuprof_graph other{};

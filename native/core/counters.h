@@ -21,8 +21,8 @@ class Counters {
     return last < kernels.size() && row_state_[last].key == key ? last : find_row(name, device, graph);
   }
 
-  // Finds or adds the row for a graph. When there is no room it returns the row of identity 0.
-  Row graph_row(const gpuprof_graph& graph);
+  // Finds or adds the row for a graph. When room is short its family shares one, and at last all share identity 0.
+  Row graph_row(gpuprof_graph graph, uint64_t family = 0);
 
   gpuprof_device& device(uint32_t ordinal) {
     if (ordinal >= devices.size()) devices.resize(ordinal + 1);

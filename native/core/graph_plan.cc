@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/collectives.h"
 #include "core/overlap.h"
@@ -10,6 +11,7 @@ namespace gpuprof {
 namespace {
 
 constexpr size_t kMaxLenders = 64;
+constexpr size_t kFamiliesASweep = 256;
 // What another batch size may change in a member's share, beyond what the difference in length shows.
 constexpr double kBorrowedBias = 0.15;
 
@@ -40,7 +42,7 @@ void GraphPlan::bind(uint32_t device) {
   for (size_t i = 0; i < GPUPROF_LEADING_KERNELS && i + 1 < members_.size(); i++) {
     graph.leading[i] = counters_.names.location(members_[i + 1].name);
   }
-  graph_ = counters_.graph_row(graph);
+  graph_ = counters_.graph_row(graph, shape_.family);
   for (Member& member : members_) member.row = counters_.kernel_row(member.name, device, graph_);
 }
 
@@ -88,18 +90,13 @@ bool GraphPlan::learn(GraphSample& sample) {
                      times.members[node->member].busy += length / static_cast<double>(running.size());
                    }
                  });
-  if (times.length == 0) return false;
+  if (times.length == 0 || sample.span.length() == 0) return false;
   // Otherwise the gaps between nodes are short, and tracing has widened them, so the nodes get that time.
   if (shape_.waits) times.length = static_cast<double>(sample.span.length());
 
   // The first sample replaces what was borrowed.
-  if (samples_++ == 0) {
-    fit_.clear();
-    auto& family = lenders_[{row().device, shape_.family}];
-    const auto gone = [](const std::weak_ptr<const GraphPlan>& plan) { return plan.expired(); };
-    family.erase(std::remove_if(family.begin(), family.end(), gone), family.end());
-    if (shape_.fixed && family.size() < kMaxLenders) family.push_back(weak_from_this());
-  }
+  if (samples_++ == 0) fit_.clear();
+  if (shape_.fixed) offer_to_lend();
   fit_.add(std::move(times));
   node_bias_ns_ = sample.node_bias_ns;
   selected_ns_ = 0;
@@ -112,32 +109,55 @@ bool GraphPlan::learn(GraphSample& sample) {
   return true;
 }
 
-// The graph of the same kernels whose length is nearest, and so its batch size.
-std::shared_ptr<const GraphPlan> GraphPlan::lender_for(uint64_t ns) const {
+const GraphFamily* GraphPlan::family() const {
   if (!shape_.fixed || shape_.family == 0) return nullptr;
-  const auto family = lenders_.find({counters_.graphs[graph_].device, shape_.family});
-  if (family == lenders_.end()) return nullptr;
+  const auto found = lenders_.find({counters_.graphs[graph_].device, shape_.family});
+  return found == lenders_.end() ? nullptr : &found->second;
+}
+
+void GraphPlan::offer_to_lend() {
+  const auto gone = [](const std::weak_ptr<const GraphPlan>& plan) { return plan.expired(); };
+  const auto [entry, is_new] = lenders_.try_emplace({row().device, shape_.family});
+  auto& plans = entry->second.plans;
+  const auto gone_or_this = [&](const auto& plan) { return gone(plan) || plan.lock().get() == this; };
+  plans.erase(std::remove_if(plans.begin(), plans.end(), gone_or_this), plans.end());
+  if (plans.size() == kMaxLenders) plans.erase(plans.begin());
+  plans.push_back(weak_from_this());
+  entry->second.samples++;
+  if (!is_new || lenders_.size() % kFamiliesASweep != 0) return;
+  for (auto it = lenders_.begin(); it != lenders_.end();) {
+    it = std::all_of(it->second.plans.begin(), it->second.plans.end(), gone) ? lenders_.erase(it) : std::next(it);
+  }
+}
+
+// The graph whose length is nearest, and so its batch size. Of equals, the one that was sampled last.
+std::shared_ptr<const GraphPlan> GraphPlan::lender_for(const GraphFamily& family, uint64_t ns) {
   std::shared_ptr<const GraphPlan> nearest;
   const auto length = static_cast<double>(ns);
-  for (const auto& each : family->second) {
+  for (const auto& each : family.plans) {
     auto plan = each.lock();
-    if (plan && (!nearest || plan->fit_.mismatch(length) < nearest->fit_.mismatch(length))) nearest = std::move(plan);
+    if (plan && (!nearest || plan->fit_.mismatch(length) <= nearest->fit_.mismatch(length))) nearest = std::move(plan);
   }
   return nearest;
 }
 
-void GraphPlan::borrow(const GraphPlan& lender) {
-  const std::deque<GraphFit::Sample>& theirs = lender.fit_.samples();
+// Anew after each sample in the family, since the earlier ones may have been cold or disturbed.
+void GraphPlan::borrow(uint64_t ns) {
+  const GraphFamily* kin = family();
+  if (kin == nullptr || std::exchange(borrowed_at_, kin->samples) == kin->samples) return;
+  const auto lender = lender_for(*kin, ns);
+  if (!lender) return;
+  std::vector<size_t> places;
+  places.reserve(lender->members_.size());
+  for (const Member& member : lender->members_) places.push_back(member_for(member.name));
+  fit_.clear();
+  const std::deque<GraphFit::Sample>& theirs = lender->fit_.samples();
   for (auto sample = theirs.rbegin(); sample != theirs.rend(); ++sample) {
-    GraphFit::Sample ours{{}, sample->length};
-    for (size_t i = 0; i < sample->members.size(); i++) {
-      const size_t member = member_for(lender.members_[i].name);
-      ours.members.resize(members_.size());
-      ours.members[member] = sample->members[i];
-    }
+    GraphFit::Sample ours{std::vector<GraphFit::Sample::Member>(members_.size()), sample->length};
+    for (size_t i = 0; i < sample->members.size(); i++) ours.members[places[i]] = sample->members[i];
     fit_.add(std::move(ours));
   }
-  node_bias_ns_ = lender.node_bias_ns_;
+  node_bias_ns_ = lender->node_bias_ns_;
   selected_ns_ = 0;
 }
 
@@ -157,7 +177,7 @@ void GraphPlan::count_calls() {
 }
 
 void GraphPlan::select(uint64_t ns) {
-  if (const auto lender = fit_.empty() ? lender_for(ns) : nullptr) borrow(*lender);
+  if (!has_samples()) borrow(ns);
   // A length this near divides in the same proportions.
   if (selected_ns_ != 0 && std::max(ns, selected_ns_) - std::min(ns, selected_ns_) <= selected_ns_ / 64) return;
   selected_ns_ = std::max<uint64_t>(ns, 1);

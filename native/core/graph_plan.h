@@ -24,8 +24,12 @@ struct GraphSample {
 };
 
 class GraphPlan;
+struct GraphFamily {
+  std::vector<std::weak_ptr<const GraphPlan>> plans;  // Those that were sampled last come last.
+  uint64_t samples = 0;
+};
 // The plans that have samples, by device and family.
-using GraphLenders = std::map<std::pair<uint32_t, uint64_t>, std::vector<std::weak_ptr<const GraphPlan>>>;
+using GraphLenders = std::map<std::pair<uint32_t, uint64_t>, GraphFamily>;
 
 // How the time of one graph is shared among its kernels. It is learnt from samples of the graph, or until there
 // are any, from those of a graph with the same kernels and other grids.
@@ -48,7 +52,7 @@ class GraphPlan : public std::enable_shared_from_this<GraphPlan> {
   bool learn(GraphSample& sample);
 
   bool has_samples() const { return samples_ != 0; }
-  bool can_borrow() const { return lender_for(1) != nullptr; }
+  bool can_borrow() const { return family() != nullptr && lender_for(*family(), 1) != nullptr; }
   // Whether a replay of this length is unlike every sample.
   bool is_surprising(uint64_t ns) const { return fit_.mismatch(static_cast<double>(ns)) > 2 * GraphFit::kAlike; }
   // Why there are no samples, or no new ones. The row shows it only while time goes unattributed.
@@ -82,8 +86,10 @@ class GraphPlan : public std::enable_shared_from_this<GraphPlan> {
   };
 
   size_t member_for(NameId name);
-  std::shared_ptr<const GraphPlan> lender_for(uint64_t ns) const;
-  void borrow(const GraphPlan& lender);
+  const GraphFamily* family() const;
+  void offer_to_lend();
+  static std::shared_ptr<const GraphPlan> lender_for(const GraphFamily& family, uint64_t ns);
+  void borrow(uint64_t ns);
   template <class Credit>
   void share(uint64_t ns, Credit credit);
 
@@ -95,6 +101,7 @@ class GraphPlan : public std::enable_shared_from_this<GraphPlan> {
   uint32_t recorded_nodes_ = 0;
   Row graph_ = GPUPROF_NO_GRAPH;
   uint32_t samples_ = 0;
+  uint64_t borrowed_at_ = 0;  // How many samples its family had then.
   uint64_t latest_ns_ = 0;
   gpuprof_obstacle obstacle_ = GPUPROF_OBSTACLE_NONE;
   bool stale_ = false;

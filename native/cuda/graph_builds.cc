@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -47,6 +49,12 @@ gpuprof_obstacle obstacle_of(const GraphContents& contents, uint64_t flags, doub
 
 // With CUPTI, a graph that is updated before every launch is cloned when a sample is due, and otherwise this often.
 constexpr uint64_t kClonesApart = kSecond;
+
+// The build may be blocked on work that the waiting thread has yet to submit.
+template <class Done>
+void wait_for_build(Done done) {
+  for (int waited = 0; !done() && waited < 10000; waited++) usleep(200);
+}
 
 }  // namespace
 
@@ -290,20 +298,21 @@ Shared GraphWatch::drop_copies(Handle exec, gpuprof_obstacle why) {
   const std::lock_guard<std::mutex> lock(mutex_);
   Graph* graph = find(exec);
   if (graph == nullptr) return nullptr;
-  if (std::exchange(graph->unannounced, false)) tracing_.marking->recall_launches();
+  if (std::exchange(graph->unannounced, false)) tracing_.marking->recall_launches(exec);
   if (graph->blueprint) graph->obstacle = why;
+  graph->changed = true;
   twin.swap(graph->twin);
   return std::move(graph->blueprint);
 }
 
 // Once its graph has changed, the workload may destroy what a twin in the making refers to.
 void GraphWatch::await_build(Handle exec) {
-  if (being_built_ == exec) const std::lock_guard<std::mutex> wait(building_);
+  wait_for_build([&] { return exec == nullptr || being_built_ != exec; });
 }
 
 void GraphWatch::end_epoch() {
-  const std::lock_guard<std::mutex> wait(building_);
   epoch_++;
+  wait_for_build([&] { return std::unique_lock<std::mutex>(building_, std::try_to_lock).owns_lock(); });
 }
 
 // A context may be about to end, and what lives in it could not be destroyed afterwards.
@@ -327,7 +336,7 @@ void GraphWatch::destroyed(const CallbackData& call) {
   built_off_.erase(exec);
   twinned_.erase(exec);
   gone = graphs_.extract(exec);
-  if (gone && gone.mapped().unannounced) tracing_.marking->recall_launches();
+  if (gone && gone.mapped().unannounced) tracing_.marking->recall_launches(exec);
   if (gone) tell({GraphEvent::kDestroyed, gone.mapped().id, call.call, now_ns(), nullptr});
 }
 

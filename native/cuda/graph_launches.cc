@@ -23,7 +23,7 @@ void GraphWatch::begin_launch(const CallbackData& call, bool per_thread_stream, 
     if (Graph* graph = find(launch.exec)) {
       if (graph->launching++ != 0) graph->contended = true;
       if (!(graph->last_stream == launch.stream) && std::exchange(graph->unannounced, false) &&
-          !tracing_.marking->recall_launches()) {
+          !tracing_.marking->recall_launches(launch.exec)) {
         graph->contended = true;
       }
       launch.first = !graph->schedule.has_begun();
@@ -31,7 +31,9 @@ void GraphWatch::begin_launch(const CallbackData& call, bool per_thread_stream, 
                    (launch.wanted || graph->schedule.due(now));
     }
   }
-  if (launch.due && !is_capturing(launch.stream.handle)) launch.pass = gate_.try_enter_alone();
+  // A build in the background would keep the gate for longer than a launch may wait.
+  if (launch.due && being_built_ == nullptr && !is_capturing(launch.stream.handle))
+    launch.pass = gate_.try_enter_alone();
   const bool alone = launch.pass == GraphGate::Pass::kAlone;
   if (!alone) launch.pass = built_off ? gate_.enter_alone() : gate_.enter();
   keep_order(launch, alone);
@@ -95,6 +97,7 @@ void GraphWatch::note_launch(InProgress& launch, bool succeeded, bool sampled) {
   if (graph == nullptr) return;
   graph->launching--;
   if (!succeeded) return;
+  graph->changed = false;
   launch.repeats = tracing_.marking != nullptr && graph->last_stream == launch.stream;
   graph->unannounced = graph->unannounced || launch.repeats;
   graph->last_stream = launch.stream;
@@ -136,7 +139,7 @@ GraphWatch::Known GraphWatch::look_up(Handle exec) {
   const Graph* graph = find(exec);
   if (graph == nullptr) return {};
   if (graph->contended && graph->blueprint) return {graph->shape, GPUPROF_OBSTACLE_STREAMS};
-  return {graph->shape, graph->obstacle, graph->blueprint && !graph->twin};
+  return {graph->shape, graph->obstacle, graph->blueprint && !graph->twin, graph->changed};
 }
 
 void GraphWatch::build_twin(Handle exec, Handle context, uint64_t epoch) {

@@ -51,6 +51,7 @@ class GraphWatch {
     std::shared_ptr<const GraphShape> shape;  // Null for a graph that is not followed.
     gpuprof_obstacle obstacle = GPUPROF_OBSTACLE_LIMIT;
     bool lacks_twin = false;  // And could have one.
+    bool changed = false;     // Since its last launch.
   };
   Known look_up(Handle exec);
   // For any thread. `epoch` is from when the graph was last seen to be launched.
@@ -83,6 +84,7 @@ class GraphWatch {
     Stream last_stream{};
     Shared twin_done;  // Set if the last launch was of the twin.
     int launching = 0;
+    bool changed = false;      // Since its last launch.
     bool contended = false;    // Two threads have launched it at once, so we cannot tell which launch is the last.
     bool unannounced = false;  // It may be launched on last_stream without our hearing of it.
   };

@@ -21,8 +21,8 @@ class Marking {
   virtual bool wants_sample(Handle context, const GraphShape& shape) const = 0;
   // Repeats on a clone a call that set a kernel node of its instantiated graph.
   virtual bool set_kernel(Handle clone, Call meaning, const ExecParams& call) const = 0;
-  // Ends the launches that pass unannounced. Returns false if one may be under way.
-  virtual bool recall_launches() const = 0;
+  // Ends the launches that pass unannounced. Returns false if one of this graph may be under way.
+  virtual bool recall_launches(Handle exec) const = 0;
   virtual void in_context(Handle context, const std::function<void()>& action) const = 0;
 };
 

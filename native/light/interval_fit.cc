@@ -48,7 +48,7 @@ IntervalFit::Group* IntervalFit::group_of(const Work& work) {
   return &groups_.emplace_back(Group{work.shape, sampled});
 }
 
-void IntervalFit::gather(Launches first, Launches last, Interval& interval) {
+void IntervalFit::gather(Launches first, const Launches& last, Interval& interval) {
   groups_.clear();
   for (; first != last; ++first) {
     Group* group = group_of(*first);
@@ -58,7 +58,7 @@ void IntervalFit::gather(Launches first, Launches last, Interval& interval) {
 }
 
 // By how much the span outlasts the launches, if they take what was predicted.
-double IntervalFit::overrun(Launches first, Launches last, Span span) {
+double IntervalFit::overrun(Launches first, const Launches& last, Span span) {
   const auto since_start = [&](uint64_t time) { return as_double(std::max(time, span.start) - span.start); };
   double after_calls = 0;
   double during_calls = 0;
@@ -197,7 +197,7 @@ void IntervalFit::repay(double room) {
   }
 }
 
-IntervalFit::Result IntervalFit::settle(Launches first, Launches last, Interval interval,
+IntervalFit::Result IntervalFit::settle(const Launches& first, const Launches& last, Interval interval,
                                         std::vector<Settled>& settled) {
   if (first == last) {
     // Launches that were settled for want of an event may have been running still.
@@ -252,7 +252,7 @@ IntervalFit::Result IntervalFit::settle(Launches first, Launches last, Interval 
   return {end, unexplained};
 }
 
-uint64_t IntervalFit::lay_out(Launches first, Launches last, Span span, std::vector<Settled>& settled) {
+uint64_t IntervalFit::lay_out(Launches first, const Launches& last, Span span, std::vector<Settled>& settled) {
   const size_t begun = settled.size();
   uint64_t end = span.start;
   for (; first != last; ++first) {

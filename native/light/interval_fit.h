@@ -34,7 +34,7 @@ class IntervalFit {
     double unexplained_ns;
   };
 
-  Result settle(Launches first, Launches last, Interval interval, std::vector<Settled>& settled);
+  Result settle(const Launches& first, const Launches& last, Interval interval, std::vector<Settled>& settled);
 
   // What a launch is expected to take; 0 if nothing is known.
   static double expected_ns(const Work& work);
@@ -54,9 +54,9 @@ class IntervalFit {
   };
 
   Group* group_of(const Work& work);
-  void gather(Launches first, Launches last, Interval& interval);
+  void gather(Launches first, const Launches& last, Interval& interval);
   static void predict(Group& group, uint64_t now, double sure_to_be_seen);
-  double overrun(Launches first, Launches last, Span span);
+  double overrun(Launches first, const Launches& last, Span span);
   template <class Weight, class Limit>
   double distribute(double ns, Weight weight, Limit limit);
   double sum(double Group::*field) const;
@@ -65,7 +65,7 @@ class IntervalFit {
   void suspect(double jump, double unexplained, double hidden);
   double blame(double unexplained, const Interval& interval);
   void repay(double room);
-  uint64_t lay_out(Launches first, Launches last, Span span, std::vector<Settled>& settled);
+  uint64_t lay_out(Launches first, const Launches& last, Span span, std::vector<Settled>& settled);
 
   std::vector<Group> groups_;
 };

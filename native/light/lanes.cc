@@ -43,7 +43,12 @@ bool Lanes::has_work() const {
 
 void Lanes::add(Work work) {
   if (work.shape != nullptr) sampler_.note_launch(*work.shape, work.submitted);
-  Lane& lane = lanes_[{work.stream.handle, work.stream.life}];
+  const auto [entry, is_new] = lanes_.try_emplace({work.stream.handle, work.stream.life});
+  Lane& lane = entry->second;
+  // A stream can seem to be new while its earlier work is still queued.
+  if (is_new && entry != lanes_.begin() && work.stream.handle != cuda::Streams::resolve(nullptr, true)) {
+    lane.held = std::prev(entry)->first.first == work.stream.handle;
+  }
   lane.last_submitted = work.submitted;
   lane.waiting.push_back(std::move(work));
 }

@@ -63,10 +63,13 @@ bool ReplayWatch::find_shape() {
   Shape& shape = to_.context->shapes.of_graph(known.shape);
   work_.shape = &shape;
   shape.subject->obstacle = known.obstacle;
+  // A twin that is built in the background would be out of date before its first launch.
+  const bool outruns_twin = known.changed && known.lacks_twin && watching_.several_contexts;
+  if (outruns_twin) shape.subject->obstacle = GPUPROF_OBSTACLE_ARGUMENTS_SET;
   if (shape.twin_tries == 0) return false;
   shape.twin_tries--;
   lock.unlock();
-  if (known.lacks_twin && !work_.traced && shape.may_build.exchange(false)) {
+  if (known.lacks_twin && !outruns_twin && !work_.traced && shape.may_build.exchange(false)) {
     const uint64_t began = now_ns();
     if (watching_.several_contexts) {
       watching_.twin_builder.order(*exec_, to_.context->handle);

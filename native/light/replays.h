@@ -12,7 +12,7 @@ class EventMarking : public cuda::Marking {
   std::shared_ptr<void> mark(Handle copy) const override;
   bool wants_sample(Handle context, const GraphShape& shape) const override;
   bool set_kernel(Handle clone, cuda::Call meaning, const cuda::ExecParams& call) const override;
-  bool recall_launches() const override { return watching_.shortcuts.recall_replays(); }
+  bool recall_launches(Handle exec) const override { return watching_.shortcuts.recall_replays(exec); }
   void in_context(Handle context, const std::function<void()>& action) const override;
 
  private:

@@ -89,10 +89,12 @@ void Sampler::allocate(double share) {
     return std::min(1.0, std::max(claim.least, claim.need * scale));
   };
   double scale = 1e-6;
-  for (double step = 1e4; step > 1.02; step = std::sqrt(step)) {
+  double step = 1e4;
+  for (int halving = 0; halving < 9; halving++) {  // To within 4%.
     double spent = 0;
     for (const Claim& claim : claims_) spent += claim.calls * claim.cost_ns * chance_at(claim, scale);
     scale = spent > budget ? scale / step : scale * step;
+    step = std::sqrt(step);
   }
   scale = std::min(scale, variance_at_one / square(kCloseEnough * all_ns));
   recent_.clear();
@@ -126,14 +128,19 @@ void Sampler::note_replay(Shape& shape, Span span, bool timed, double twin_share
 
   // A twin takes about this long to build and launch, until one has shown better.
   const auto cost =
-      static_cast<double>(twin.cost_ns != 0 ? twin.cost_ns : (plan.shape().nodes + 8) * 12 * kMicrosecond);
+      static_cast<double>(twin.cost_ns != 0 ? twin.cost_ns : 12 * kMicrosecond * (plan.shape().nodes + 8));
   const double earned = static_cast<double>(twin.replayed_ns) * twin_share;
   const bool hasty = plan.row().sampled_replays < 2 || (twin.surprised && twin.surprises < kSurprisesInARow);
   // One odd replay may be a rare one, but when the usual length has changed, every replay is shared wrongly.
   const double haste = twin.surprised && plan.is_surprising(shape.usual_ns) ? square(kHasteOfTwin) : kHasteOfTwin;
   const bool due = hasty ? earned * haste >= cost || !(plan.has_samples() || plan.can_borrow())
                          : earned >= cost && static_cast<double>(twin.replays) * twin_share >= 1;
-  shape.twin_due = due || (plan.has_samples() && age > kTwinRefresh && earned * kHasteOfTwin >= cost);
+  // Graphs that each run too seldom to earn a twin earn one together, for whichever runs then.
+  uint64_t& borrowed_ns = *shape.subject->borrowed_ns;
+  if (!plan.has_samples()) borrowed_ns += span.length();
+  const bool for_family = !plan.has_samples() && static_cast<double>(borrowed_ns) * twin_share >= cost;
+  if (for_family) borrowed_ns = 0;
+  shape.twin_due = due || for_family || (plan.has_samples() && age > kTwinRefresh && earned * kHasteOfTwin >= cost);
   if (!shape.twin_due) return;
   // If this comes to nothing, the next attempt waits, and longer each time.
   twin.patience_ns = std::min(2 * twin.patience_ns + 50 * kMillisecond, 5 * kSecond);

@@ -92,7 +92,11 @@ Shape& Shapes::of_graph(const std::shared_ptr<const GraphShape>& graph) {
   }
   Shape& shape = find({&subject, 0, nullptr});
   // The others of its family can borrow, and so need no twin at once.
-  if (is_new && key != 0 && families_.insert(graph->family).second) shape.twin_tries = Sampler::kTriesOfTwin;
+  if (is_new && key != 0) {
+    const auto [family, is_first] = families_.try_emplace(graph->family);
+    subject.borrowed_ns = &family->second;
+    if (is_first) shape.twin_tries = Sampler::kTriesOfTwin;
+  }
   return shape;
 }
 

@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "core/budget.h"
 #include "core/graph_plan.h"
@@ -27,6 +26,7 @@ struct Subject {
   uint32_t transfer_kind = 0;
   std::shared_ptr<const GraphShape> graph;  // Until there is a plan.
   bool followed = false;                    // Otherwise it stands for the graphs that are not told apart.
+  uint64_t* borrowed_ns = nullptr;          // Its family's entry in Shapes, if it is followed.
   std::atomic<gpuprof_obstacle> obstacle{GPUPROF_OBSTACLE_NONE};
 
   // For the thread that reads events.
@@ -41,7 +41,7 @@ constexpr uint64_t kNeedsNoPadding = 200 * kMicrosecond;
 // Numbers of blocks or bytes that differ by an eighth at most have one class, so that a growing context makes few
 // shapes.
 inline uint16_t size_class(uint64_t size) {
-  const int spare_bits = 60 - __builtin_clzll(size | 8);
+  const auto spare_bits = static_cast<uint64_t>(60 - __builtin_clzll(size | 8));
   return static_cast<uint16_t>(8 * spare_bits + (size >> spare_bits));
 }
 // Below some thousands of bytes the size makes no difference.
@@ -49,7 +49,7 @@ inline uint16_t size_class_of_transfer(uint64_t bytes) { return size_class(std::
 
 // Launches that tend to take the same time, and are sampled by themselves: a stratum. Those of a kernel have one
 // size and follow one kernel, which tells apart the layers that use the same kernel and grid.
-struct Shape {
+struct Shape {  // NOLINT(clang-analyzer-optin.performance.Padding): Learnt has cache lines of its own.
   static constexpr uint32_t kFirstChance = UINT32_MAX / 32;
   static constexpr uint32_t kLeastChance = UINT32_MAX / 16384;
 
@@ -154,7 +154,7 @@ class Shapes {
   std::unordered_map<std::string, Subject> kernels_;
   std::unordered_map<Handle, Subject*> by_handle_;
   std::unordered_map<uint64_t, Subject> graphs_;
-  std::unordered_set<uint64_t> families_;
+  std::unordered_map<uint64_t, uint64_t> families_;  // What each has replayed with no samples, since its last twin.
   std::array<Subject, GPUPROF_COPY_KINDS> copies_;
   std::array<Subject, GPUPROF_MEMORY_KINDS> memsets_;
   std::unordered_map<Key, Shape, Hash> shapes_;

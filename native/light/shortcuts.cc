@@ -77,11 +77,12 @@ void Shortcuts::forget() {
   recall_replays();
 }
 
-bool Shortcuts::recall_replays() {
+bool Shortcuts::recall_replays(Handle exec) {
   bool quiet = true;
   for (size_t i = 0; i < size_; i++) {
     entries_[i]->replay_generation_++;
-    quiet = quiet && entries_[i]->under_way_ != Shortcut::kGraph;
+    quiet =
+        quiet && (entries_[i]->under_way_ != Shortcut::kGraph || (exec != nullptr && entries_[i]->replayed_ != exec));
   }
   return quiet;
 }

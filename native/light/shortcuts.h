@@ -67,6 +67,7 @@ class alignas(64) Shortcut {
     if (known == nullptr || Shape::needs_a_look(known->threshold, trail.draw)) return false;
     if (uint32_t capturing = 0; is_capturing_(key.stream, &capturing) != kSuccess || capturing != 0) return false;
     // A graph's twin must not run beside it. So either a recall sees this launch, or this sees the recall.
+    if (key.kind == Key::kReplay) replayed_.store(key.code, std::memory_order_relaxed);
     key.kind == Key::kReplay ? under_way_.store(kGraph) : under_way_.store(kOther, std::memory_order_relaxed);
     if (known->generation != generation(key)) {
       under_way_.store(kNothing, std::memory_order_relaxed);
@@ -164,6 +165,8 @@ class alignas(64) Shortcut {
   FixedArray<Call> log_{kMaxLogged};
   FixedArray<uint16_t> index_{size_t{1} << kIndexBits};
 
+  std::atomic<Handle> replayed_{nullptr};  // The graph of the latest replay.
+
   // For the thread that takes the log: the wait that was found under way, and how far it has been reported.
   uint64_t reported_wait_ = 0;
   Span reported_;
@@ -191,8 +194,8 @@ class Shortcuts {
   void note_full_path();
   // For when handles may change their meaning, or launches need another look.
   void forget();
-  // The same for graphs alone. Returns false if a replay that took a shortcut is under way.
-  bool recall_replays();
+  // The same for graphs alone. Returns false if a replay of this one, or else of any, is under way by a shortcut.
+  bool recall_replays(Handle exec = nullptr);
   // For good, since with CUPTI attached each graph call must pass the gate. Waits a while for those under way.
   void end_replays();
   // Whether the process sees one GPU, and has been seen to use one context.

@@ -194,5 +194,43 @@ TEST(graphs_beyond_the_table_share_a_row_and_lose_no_time) {
   CHECK_EQ(got.in_graphs().timing.total_ns, uint64_t{5} * kGraphs);
 }
 
+TEST(graph_kernels_keep_their_names_however_many_grids_there_are) {
+  Random random(1);
+  Player player(random);
+  player.shape.family = 1;
+  player.shape.kernels.clear();
+  for (int i = 0; i < 50; i++) player.shape.kernels.push_back({"k" + std::to_string(i), 1});
+  player.node_ns.assign(50, kMicrosecond);
+  for (uint64_t grids = 2; grids < 5002; grids++) {
+    player.shape.identity = grids;
+    player.reshape();
+    grids % 100 == 2 ? player.sampled() : player.whole(50 * kMicrosecond);
+  }
+  const Tables got = snapshot_of(player.profile, player.now + 10 * kSecond);
+  check_calls(player, got, 5000);
+  CHECK_EQ(got.in_graphs("k49").timing.total_ns, 5 * kMillisecond);
+}
+
+TEST(graph_that_borrows_follows_its_lender_from_a_disturbed_sample_to_a_good_one) {
+  Random random(1);
+  Player player(random);
+  player.shape.family = 1;
+  player.shape.kernels = {{"a", 1}, {"b", 1}};
+  const auto sample_one_and_replay_another = [&](uint64_t a_ns, int replays) {
+    player.node_ns = {a_ns, kMillisecond};
+    player.shape.identity = 2;
+    player.reshape();
+    player.sampled();
+    player.shape.identity = 3;
+    player.reshape();
+    for (int i = 0; i < replays; i++) player.whole(2 * kMillisecond);
+  };
+  sample_one_and_replay_another(9 * kMillisecond, 1);
+  sample_one_and_replay_another(kMillisecond, 1000);
+  const uint64_t b_ns = snapshot_of(player.profile, player.now + 10 * kSecond).in_graphs("b").timing.total_ns;
+  CHECK_LE(990 * kMillisecond, b_ns);
+  CHECK_LE(b_ns, 1010 * kMillisecond);
+}
+
 }  // namespace
 }  // namespace gpuprof::test

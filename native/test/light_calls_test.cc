@@ -65,7 +65,7 @@ TEST(light_estimates_each_kernel_from_a_sample) {
 }
 
 TEST(light_pads_short_kernels_on_an_idle_gpu_or_gives_them_no_time) {
-  const std::string work = "repeat 1000; kernel brief 2us; sync; end; repeat 5; kernel long 3ms; sync; end; stats";
+  const std::string work = "repeat 1000; kernel brief 2us; sync; end; repeat 50; kernel long 3ms; sync; end; stats";
   LightLoad slow_host("fault delays-events;" + work);
   const gpuprof_kernel brief = slow_host.finish().eager("brief");
   CHECK_LE(1U, slow_host.stat("paddings"));
@@ -76,7 +76,7 @@ TEST(light_pads_short_kernels_on_an_idle_gpu_or_gives_them_no_time) {
   const Tables got = no_compiler.finish();
   CHECK_EQ(no_compiler.stat("paddings"), 0U);
   CHECK_EQ(got.eager("brief").timing.calls, 1000U);
-  CHECK_NEAR(got.eager("long").timing.total_ns, 15 * kMillisecond);
+  CHECK_NEAR(got.eager("long").timing.total_ns, 150 * kMillisecond);
   CHECK_HAS(got.header.reason, "cannot compile PTX");
 }
 

@@ -29,8 +29,9 @@ void check_margins_hold(bool in_graph) {
                               random_kernel(random, "c", 3);
     const std::string step = "repeat " + std::to_string(random.between(5, 40)) + ";" +
                              (in_graph ? "replay g;" : round) + "end;" + (seed % 2 == 0 ? "sync; sleep 2ms;" : "");
-    loads.emplace_back("capture g;" + round + "end; for 3s;" + step + "end; sync; times",
-                       Lines{"STANDIN_SEED=" + std::to_string(seed)});
+    std::string text = "capture g;" + round + "end; for 3s;";
+    text += step + "end; sync; times";
+    loads.emplace_back(text, Lines{"STANDIN_SEED=" + std::to_string(seed)});
   }
   uint64_t held = 0;
   for (LightLoad& load : loads) {

@@ -125,6 +125,38 @@ TEST(light_builds_twins_elsewhere_for_a_thread_that_drives_several_gpus) {
   CHECK_NEAR(got.in_graphs("b").timing.total_ns, load.stat("b_ns"));
 }
 
+TEST(light_orders_no_twin_that_would_be_out_of_date_when_it_is_ready) {
+  LightLoad load(
+      "capture g; kernel a 2ms; end; device 1; kernel b 1ms; device 0;"
+      "for 1s; update g; kernel a 2ms; end; replay g; sync; end; stats",
+      {"STANDIN_GPUS=2"});
+  CHECK_EQ(load.finish().graphs.at(0).obstacle, uint32_t{GPUPROF_OBSTACLE_ARGUMENTS_SET});
+  CHECK_EQ(load.stat("twin_nodes"), 0U);
+}
+
+TEST(light_samples_a_family_whose_graphs_each_run_seldom) {
+  std::string captures;
+  std::string steps;
+  for (int size = 1; size <= 200; size++) {
+    captures += "capture g" + std::to_string(size) + "; kernel a 500us blocks " + std::to_string(size) + "; end;";
+    steps += "replay g" + std::to_string(size) + "; sync;";
+  }
+  LightLoad load(captures + "repeat 25;" + steps + "end; stats");
+  load.finish();
+  CHECK_LE(5U, load.stat("twins"));
+  CHECK_LE(load.stat("twins"), 40U);
+}
+
+// The other thread is nearly always within a launch, since its stream is full.
+TEST(light_samples_a_graph_that_changed_stream_during_the_replay_of_another) {
+  LightLoad load(
+      "both; capture g; kernel a 1ms; end; repeat 600; replay g; sync-stream; end; stream 1;"
+      "  for 1500ms; replay g; sync-stream; end; post done; end;"
+      "  capture h; kernel b 2ms; alloc; end; until done; replay h; end; end",
+      {kTwinAtEveryReplay});
+  CHECK_LE(12U, load.finish().in_graphs("a").sampled_calls);
+}
+
 TEST(light_says_why_a_graph_is_left_out) {
   // Each is of 2 ms.
   for (const auto& [nodes, why] :
@@ -155,8 +187,8 @@ TEST(light_twin_is_dropped_at_every_call_that_changes_its_graph) {
         "ExecExternalSemaphoresSignalNodeSetParams", "ExecExternalSemaphoresWaitNodeSetParams",
         "ExecBatchMemOpNodeSetParams"}) {
     // The sleep lets the twin be read, so that it would be launched again. The replays before it earn a shortcut.
-    text += "capture g; kernel " + call + " 100us; end; repeat 98; replay g; end; sleep 250ms; touch g cuGraph" + call;
-    text += "; replay g; replay g; destroy g;";
+    text += "capture g; kernel " + call + " 100us; end; repeat 98; replay g; end; sleep 250ms;";
+    text += "touch g cuGraph" + call + "; replay g; replay g; destroy g;";
     graphs++;
   }
   LightLoad load(text + "stats", {kTwinAtEveryReplay});
