@@ -35,7 +35,8 @@ class Calibration {
     if (bracket.queued) {
       // A copy engine is slow to take over from the kernels, and to hand back.
       if (kind == Subject::kCopy) length -= std::clamp(length - kCopyStart, 0.0, kCopyStart);
-      reading.bias_ns = kind == Subject::kCopy ? std::min(length, kCopyStart) : 0;
+      reading.bias_ns = kind == Subject::kCopy ? std::min(length, kSlowestCopyStart) : 0;
+      representative = !bracket.tight || usual_ns >= kTrustedOverDoubt * kUsualHostTime;
     } else if (transfer) {
       // A copy of pageable memory runs inside its call, part of which is the host's own copying.
       if (closing > kUsualHostTime && closing > usual_ns / 4) return false;
@@ -57,8 +58,9 @@ class Calibration {
 
  private:
   static constexpr double kShortest = 500;
-  static constexpr double kBias = 200;
+  static constexpr double kBias = 300;
   static constexpr double kCopyStart = 3 * kMicrosecond;
+  static constexpr double kSlowestCopyStart = 20 * kMicrosecond;
   static constexpr double kUsualCall = 3 * kMicrosecond;
   static constexpr double kUsualHostTime = 30 * kMicrosecond;
   static constexpr double kTrustedOverDoubt = 4;

@@ -22,7 +22,7 @@ constexpr int64_t kShortestNode = 700;
 // Events fire no closer than about 1.3 times their own cost. So those behind the shortest kernels fall behind,
 // and catch up during the next longer one. `lateness` carries that from node to node.
 int64_t true_length(int64_t between_events, uint64_t event_ns, int64_t& lateness) {
-  constexpr double kOverstated = 0.25;
+  constexpr double kOverstated = 0.3;
   constexpr double kMostLateness = 4000;
   const auto between = static_cast<double>(between_events);
   const double closest = 1.3 * static_cast<double>(event_ns);

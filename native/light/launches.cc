@@ -104,6 +104,7 @@ void Submission::open_bracket(uint64_t padding_ns) {
   if (Handle padding = padding_ns != 0 ? to_.context->padding.load() : nullptr;
       padding != nullptr && watching_.padding.launch(padding, to_.stream.handle, padding_ns)) {
     bracket.padding_ns = padding_ns;
+    padded_until_ = now_ns() + padding_ns;
   }
   const auto record = [&](Handle event) {
     return event == nullptr || watching_.driver.cuEventRecord(event, to_.stream.handle) == kSuccess;
@@ -124,6 +125,7 @@ bool Submission::close_bracket() {
   bracket.closing_ns = closed - launched;
   const cuda::OwnCalls own(driver);
   bracket.queued = driver.cuEventQuery(bracket.before) == kNotReady;
+  bracket.tight = bracket.padding_ns != 0 && closed > padded_until_;
   bracket.host_ns = opened_at_ - work_.submitted + now_ns() - launched;
   return true;
 }
@@ -133,8 +135,8 @@ void Submission::adapt_padding(const Bracket& bracket) {
   if (!bracket.queued) work_.shape->gpu_waits = to_.context->gpu_waits = true;
   if (bracket.padding_ns == 0 || bracket.cold || bracket.marks) return;
   const uint64_t length = to_.context->padding_ns;
-  to_.context->padding_ns =
-      std::clamp(bracket.queued ? length - length / 100 : length + length / 5, Padding::kShortest, Padding::kLongest);
+  to_.context->padding_ns = std::clamp(bracket.queued && !bracket.tight ? length - length / 100 : length + length / 5,
+                                       Padding::kShortest, Padding::kLongest);
 }
 
 void Submission::close(Result result) {

@@ -84,6 +84,7 @@ class Submission {
   bool opened_ = false;
   uint32_t life_ = 0;
   uint64_t opened_at_ = 0;
+  uint64_t padded_until_ = 0;
 };
 
 class KernelWatch : Submission {

@@ -15,17 +15,18 @@ namespace gpuprof::light {
 struct Bracket {
   Handle before = nullptr;
   Handle after = nullptr;
-  Handle earlier = nullptr;           // Now and then one is recorded just before the first, to learn what events cost.
-  double chance = 0;                  // With which it was drawn; 0 if it was taken whatever was drawn.
-  uint64_t padding_ns = 0;            // Queued before the events.
-  uint64_t launching_ns = 0;          // From recording the first to the end of the launch.
-  uint64_t closing_ns = 0;            // From then to having recorded the second.
-  uint64_t host_ns = 0;               // All that the sample cost the host.
-  uint64_t building_ns = 0;           // Of a twin, just before.
-  bool queued = false;                // The GPU reached the first only after all that, so it never waited for the host.
-  bool cold = false;                  // A first launch, which may have had to load its code.
-  bool disturbed = false;             // Another thread launched into the stream meanwhile. The reader finds that out.
-  Span recording;                     // From having recorded the first event to having recorded the last.
+  Handle earlier = nullptr;   // Now and then one is recorded just before the first, to learn what events cost.
+  double chance = 0;          // With which it was drawn; 0 if it was taken whatever was drawn.
+  uint64_t padding_ns = 0;    // Queued before the events.
+  uint64_t launching_ns = 0;  // From recording the first to the end of the launch.
+  uint64_t closing_ns = 0;    // From then to having recorded the second.
+  uint64_t host_ns = 0;       // All that the sample cost the host.
+  uint64_t building_ns = 0;   // Of a twin, just before.
+  bool queued = false;        // The GPU reached the first only after all that, so it never waited for the host.
+  bool tight = false;         // The host outlasted the padding, so the second event may have reached the GPU late.
+  bool cold = false;          // A first launch, which may have had to load its code.
+  bool disturbed = false;     // Another thread launched into the stream meanwhile. The reader finds that out.
+  Span recording;             // From having recorded the first event to having recorded the last.
   std::shared_ptr<GraphMarks> marks;  // Set if a graph's twin ran.
 
   // What the events showed.
