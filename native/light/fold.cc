@@ -50,7 +50,21 @@ void count_untimed(GraphPlan& plan, uint64_t replays) {
   for (; replays != 0; replays--) plan.count_calls();
 }
 
-void fold_replay(const Settled& replay, double twin_share, Profile::Batch& batch) {
+// Calls that were given no time, as before the first good sample, widen the margin once there is a time to go by.
+Error error_of(const Settled& settled) {
+  uint64_t& missing = settled.shape->subject->calls_without_time;
+  Error error = settled.error;
+  if (settled.traced) return error;
+  if (settled.span.length() == 0) {
+    missing++;
+  } else if (missing != 0) {
+    const uint64_t each = std::max<uint64_t>(settled.span.length(), settled.shape->usual_ns);
+    error.bias_ns += static_cast<double>(std::exchange(missing, 0)) * static_cast<double>(each);
+  }
+  return error;
+}
+
+void fold_replay(const Settled& replay, const Error& error, double twin_share, Profile::Batch& batch) {
   Shape& shape = *replay.shape;
   GraphPlan& plan = plan_of(shape, batch);
   plan.set_obstacle(shape.subject->obstacle);
@@ -64,8 +78,8 @@ void fold_replay(const Settled& replay, double twin_share, Profile::Batch& batch
     row.timing.total_ns += replay.span.length();
     row.untimed_replays++;
   }
-  add_error(row.error, replay.error, replay.span.length());
-  replay.traced ? plan.count_calls() : batch.share_replay(shape.subject->plan, replay.span, replay.error);
+  add_error(row.error, error, replay.span.length());
+  replay.traced ? plan.count_calls() : batch.share_replay(shape.subject->plan, replay.span, error);
 }
 
 void fold_one(const Settled& settled, uint32_t device, double twin_share, Profile::Batch& batch) {
@@ -77,18 +91,19 @@ void fold_one(const Settled& settled, uint32_t device, double twin_share, Profil
   }
   batch.records().seen++;
   Subject& subject = *settled.shape->subject;
-  if (subject.kind == Subject::kGraph) return fold_replay(settled, twin_share, batch);
+  const Error error = error_of(settled);
+  if (subject.kind == Subject::kGraph) return fold_replay(settled, error, twin_share, batch);
   if (subject.kind == Subject::kKernel) {
     const NameId name = id_of(subject, batch);
     batch.count_kernel(name, device, 1);
     if (settled.traced || length == 0) return;
     const auto knowledge = settled.bracket ? Profile::Batch::kSampled : Profile::Batch::kInferred;
-    return batch.add_kernel_time(name, device, settled.span, knowledge, settled.error);
+    return batch.add_kernel_time(name, device, settled.span, knowledge, error);
   }
   gpuprof_device& into = batch.device(device);
   const bool copy = subject.kind == Subject::kCopy;
   (copy ? into.copies : into.memsets)[subject.transfer_kind].timing.total_ns += length;
-  add_error((copy ? into.copy_errors : into.memset_errors)[subject.transfer_kind], settled.error, length);
+  add_error((copy ? into.copy_errors : into.memset_errors)[subject.transfer_kind], error, length);
 }
 
 }  // namespace

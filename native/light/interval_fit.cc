@@ -242,6 +242,8 @@ IntervalFit::Result IntervalFit::settle(const Launches& first, const Launches& l
   fit([](const Group& group) { return group.variance; }, [](const Group& group) { return group.least; });
   fit([](const Group& group) { return group.ns; }, [](const Group& /*group*/) { return 0.0; });
   if (!saturated) repay(room - gaps - unexplained - sum(&Group::ns));
+  // Less than any sample allows means that either the samples or the bounds are wrong.
+  for (Group& group : groups_) group.error.bias_ns += std::max(0.0, group.least - group.ns);
   if (!saturated) interval.end_doubt_ns = std::max(interval.end_doubt_ns, kTimeSlice);
   const double unattributed = unexplained > 0 ? blame(unexplained, interval) : 0;
 

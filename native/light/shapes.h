@@ -31,6 +31,7 @@ struct Subject {
 
   // For the thread that reads events.
   std::optional<NameId> id;
+  uint64_t calls_without_time = 0;  // That no margin allows for yet.
   std::shared_ptr<GraphPlan> plan;
   std::map<uint64_t, const Shape*> sampled;  // The latest shape of each size that had a sample.
 };

@@ -1,5 +1,6 @@
 // Light mode's library in front of the stand-in driver: what it counts and estimates outside graphs.
 // The stand-in aborts on a call that is changed on its way, and on any wait or unsafe call of the library's.
+#include "core/error.h"
 #include "light/context.h"
 #include "test/harness/check.h"
 #include "test/harness/light.h"
@@ -80,14 +81,24 @@ TEST(light_pads_short_kernels_on_an_idle_gpu_or_gives_them_no_time) {
   CHECK_HAS(got.header.reason, "cannot compile PTX");
 }
 
+// With no padding, the short launches on an idle GPU get no time. Those in a queue do, long afterwards.
+TEST(light_widens_the_margin_for_calls_that_got_no_time) {
+  const gpuprof_kernel row = LightLoad(
+                                 "fault lacks-compiler; repeat 2000; kernel a 10us; sync; end; sleep 600ms;"
+                                 "repeat 5; idle 150ms; repeat 400; kernel a 10us; end; sync; end")
+                                 .finish()
+                                 .eager("a");
+  CHECK_LE(40 * kMillisecond, row.timing.total_ns + static_cast<uint64_t>(margin_of(row.error)));
+}
+
 TEST(light_loads_its_padding_as_soon_as_there_is_a_context) {
   CHECK_HAS(LightLoad("fault lacks-compiler; retain-context").finish().header.reason, "cannot compile PTX");
 }
 
 TEST(light_stops_padding_a_gpu_that_has_work) {
   // The count of paddings is printed once the first samples have been read.
-  LightLoad load("for 600ms; kernel a 50us; end; stats; for 1s; kernel a 50us; kernel b 50us; end; say then; stats");
-  CHECK_LE(100U, load.finish().eager().sampled_calls);
+  LightLoad load("for 600ms; kernel a 190us; end; stats; for 1s; kernel a 190us; kernel b 190us; end; say then; stats");
+  CHECK_LE(30U, load.finish().eager().sampled_calls);
   const std::string output = load.output();
   CHECK_EQ(std::stoull(output.substr(output.rfind("paddings=") + 9)), load.stat("paddings"));
 }

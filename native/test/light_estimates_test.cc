@@ -19,6 +19,13 @@ std::string random_kernel(Random& random, const std::string& name, uint64_t fami
   return "kernel " + name + " " + std::to_string(us) + "us " + variations[family] + ";";
 }
 
+// A sanitizer makes a sample so dear that a run has very few, and the runs then compete for the cores.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr uint64_t kLeastPercentHeld = 70;
+#else
+constexpr uint64_t kLeastPercentHeld = 90;
+#endif
+
 // The runs mostly sleep, so all go on at once.
 void check_margins_hold(bool in_graph) {
   constexpr uint64_t kRuns = 12;
@@ -44,7 +51,7 @@ void check_margins_hold(bool in_graph) {
     }
     CHECK_LE(got.devices.at(0).kernel_ns, got.header.published_ns - got.header.start_ns);
   }
-  CHECK_LE(kRuns * 3 * 9, held * 10);
+  CHECK_LE(kRuns * 3 * kLeastPercentHeld, held * 100);
 }
 
 TEST(light_margins_hold_for_kernels_that_vary) { check_margins_hold(false); }
