@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpuprof/gpuprof/internal/document"
 	"github.com/gpuprof/gpuprof/internal/margin"
+	"github.com/gpuprof/gpuprof/internal/summary"
 )
 
 const (
@@ -150,7 +151,7 @@ func (t Total) text(value *float64) string {
 func (p *page) rows(heading string, rows []Row, limit int) {
 	lines := [][]string{{"A", "B", "change", "", "per call", heading}}
 	for _, row := range rows[:min(len(rows), limit)] {
-		name := clip(cmp.Or(row.ShortName, row.Name), maxNameRunes)
+		name := summary.KernelName(cmp.Or(row.ShortName, row.Name))
 		if row.Category != "" && row.Name != document.Other {
 			name += " [" + clip(row.Category, maxNameRunes) + "]"
 		}

@@ -52,7 +52,7 @@ func (c *Classifier) Describe(symbol string) Description {
 func (c *Classifier) describe(symbol string) Description {
 	text := readable(symbol)
 	name := parseName(text)
-	return Description{ShortName: shortName(name), Category: c.category(text, name)}
+	return Description{ShortName: shortName(symbol, name), Category: c.category(text, name)}
 }
 
 func (c *Classifier) category(text string, name parsedName) string {

@@ -21,31 +21,31 @@ const (
 func TestDescribe(t *testing.T) {
 	tests := []struct{ symbol, shortName, category string }{
 		// Mangled.
-		{mangledSiLU, "vectorized_elementwise_kernel<silu_kernel>", "activation"},
-		{mangledRMSNorm, "rms_norm_kernel", "normalization"},
-		{mangledRMSNorm + ".kd", "rms_norm_kernel", "normalization"},
-		{mangledCUTLASS, "device_kernel<GemmUniversal>", "matmul"},
-		{"_Z8rms_normIfEvPT_" + strings.Repeat("S1_", 40), "rms_norm", "normalization"},
+		{mangledSiLU, "vectorized_elementwise_kernel<silu_kernel>#", "activation"},
+		{mangledRMSNorm, "rms_norm_kernel<Half,8>", "normalization"},
+		{mangledRMSNorm + ".kd", "rms_norm_kernel<Half,8>", "normalization"},
+		{mangledCUTLASS, "device_kernel<GemmUniversal>#", "matmul"},
+		{"_Z8rms_normIfEvPT_" + strings.Repeat("S1_", 40), "rms_norm<float>", "normalization"},
 		{"_Z5saxpyifPfS_", "saxpy", "elementwise"},
 		// Mangled and cut short, or malformed.
-		{mangledSiLU[:85], "vectorized_elementwise_kernel<silu_kernel>", "activation"},
-		{mangledCUTLASS[:60] + "...", "device_kernel<GemmUniversal>", "matmul"},
+		{mangledSiLU[:85], "vectorized_elementwise_kernel<silu_kernel>#", "activation"},
+		{mangledCUTLASS[:60] + "...", "device_kernel<GemmUniversal>#", "matmul"},
 		{"_ZN4vllm24reshape_and_cache_fl", "reshape_and_cache_fl", "kv_cache"},
-		{"_ZN3fooL11rope_kernelILi64E??", "rope_kernel", "positional"},
+		{"_ZN3fooL11rope_kernelILi64E??", "rope_kernel#", "positional"},
 		// As profilers print them.
-		{"void ns::(anonymous namespace)::softmax_fwd<float, (int)8>(float*, int) [clone .kd]", "softmax_fwd", "reduction"},
-		{"void ns::<unnamed>::gelu_kernel<__half, (bo…", "gelu_kernel", "activation"},
-		{"std::enable_if<!(false), void>::type internal::gemvx::kernel<int, float>(Params<float>)", "gemvx::kernel", "matmul"},
-		{"void cutlass::device_kernel<flash::enable_sm90_or_later<flash::FlashAttnFwdSm90<int>>>(P)", "device_kernel<FlashAttnFwdSm90>", "attention"},
-		{"void ck_tile::kentry<256, 1, ck_tile::Rmsnorm2dFwd<float>>(Kargs)", "kentry<Rmsnorm2dFwd>", "normalization"},
-		{"void flashinfer::activation::act_and_mul_kernel<__half, &(silu(float const&))>(__half*)", "act_and_mul_kernel<silu>", "activation"},
-		{"void at::native::reduce_kernel<512, 1, at::native::ReduceOp<float, at::native::MeanOps<float>>>(R)", "reduce_kernel<MeanOps>", "reduction"},
-		{"void at::native::unrolled_elementwise_kernel<at::native::MulFunctor<int>, at::native::memory::LoadWithCast<2>>()", "unrolled_elementwise_kernel<MulFunctor>", "elementwise"},
-		{"void cub::DeviceReduceKernel<cub::DeviceReducePolicy<float>::Policy600, float*, cub::Max>(float*)", "DeviceReduceKernel<Max>", "reduction"},
+		{"void ns::(anonymous namespace)::softmax_fwd<float, (int)8>(float*, int) [clone .kd]", "softmax_fwd<float,8>", "reduction"},
+		{"void ns::<unnamed>::gelu_kernel<__half, (bo…", "gelu_kernel#", "activation"},
+		{"std::enable_if<!(false), void>::type internal::gemvx::kernel<int, float>(Params<float>)", "gemvx::kernel<int,float>", "matmul"},
+		{"void cutlass::device_kernel<flash::enable_sm90_or_later<flash::FlashAttnFwdSm90<int>>>(P)", "device_kernel<FlashAttnFwdSm90>#", "attention"},
+		{"void ck_tile::kentry<256, 1, ck_tile::Rmsnorm2dFwd<float>>(Kargs)", "kentry<Rmsnorm2dFwd>#", "normalization"},
+		{"void flashinfer::activation::act_and_mul_kernel<__half, &(silu(float const&))>(__half*)", "act_and_mul_kernel<silu>#", "activation"},
+		{"void at::native::reduce_kernel<512, 1, at::native::ReduceOp<float, at::native::MeanOps<float>>>(R)", "reduce_kernel<MeanOps>#", "reduction"},
+		{"void at::native::unrolled_elementwise_kernel<at::native::MulFunctor<int>, at::native::memory::LoadWithCast<2>>()", "unrolled_elementwise_kernel<MulFunctor>#", "elementwise"},
+		{"void cub::DeviceReduceKernel<cub::DeviceReducePolicy<float>::Policy600, float*, cub::Max>(float*)", "DeviceReduceKernel<Max>#", "reduction"},
 		// The function's own name outweighs its namespace and arguments, and parameters do not count.
-		{"void deep_gemm::transpose_fp32<128>(float*)", "transpose_fp32", Memory},
-		{"void fill_kernel<GemmConfig>(float*)", "fill_kernel", Memory},
-		{"void launch<GemmConfig>(float*)", "launch", "matmul"},
+		{"void deep_gemm::transpose_fp32<128>(float*)", "transpose_fp32<128>", Memory},
+		{"void fill_kernel<GemmConfig>(float*)", "fill_kernel<GemmConfig>", Memory},
+		{"void launch<GemmConfig>(float*)", "launch<GemmConfig>", "matmul"},
 		{"void step(AttentionParams)", "step", Other},
 		// Not C++.
 		{"(graph copies)", "(graph copies)", Memory},
@@ -54,11 +54,11 @@ func TestDescribe(t *testing.T) {
 		{"fusion.12", "fusion.12", "elementwise"},
 		{"", "(unnamed)", Other},
 		{"a\tb\x1b\xff c", "a?b?? c", Other},
-		{strings.Repeat("é", 60), strings.Repeat("é", 46) + "...", Other},
+		{strings.Repeat("é", 60), strings.Repeat("é", 43) + "...#", Other},
 	}
 	classifier := newClassifier(t)
 	for _, test := range tests {
-		assert.Equal(t, Description{test.shortName, test.category}, classifier.Describe(test.symbol), test.symbol)
+		assert.Equal(t, Description{test.shortName, test.category}, unhashed(classifier.Describe(test.symbol)), test.symbol)
 	}
 }
 
@@ -93,7 +93,7 @@ func TestUserRules(t *testing.T) {
 		Rule{Category: "my_norms", Match: `^VOID vllm::rms`, Unless: `BFLOAT`},
 		Rule{Category: "reduction", Match: `rms_norm`},
 	)
-	assert.Equal(t, Description{"rms_norm_kernel", "my_norms"}, classifier.Describe(mangledRMSNorm))
+	assert.Equal(t, Description{"rms_norm_kernel<Half,8>", "my_norms"}, classifier.Describe(mangledRMSNorm))
 	assert.Equal(t, "reduction", classifier.Describe("void vllm::rms_norm_kernel<c10::BFloat16>()").Category)
 	assert.Equal(t, "activation", classifier.Describe(mangledSiLU).Category)
 }
@@ -155,5 +155,24 @@ func BenchmarkDescribe(b *testing.B) {
 				bench.describe(bench.symbol)
 			}
 		})
+	}
+}
+
+// The categories here are model-labelled.
+func TestKernelsGoByWhatTheirTimeMeans(t *testing.T) {
+	classifier := newClassifier(t)
+	for category, names := range map[string]string{
+		"communication": "megamoe_prepare_m64_v2 mega_moe_combine_bf16 moe_wait_for_tokens ep_barrier_kernel EpDispatchInterNodeKernel",
+		"matmul": "megamoe_stage1_t64 fp8_mega_moe_impl fused_experts_fp8 moe_ffn_w4a8 expert_gate_up_silu " +
+			"flydsl_bpreshuffle_fp4 flydsl_t128 megamoe_dispatch_gemm",
+		"moe":       "mmq_ids_helper mm_ids_helper moe_dispatch_count moe_ffn_permute topk_gating",
+		"attention": "topKPerRowDecode indexer_topk_radix topk_transform_prefill_kernel",
+		"kv_cache":  "k_set_rows k_set_rows_quant write_c128_decode indexer_k_quant_and_cache_kernel",
+		"sampling":  "top_k_sampling topk_stage_1",
+		"memory":    "k_get_rows",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			assert.Equal(t, category, classifier.Describe(name).Category, name)
+		}
 	}
 }

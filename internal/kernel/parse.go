@@ -13,6 +13,8 @@ type parsedName struct {
 	function identifier
 	// arguments are the names in the template arguments, flattened, in order.
 	arguments []identifier
+	// template is the template arguments as written, with their brackets. It lacks the last if the name is cut short.
+	template string
 	// inner is the functor or kernel that function runs, if function is a wrapper.
 	inner identifier
 }
@@ -27,6 +29,7 @@ func parseName(text string) parsedName {
 		name    parsedName
 		current identifier // Being read, within the template arguments.
 		depth   int        // Of angle brackets.
+		opened  string     // The text from the outermost open bracket on.
 	)
 	text = strings.ReplaceAll(text, "(anonymous namespace)::", "")
 	text = strings.ReplaceAll(text, "<unnamed>::", "")
@@ -51,13 +54,20 @@ func parseName(text string) parsedName {
 		case b == '(' || b == '{' || b == '[':
 			length = bracketedLength(rest)
 		case b == '<':
-			depth++
-		case b == '>':
-			depth = max(depth-1, 0)
+			if depth++; depth == 1 {
+				opened = rest
+			}
+		case b == '>' && depth > 0:
+			if depth--; depth == 0 {
+				name.template += opened[:len(opened)-len(rest)+1]
+			}
 		case b == ' ' && depth == 0 && isReturnType(name.function.name):
 			name = parsedName{}
 		}
 		rest = rest[length:]
+	}
+	if depth > 0 {
+		name.template += strings.TrimRight(opened, ">")
 	}
 	if current.name != "" {
 		name.arguments = append(name.arguments, current)

@@ -154,17 +154,24 @@ general:
       one_shot two_shot lamport mnnvl nvls p2p ipc rsag rdma custom_ar ar_fusion moe_comm ep_dispatch ep_combine
       low_latency+dispatch low_latency+combine notify_dispatch multi_gpu_barrier barrier_all
     unless: block_all_reduce warp_all_reduce
+  # The steps around the experts' GEMMs that exchange tokens. Their time is mostly a wait for other ranks.
+  - category: communication
+    match: >-
+      mega_moe+prepare mega_moe+dispatch mega_moe+combine moe+barrier moe+wait moe+signal moe+exchange moe+send
+      moe+recv moe_distribute expert*+exchange expert*+barrier expert*+wait ^ep+barrier ^ep+wait ^ep+send ^ep+recv
+      hybrid_ep dispatch+intra_node dispatch+inter_node combine+intra_node combine+inter_node
+    unless: '*gemm* pre_dispatch'
 
   # Helpers whose names mention the larger operation that they serve.
   - category: kv_cache
     match: >-
       and_cache kv_indices kv_index kv_indptr page_indices sparse_indices slot_mapping* block_table* page_table*
-      req_to_token append+paged mamba+*copy copy_kv kv_trans* kv+gather
+      req_to_token append+paged mamba+*copy copy_kv kv_trans* kv+gather ^k_set_rows
       cache+append cache+update cache+write cache+store cache+insert cache+fill cache+copy cache+gather
     unless: conv conv1d
   - category: moe
     match: >-
-      moe_align* moe_sort* moe_sum moe_reduce expert+offsets problem_sizes mm_ids_helper softmax+topk+norm
+      moe_align* moe_sort* moe_sum moe_reduce expert+offsets problem_sizes ids_helper softmax+topk+norm
       group_gemm_starts ggemm_starts moe_gemm_starts compute_strides_tma
   - category: memory
     match: >-
@@ -176,6 +183,10 @@ general:
   - category: normalization
     match: layer_norm rms_norm
     unless: '*gemm *gemv* matmul* fmha flash* rope* rotary'
+  # Sparse attention's indexer picks keys with a top-k, which samples no token.
+  - category: attention
+    match: indexer+top_k ^top_k_main top_k_per_row top_k_transform persistent_top_k sparse+top_k+attn
+    unless: moe gating sampl*
   - category: sampling
     match: penal* renorm*+top_p renorm*+top_k renorm_prob*
     unless: moe gating softmax
@@ -210,7 +221,7 @@ general:
       mmq mmvq mmv mmvf nvjet cijk marlin* machete* mfma *split_k split_kreduce stream_k_fixup post_gsu wv_split*
       llmm* fmoe fused_moe_kernel moe_wna16 moe_vec moe_q moe_stage* moe1 moe2 dot_kernel *syrk* *trsm*
       lora_shrink lora_expand bgmv sgmv vecquant* out_prod weight_only up_proj down_proj
-      mega_moe indexed_moe
+      mega_moe indexed_moe bpreshuffle
     unless: ^deep_gemm$ ^fbgemm_gpu$ ^fbgemm$
   # Also within a word, as in "gemmk1", but Gemma is a model and the others are namespaces.
   - category: matmul
@@ -218,8 +229,11 @@ general:
     unless: ^deep_gemm$ fbgemm gemma
   # A "fused MoE" kernel is the experts' GEMM unless it names another step.
   - category: matmul
-    match: fused_moe
+    match: fused_moe fused_expert* moe+ffn moe+mlp moe+fc expert*+ffn expert*+mlp expert*+fc
     unless: ^fused_moe$ gate gating router routing topk sort* align* sum reduce loss *permute scatter gather
+  - category: matmul
+    match: moe+gate_up expert*+gate_up
+    unless: act_and_mul and_mul$ and_mul_kernel
 
   - category: moe
     match: >-
@@ -293,9 +307,10 @@ general:
 # and never see template arguments.
 hints:
   - {category: other, match: loss cross_entropy adam* hadamard fft assert}
-  - {category: attention, match: flash* mla fa2 fa3 paged prefill causal noncausal lse ^fwd_kernel}
+  - {category: kv_cache, match: write+prefill write+decode store+prefill store+decode}
+  - {category: attention, match: indexer flash* mla fa2 fa3 paged prefill causal noncausal lse ^fwd_kernel}
   - {category: communication, match: barrier send recv broadcast collective dispatch combine ar ag}
-  - {category: matmul, match: linear dense mlp ffn fc mma wmma xmma tensorop cublas* rocblas cutlass dot proj lora w8a8 w4a16}
+  - {category: matmul, match: linear dense mlp ffn fc mma wmma xmma tensorop cublas* rocblas cutlass flydsl dot proj lora w8a8 w4a16}
   - {category: kv_cache, match: kv page pages slot slots}
   - {category: moe, match: gating gate}
   - {category: quantization, match: fp8 fp4 mxfp* nvfp4 int8 int4 awq gptq pack unpack}

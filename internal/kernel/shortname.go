@@ -1,27 +1,45 @@
 package kernel
 
 import (
+	"fmt"
+	"hash/crc32"
+	"regexp"
 	"strings"
 	"unicode"
 )
 
 const (
 	maxShortNameBytes = 96
-	ellipsis          = "..."
+	// maxTemplateBytes is how long template arguments may be and still be easier to read than a hash.
+	maxTemplateBytes = 48
+	ellipsis         = "..."
 )
 
-// shortName is the function's name, followed for a wrapper by what it runs.
-func shortName(name parsedName) string {
+// templateNoise matches namespaces, the casts of values, as in "(ggml_type)8", and the spaces beside punctuation.
+var templateNoise = regexp.MustCompile(`\([\w: ]+\)(-?\d)|\w+::|(,) +| +([>*])`)
+
+// shortName is the function's name with its template arguments, which tell one
+// instantiation from another. Where those are too long, a hash of the symbol does.
+func shortName(symbol string, name parsedName) string {
 	function := printable(displayName(name.function))
 	if function == "" {
 		return "(unnamed)"
 	}
-	if name.inner.name == "" {
-		return shorten(function, maxShortNameBytes)
+	template := printable(templateNoise.ReplaceAllString(name.template, "$1$2$3"))
+	whole := template == "" || strings.HasSuffix(template, ">")
+	inner := printable(displayName(name.inner))
+	// A wrapper is known by what it runs, so its other arguments would only hide that.
+	plain := inner == "" && len(template) <= maxTemplateBytes || template == "<"+inner+">"
+	if whole && plain && len(function)+len(template) <= maxShortNameBytes {
+		return strings.Clone(function + template) // The copy lets go of the long demangled name.
 	}
-	function = shorten(function, maxShortNameBytes/2)
-	inner := shorten(printable(displayName(name.inner)), maxShortNameBytes-len(function)-len("<>"))
-	return function + "<" + inner + ">"
+	hash := fmt.Sprintf("#%06x", crc32.ChecksumIEEE([]byte(symbol))>>8)
+	room := maxShortNameBytes - len(hash)
+	if inner == "" {
+		return shorten(function, room) + hash
+	}
+	function = shorten(function, room/2)
+	return function + "<" + shorten(inner, room-len(function)-len("<>")) + ">" + hash
 }
 
 // displayName keeps the innermost scope where the name alone would say nothing,
@@ -47,11 +65,10 @@ func printable(text string) string {
 	}, text)
 }
 
-// shorten cuts text to limit bytes, between characters. The copy lets go of the
-// long demangled name that text is a slice of.
+// shorten cuts text to limit bytes, between characters.
 func shorten(text string, limit int) string {
 	if len(text) <= limit {
-		return strings.Clone(text)
+		return text
 	}
 	return strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
 }

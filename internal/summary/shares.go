@@ -45,7 +45,7 @@ func (t shareTable) write(p *page) {
 		p.linef("\n%s", row("share", "", "time", "calls", "top kernels"))
 	}
 	list(p, t.kernels, maxKernels, func(k document.Kernel) string {
-		name := clip(cmp.Or(k.ShortName, k.Name), maxNameRunes)
+		name := KernelName(cmp.Or(k.ShortName, k.Name))
 		if k.Category != "" {
 			name += " [" + clip(k.Category, maxNameRunes) + "]"
 		}

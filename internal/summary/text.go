@@ -58,3 +58,13 @@ func marked(figure string, estimated bool) string {
 	}
 	return figure
 }
+
+// KernelName fits a kernel's name into a table. It keeps the end, which tells instantiations apart.
+func KernelName(name string) string {
+	const endRunes = 24
+	runes := []rune(OneLine(name))
+	if len(runes) <= maxNameRunes {
+		return string(runes)
+	}
+	return string(runes[:maxNameRunes-endRunes-3]) + "..." + string(runes[len(runes)-endRunes:])
+}

@@ -15,7 +15,7 @@ const normSymbol = "_ZN4vllm15rms_norm_kernelIfEEvPT_"
 func TestKernelsKeepTheirSymbolAndGainAShortNameAndCategory(t *testing.T) {
 	out := newPipeline(t, Config{}).process(newReading("p", 2).kernel(vocab.KernelDuration, gpu0, normSymbol, amount{1, 5}))
 	require.Equal(t, normSymbol, out[0].text(vocab.AttrKernelName))
-	require.Equal(t, "rms_norm_kernel", out[0].text(vocab.AttrKernelShortName))
+	require.Equal(t, "rms_norm_kernel<float>", out[0].text(vocab.AttrKernelShortName))
 	require.Equal(t, "normalization", out[0].text(vocab.AttrCategory))
 }
 
@@ -51,7 +51,7 @@ func TestGraphsAreNamedBySizeAndLeadingKernels(t *testing.T) {
 	require.NoError(t, graph.PutEmptySlice(vocab.AttrGraphKernels).FromRaw([]any{normSymbol, "sgemm"}))
 	in.Histogram(vocab.GraphDuration, vocab.AttrGraphID, vocab.NameOther)
 	out := newPipeline(t, Config{}).process(in)
-	require.Equal(t, "12 nodes: rms_norm_kernel, sgemm", out[0].text(vocab.AttrGraphName))
+	require.Equal(t, "12 nodes: rms_norm_kernel<float>, sgemm", out[0].text(vocab.AttrGraphName))
 	require.Equal(t, vocab.NameOther, out[1].text(vocab.AttrGraphName))
 }
 

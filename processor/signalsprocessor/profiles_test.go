@@ -30,7 +30,7 @@ func TestTimelineSamplesGainACategoryOnce(t *testing.T) {
 		stack, function, ok := lookup.Leaf(sample)
 		require.True(t, ok)
 		require.Equal(t, 2, stack.LocationIndices().Len())
-		require.Equal(t, "rms_norm_kernel", lookup.String(function.NameStrindex()))
+		require.Equal(t, "rms_norm_kernel<float>", lookup.String(function.NameStrindex()))
 		require.Equal(t, normSymbol, lookup.String(function.SystemNameStrindex()))
 		require.Equal(t, 1, sample.AttributeIndices().Len())
 		require.Equal(t, "normalization", lookup.Attribute(sample.AttributeIndices(), vocab.AttrCategory))
