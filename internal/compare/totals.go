@@ -178,7 +178,12 @@ func standardError(latency *document.Latency) float64 {
 		return unknown
 	}
 	const deviationsToP95 = 1.645
-	spread := (number(latency.P95Seconds) - number(latency.P50Seconds)) / deviationsToP95 / number(latency.MeanSeconds)
+	unit := deviationsToP95 * number(latency.MeanSeconds)
+	spread := (number(latency.P95Seconds) - number(latency.P50Seconds)) / unit
+	if p50, p95 := latency.P50Bounds, latency.P95Bounds; p50 != nil && p95 != nil {
+		// An exponential curve's spread, or the nearest that the buckets allow.
+		spread = min(max(1, (p95.Lower-p50.Upper)/unit), (p95.Upper-p50.Lower)/unit)
+	}
 	if !(spread >= 0) {
 		spread = 1
 	}

@@ -40,22 +40,36 @@ type Engine struct {
 	DownEvents          *int64 `json:"down_events"`
 }
 
-// Latency is a distribution of times. The mean is exact, and the quantiles are estimated from buckets.
+// Latency is a distribution of times. The mean is exact. A quantile is within 2% if spans gave it,
+// and otherwise null, with the bounds of the engine's bucket that holds it.
 type Latency struct {
 	Count       uint64   `json:"count"`
 	MeanSeconds *float64 `json:"mean_seconds"`
 	P50Seconds  *float64 `json:"p50_seconds"`
 	P95Seconds  *float64 `json:"p95_seconds"`
 	P99Seconds  *float64 `json:"p99_seconds"`
+	// Spans is how many spans the quantiles come from, where Count and the mean come from the engine's metrics.
+	Spans     uint64  `json:"spans,omitempty"`
+	P50Bounds *Bounds `json:"p50_bounds_seconds,omitempty"`
+	P95Bounds *Bounds `json:"p95_bounds_seconds,omitempty"`
+	P99Bounds *Bounds `json:"p99_bounds_seconds,omitempty"`
 	// BeyondSeconds is set when a quantile is null for lying above the highest bucket, whose bound this is.
 	BeyondSeconds *float64 `json:"beyond_seconds"`
+}
+
+// Bounds are the seconds between which a quantile lies.
+type Bounds struct {
+	Lower float64 `json:"lower"`
+	Upper float64 `json:"upper"`
 }
 
 // Requests is latency by phase from the engine's spans. A request counts in the window in which it ended.
 type Requests struct {
 	Count  uint64 `json:"count"`
 	Phases Phases `json:"phases"`
-	// Slowest come from the last ten minutes of the window that had requests, slowest first.
+	// WithoutSpan is how many more requests the engine's metrics count in the window: not yet exported, or not sampled.
+	WithoutSpan uint64 `json:"without_span,omitempty"`
+	// Slowest begins with the window's slowest. The rest come from its last ten minutes that had requests.
 	Slowest []Request `json:"slowest"`
 }
 
@@ -65,6 +79,7 @@ type Phases struct {
 	Prefill *Latency `json:"prefill"`
 	Decode  *Latency `json:"decode"`
 	TTFT    *Latency `json:"ttft"`
+	TPOT    *Latency `json:"tpot"`
 	E2E     *Latency `json:"e2e"`
 }
 

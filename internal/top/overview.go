@@ -160,7 +160,7 @@ func trend(figure cells.Line, column document.Column, width int) cells.Line {
 }
 
 func hasQuantiles(l *document.Latency) bool {
-	return l != nil && (l.P50Seconds != nil || l.BeyondSeconds != nil)
+	return l != nil && (l.P50Seconds != nil || l.P50Bounds != nil || l.BeyondSeconds != nil)
 }
 
 func latencyPair(name string, l *document.Latency) cells.Line {
@@ -170,7 +170,7 @@ func latencyPair(name string, l *document.Latency) cells.Line {
 	case !hasQuantiles(l):
 		return labelled("mean "+name, seconds(value(l.MeanSeconds)), bold)
 	}
-	return cells.Join(0, dim(name+" "), plain(quantile(l, l.P50Seconds).text), dim("/"), cells.Text(quantile(l, l.P99Seconds).text, bold))
+	return cells.Join(0, dim(name+" "), plain(quantile(l, l.P50Seconds, l.P50Bounds).text), dim("/"), cells.Text(quantile(l, l.P99Seconds, l.P99Bounds).text, bold))
 }
 
 func peak(column document.Column) (highest float64) {

@@ -40,19 +40,23 @@ var latencyTable = table{
 }
 
 func latencyRow(from, name string, l *document.Latency) row {
-	mean, p50, p95, p99 := figure(value(l.MeanSeconds), seconds), quantile(l, l.P50Seconds), quantile(l, l.P95Seconds), quantile(l, l.P99Seconds)
+	mean := figure(value(l.MeanSeconds), seconds)
+	p50, p95, p99 := quantile(l, l.P50Seconds, l.P50Bounds), quantile(l, l.P95Seconds, l.P95Bounds), quantile(l, l.P99Seconds, l.P99Bounds)
 	return row{
 		key:   from + " " + name,
 		cells: []cell{figure(float64(l.Count), count), mean, p50, p95, p99, word(from), word(name)},
 		detail: func() []field {
 			return []field{{"latency", name}, {"from", "the engine's " + from}, {"count", exact(float64(l.Count))}, {"mean", mean.text},
 				{"p50", p50.text}, {"p95", p95.text}, {"p99", p99.text},
-				{"note", "~ marks a quantile estimated from buckets, and > one that lies above the highest."}}
+				{"note", "~ marks a quantile from spans, ≤ the top of the engine's bucket that holds one, and > one above the highest."}}
 		},
 	}
 }
 
-func quantile(of *document.Latency, at *float64) cell {
+func quantile(of *document.Latency, at *float64, bounds *document.Bounds) cell {
+	if bounds != nil {
+		return cell{text: "≤" + seconds(bounds.Upper), order: bounds.Upper}
+	}
 	if at == nil && of.BeyondSeconds != nil {
 		return cell{text: ">" + seconds(*of.BeyondSeconds), order: *of.BeyondSeconds}
 	}

@@ -81,7 +81,7 @@ func TestEngineCapturedPages(t *testing.T) {
 		"vllm-v1-excerpt.prom": {
 			"name": "vllm", "waiting": 0, "prompt_tokens": 530, "output_tokens": 584, "finished_requests": 10, "prefix_cache_hits": 432,
 			"prefix_cache_hit_ratio": 432.0 / 530, "tpot.count": 10, "inter_token.count": 574, "e2e.mean_seconds": 1.04483,
-			"queue.mean_seconds": 2.42008e-5, "queue.p50_seconds": 4.84016e-5,
+			"queue.mean_seconds": 2.42008e-5, "queue.p50_seconds": nil, "queue.p50_bounds_seconds.upper": 0.3,
 		},
 	} {
 		t.Run(file, func(t *testing.T) {
@@ -126,7 +126,8 @@ func TestEnginePageWithRepeatsResetsAndNonsenseGivesNoFalseValue(t *testing.T) {
 	run, page := scrapePage(t, strings.Replace(awkwardPage, "TOKENS", "100", 1))
 	requireEngine(t, awaitOutputTokens(run, 0), map[string]any{
 		"name": "sglang", "output_tokens": 110, "output_tokens_per_second": nil, "running": 7, "waiting": nil, "kv_cache_usage": nil,
-		"ttft.p50_seconds": 1 + 50.0/96, "ttft.p99_seconds": nil, "ttft.beyond_seconds": 2,
+		"ttft.p50_seconds": nil, "ttft.p50_bounds_seconds.lower": 1, "ttft.p50_bounds_seconds.upper": 2,
+		"ttft.p99_seconds": nil, "ttft.beyond_seconds": 2,
 	})
 	page.Store(strings.Replace(awkwardPage, "TOKENS", "5", 1))
 	requireEngine(t, awaitOutputTokens(run, 111), map[string]any{"output_tokens": 115})

@@ -37,10 +37,10 @@ func Document(view *store.View, options Options) *document.Document {
 		Window:    document.Window{StartNS: view.From, EndNS: view.To},
 		Context:   known.runContext(),
 		Summary:   tallied.summary(view, options.Top),
-		Requests:  view.Requests,
 		Sources:   make([]document.Source, len(view.Sources)),
 		Errors:    append([]document.Error{}, view.Errors...),
 	}
+	doc.Requests = withMissingSpans(view.Requests, doc.Summary.Engine)
 	if _, named := doc.Context[tagInstance]; named {
 		doc.Context[tagInstance] = view.Instance // It has the host too, where several share an id.
 	}

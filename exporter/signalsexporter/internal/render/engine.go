@@ -29,6 +29,7 @@ func engineSummary(view *store.View) *document.Engine {
 	if t.name == "" {
 		return nil
 	}
+	spans := cmp.Or(view.Requests, &document.Requests{}).Phases
 	summary := &document.Engine{
 		Name:    t.name,
 		Running: known(t.sum(vocab.EngineRequestsRunning)), Waiting: known(t.sum(vocab.EngineRequestsWaiting)),
@@ -38,13 +39,13 @@ func engineSummary(view *store.View) *document.Engine {
 		FinishedRequests: knownInt(t.sum(vocab.EngineRequestsFinished)), Preemptions: knownInt(t.sum(vocab.EnginePreemptions)),
 		PrefixCacheHits: knownInt(t.sum(vocab.EnginePrefixCacheHits)), PrefixCacheHitRatio: t.hitRatio(),
 
-		TTFT: t.latency(vocab.GenAIServerTimeToFirstToken), InterToken: t.latency(vocab.EngineInterTokenDuration),
-		E2E: t.latency(vocab.GenAIServerRequestDuration), Queue: t.latency(vocab.EngineQueueDuration),
+		TTFT: t.latency(vocab.GenAIServerTimeToFirstToken, spans.TTFT), InterToken: t.latency(vocab.EngineInterTokenDuration, nil),
+		E2E: t.latency(vocab.GenAIServerRequestDuration, spans.E2E), Queue: t.latency(vocab.EngineQueueDuration, spans.Queue),
 
 		UptimeNanoseconds: knownInt(t.sum(vocab.EngineUptime)), DowntimeNanoseconds: knownInt(t.sum(vocab.EngineDowntime)),
 		StartupNanoseconds: knownInt(t.sum(vocab.EngineTimeToReady)), DownEvents: knownInt(t.sum(vocab.EngineDownEvents)),
 	}
-	summary.TPOT = cmp.Or(t.latency(vocab.GenAIServerTimePerOutputToken), summary.InterToken)
+	summary.TPOT = cmp.Or(t.latency(vocab.GenAIServerTimePerOutputToken, spans.TPOT), summary.InterToken)
 	running, _ := t.means(vocab.EngineRequestsRunning)
 	waiting, _ := t.means(vocab.EngineRequestsWaiting)
 	summary.RunningMean, summary.WaitingMean = significant(running), significant(waiting)
@@ -120,32 +121,4 @@ func (t *engineTally) hitRatio() *float64 {
 		return ratio(hits, queries)
 	}
 	return ratio(t.sum(vocab.EnginePrefixCacheHitRatio), float64(len(t.points[vocab.EnginePrefixCacheHitRatio.Name])))
-}
-
-func (t *engineTally) latency(metric *vocab.Metric) *document.Latency {
-	if len(t.points[metric.Name]) == 0 {
-		return nil
-	}
-	merged := mergeHistograms(t.points[metric.Name])
-	mean := merged.sum / float64(merged.count)
-	latency := &document.Latency{Count: merged.count, MeanSeconds: significant(mean)}
-	quantile := func(q float64) *float64 {
-		bucket, fraction, ok := merged.find(q)
-		if !ok {
-			return nil
-		}
-		if math.IsInf(bucket.Upper, 1) {
-			latency.BeyondSeconds = known(bucket.Lower)
-			return nil
-		}
-		lower := max(bucket.Lower, 0)
-		estimate := lower + fraction*(bucket.Upper-lower)
-		// Buckets can be far wider than the values, as with vLLM's queue times. No quantile can exceed this.
-		if ceiling := mean / (1 - q); ceiling >= lower {
-			estimate = min(estimate, ceiling)
-		}
-		return significant(estimate)
-	}
-	latency.P50Seconds, latency.P95Seconds, latency.P99Seconds = quantile(0.5), quantile(0.95), quantile(0.99)
-	return latency
 }

@@ -38,19 +38,19 @@ func mergeHistograms(points []*store.Point) histogram {
 	return merged
 }
 
-// find returns the bucket that holds a quantile by nearest rank, and how far into it the rank lies.
-func (h histogram) find(quantile float64) (bucket store.Bucket, fraction float64, ok bool) {
+// find returns the bucket that holds a quantile by nearest rank.
+func (h histogram) find(quantile float64) (bucket store.Bucket, ok bool) {
 	var total, below float64
 	for _, each := range h.buckets {
 		total += float64(each.Count)
 	}
 	for _, each := range h.buckets {
 		if below+float64(each.Count) >= quantile*total {
-			return each, (quantile*total - below) / float64(each.Count), true
+			return each, true
 		}
 		below += float64(each.Count)
 	}
-	return bucket, 0, false
+	return bucket, false
 }
 
 // bin is a bucket's upper bound. The unbounded one goes by the highest finite bound, as in Graphsignal.
@@ -63,7 +63,7 @@ func bin(bucket store.Bucket) float64 {
 
 func (h histogram) stats(scale float64) *document.Histogram {
 	quantile := func(q float64) *float64 {
-		if bucket, _, ok := h.find(q); ok {
+		if bucket, ok := h.find(q); ok {
 			return known(bin(bucket) * scale)
 		}
 		return nil

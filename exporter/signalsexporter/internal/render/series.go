@@ -174,7 +174,7 @@ func (b *seriesBuilder) addEngine(now *document.Engine) {
 	latency := func(of *document.Latency, mean, p99 *document.Column) {
 		if of != nil {
 			b.set(mean, of.MeanSeconds)
-			b.set(p99, of.P99Seconds)
+			b.set(p99, p99AtMost(of))
 		}
 	}
 	latency(now.TTFT, &e.TTFTMeanSeconds, &e.TTFTP99Seconds)

@@ -123,6 +123,7 @@ func (l *Log) Within(start, end int64) *document.Requests {
 	// A coarse history keeps the last reading before each step's end, and that stands for the end.
 	start, end = l.roundUp(start), l.roundUp(end)
 	var all step
+	var older *request
 	for _, each := range slices.Backward(l.steps) {
 		if each.end <= start || each.end > end {
 			continue
@@ -133,13 +134,19 @@ func (l *Log) Within(start, end int64) *document.Requests {
 		}
 		if each.end > all.end-recent {
 			all.slowest = slowestOf(all.slowest, each.slowest...)
+		} else if len(each.slowest) > 0 && (older == nil || each.slowest[0].seconds[e2e] > older.seconds[e2e]) {
+			older = each.slowest[0]
 		}
+	}
+	// The window's slowest is listed however old it is, or a quantile could lie above every listed request.
+	if older != nil && (len(all.slowest) == 0 || older.seconds[e2e] > all.slowest[0].seconds[e2e]) {
+		all.slowest = slowestOf(all.slowest, older)
 	}
 	found := &document.Requests{
 		Count: all.phases[e2e].count,
 		Phases: document.Phases{
 			Queue: all.phases[queue].latency(), Prefill: all.phases[prefill].latency(), Decode: all.phases[decode].latency(),
-			TTFT: all.phases[ttft].latency(), E2E: all.phases[e2e].latency(),
+			TTFT: all.phases[ttft].latency(), TPOT: all.phases[tpot].latency(), E2E: all.phases[e2e].latency(),
 		},
 		Slowest: make([]document.Request, len(all.slowest)),
 	}

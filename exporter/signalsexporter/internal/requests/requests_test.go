@@ -65,13 +65,15 @@ func TestWindowsAndTheSlowest(t *testing.T) {
 	var log Log
 	require.Nil(t, log.all())
 	log.Add(newSpan(vocab.RoleRequest, epoch-3600*second, 500), epoch-3600*second)
+	log.Add(newSpan(vocab.RoleRequest, epoch-3600*second, 400), epoch-3600*second)
 	for i := range int64(30) {
 		log.Add(newSpan(vocab.RoleRequest, epoch+i*second, float64(30-i)), epoch+i*second)
 	}
 	all := log.all()
-	require.EqualValues(t, 31, all.Count)
+	require.EqualValues(t, 32, all.Count)
 	require.Len(t, all.Slowest, maxSlowest)
-	require.Equal(t, document.Request{StartNS: epoch - 30*second, EndNS: epoch, E2ESeconds: 30}, all.Slowest[0], "an hour ago is not recent")
+	require.Equal(t, []float64{500, 500}, []float64{*all.Phases.E2E.P99Seconds, all.Slowest[0].E2ESeconds})
+	require.Equal(t, document.Request{StartNS: epoch - 30*second, EndNS: epoch, E2ESeconds: 30}, all.Slowest[1], "only the slowest may be old")
 
 	window := log.Within(epoch+9*second, epoch+12*second)
 	require.EqualValues(t, 3, window.Count)
@@ -156,4 +158,16 @@ func FuzzAnySpanGivesJSON(f *testing.F) {
 		require.NoError(t, err)
 		require.NotContains(t, string(text), ":-")
 	})
+}
+
+func TestTimePerOutputTokenLeavesOutTheFirst(t *testing.T) {
+	var log Log
+	for _, tokens := range []int64{1, 11} {
+		span := newSpan(vocab.RoleRequest, epoch, 3)
+		span.Attributes().PutDouble(vocab.SpanTTFT, 1)
+		span.Attributes().PutInt(vocab.SpanOutputTokens, tokens)
+		log.Add(span, epoch)
+	}
+	got := log.all().Phases.TPOT
+	require.Equal(t, []float64{1, 0.2}, []float64{float64(got.Count), *got.P50Seconds})
 }

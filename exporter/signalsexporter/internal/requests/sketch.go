@@ -53,6 +53,9 @@ func (s *sketch) merge(other *sketch) {
 
 // quantile is by nearest rank.
 func (s *sketch) quantile(q float64) float64 {
+	if q*float64(s.count) > float64(s.count-1) {
+		return s.most
+	}
 	var below float64
 	for _, each := range s.buckets {
 		if below += float64(each.count); below >= q*float64(s.count) {

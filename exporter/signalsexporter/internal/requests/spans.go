@@ -17,10 +17,11 @@ const (
 	decode
 	ttft
 	e2e
+	tpot // No span states it, so it has no attribute.
 	phaseCount
 )
 
-var phaseAttributes = [phaseCount]string{vocab.SpanQueue, vocab.SpanPrefill, vocab.SpanDecode, vocab.SpanTTFT, vocab.SpanE2E}
+var phaseAttributes = [tpot]string{vocab.SpanQueue, vocab.SpanPrefill, vocab.SpanDecode, vocab.SpanTTFT, vocab.SpanE2E}
 
 // request is one request. What is not known is NaN.
 type request struct {
@@ -102,7 +103,20 @@ func newRequest(span ptrace.Span) *request {
 			found.seconds[phase] = math.NaN()
 		}
 	}
+	found.seconds[tpot] = found.timePerOutputToken()
 	return found
+}
+
+// timePerOutputToken leaves out the first token, as the engines do.
+func (r *request) timePerOutputToken() float64 {
+	decoding := r.seconds[decode]
+	if math.IsNaN(decoding) {
+		decoding = r.seconds[e2e] - r.seconds[ttft]
+	}
+	if r.outputTokens < 2 || decoding < 0 {
+		return math.NaN()
+	}
+	return decoding / (r.outputTokens - 1)
 }
 
 // amount returns NaN for an attribute that is absent, or that no time or count could be.

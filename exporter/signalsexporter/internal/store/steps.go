@@ -50,7 +50,7 @@ func (s *Store) Steps(request Request, width time.Duration, wanted func(*Identit
 		}
 	}
 	for i, end := range cuts[1:] {
-		view := View{Instance: run.id, Start: run.start, From: steps.Edges[i], To: end}
+		view := View{Instance: run.id, Start: run.start, From: steps.Edges[i], To: end, Requests: run.requests.Within(cuts[i], end)}
 		for _, w := range walkers {
 			if reading, ok := w.read(cuts[i], end); ok {
 				view.Readings = append(view.Readings, reading)

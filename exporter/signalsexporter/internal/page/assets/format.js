@@ -48,8 +48,10 @@ export function spread(values, write) {
   return least === most ? least : `${/\D*$/.exec(least)[0] === unit ? least.slice(0, least.length - unit.length) : least}–${most}`;
 }
 
-// quantile writes p50, p95 or p99 of a latency.
+// quantile writes p50, p95 or p99 of a latency, or else the bounds of its bucket.
 export function quantile(latency, name) {
+  const bounds = latency?.[`${name}_bounds_seconds`];
+  if (bounds) return bounds.lower > 0 ? spread([bounds.lower, bounds.upper], seconds) : `≤${seconds(bounds.upper)}`;
   const value = latency?.[`${name}_seconds`];
   return value == null && latency?.beyond_seconds != null ? `>${seconds(latency.beyond_seconds)}` : about(seconds(value), true);
 }

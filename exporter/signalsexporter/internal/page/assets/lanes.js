@@ -41,7 +41,7 @@ const line = (label, tone, columns, style) => ({ label, tone, columns: columns.f
 function engineLanes(engine) {
   const latency = (title, key) => ({
     title, write: format.seconds,
-    lines: [line('mean', 'third', [engine[`${key}_mean_seconds`]]), line('p99', 'second', [engine[`${key}_p99_seconds`]], 'estimated')],
+    lines: [line('mean', 'third', [engine[`${key}_mean_seconds`]]), line('p99 at most', 'second', [engine[`${key}_p99_seconds`]], 'estimated')],
   });
   return [
     { title: 'Output tokens/s', write: format.count, lines: [line('', 'first', [engine.output_tokens_per_second], 'filled')] },
