@@ -93,6 +93,7 @@ var (
 	GPUPcieWidth                   = &Metric{"gpuprof.gpu.pcie.width", Gauge, "{lane}", "The PCIe link's present width."}
 	GPUPerformanceState            = &Metric{"gpuprof.gpu.performance_state", Gauge, "1", "From 0, the fastest, to 15."}
 	GPUPowerLimit                  = &Metric{"gpuprof.gpu.power.limit", Gauge, "W", "The power limit in force."}
+	GPURecoveryAction              = &Metric{"gpuprof.gpu.recovery_action", Gauge, "1", "The action that the driver asks for to recover the GPU, by NVML's number. 0 is none."}
 	GPURemappedRows                = &Metric{"gpuprof.gpu.remapped_rows", Gauge, "{row}", "Memory rows replaced after correctable or uncorrectable errors."}
 	GPURowRemapFailed              = &Metric{"gpuprof.gpu.row_remap.failed", Gauge, "1", "1 if a memory row could not be replaced."}
 	GPURowRemapPending             = &Metric{"gpuprof.gpu.row_remap.pending", Gauge, "1", "1 if a memory row will be replaced at the next reset."}

@@ -290,6 +290,13 @@ metrics:
     unit: "W"
     gauge: {value_type: double}
     attributes: [hw.id]
+  gpuprof.gpu.recovery_action:
+    enabled: true
+    stability: development
+    description: The action that the driver asks for to recover the GPU, by NVML's number. 0 is none.
+    unit: "1"
+    gauge: {value_type: int}
+    attributes: [hw.id]
   gpuprof.gpu.remapped_rows:
     enabled: true
     stability: development

@@ -127,7 +127,7 @@ func TestEightGPUsWithNVLink(t *testing.T) {
 			"gpu_nvlink_throughput_raw_tx_kibibytes": 513000, "gpu_nvlink_throughput_raw_rx_kibibytes": 684000,
 			"gpu_nvlink_link_throughput_data_tx_kibibytes 0": 1000, "gpu_nvlink_link_throughput_data_rx_kibibytes 17": 36000,
 			"gpu_nvlink_errors_replay": 18, "gpu_nvlink_errors_recovery": 36, "gpu_nvlink_errors_crc_flit": 54,
-			"gpu_nvlink_errors_crc_data": 4, "gpu_nvlink_errors_ecc_data": 5,
+			"gpu_nvlink_errors_crc_data": 4, "gpu_nvlink_errors_ecc_data": 5, "gpu_recovery_action": 0,
 		})
 		require.InEpsilon(t, 2*figures["gpu_pcie_tx_bytes"], figures["gpu_pcie_rx_bytes"], 1e-6)
 		summary := summaryOfGPU(doc, gpuUUID(index))

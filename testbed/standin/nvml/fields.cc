@@ -25,6 +25,7 @@ enum Field : uint32_t {
   kLinkReplays = 161,
   kLinkCrc = 163,
   kLinkSpeed = 164,
+  kRecoveryAction = 230,
 };
 
 constexpr uint32_t kUnsignedInt = 1;
@@ -35,6 +36,7 @@ uint32_t link_count() { return gpu_count() > 1 ? kLinks : 0; }
 
 std::optional<uint64_t> value_of(const Gpu* gpu, uint32_t id, uint32_t link) {
   if (id == kMemoryTemperature) return 65 + gpu->index;
+  if (id == kRecoveryAction) return 0;
   if (link_count() == 0) return {};
   if (id == kLinkCount) return kLinks;
   if (id == kCrcDataTotal) return 4;

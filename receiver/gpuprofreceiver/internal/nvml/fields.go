@@ -50,6 +50,7 @@ var gpuFields = []field{
 	{"performance state", hwgpu.MediumPeriod, needs("nvmlDeviceGetPerformanceState"), readPerformanceState},
 	{"PCIe link", hwgpu.MediumPeriod, needs("nvmlDeviceGetCurrPcieLinkGeneration"), whole(nvml.Device.GetCurrPcieLinkGeneration, vocab.GPUPcieGeneration)},
 	{"PCIe link", hwgpu.MediumPeriod, needs("nvmlDeviceGetCurrPcieLinkWidth"), whole(nvml.Device.GetCurrPcieLinkWidth, vocab.GPUPcieWidth)},
+	{"recovery action", hwgpu.MediumPeriod, needs("nvmlDeviceGetFieldValues"), readRecoveryAction},
 	{"PCIe throughput", hwgpu.MediumPeriod, nil, readPCIeSample},
 
 	{"highest clock", hwgpu.SlowPeriod, needs("nvmlDeviceGetMaxClockInfo"),

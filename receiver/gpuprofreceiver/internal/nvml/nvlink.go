@@ -143,10 +143,23 @@ func readLinkTraffic(q *query) nvml.Return {
 }
 
 // linkErrors gives, for each kind, the field that totals it and the one that newer GPUs have for each link instead.
+// Either may be 0. Of two rows of one kind, the first that the GPU supports counts.
 var linkErrors = [...]struct {
 	kind          string
 	total, ofLink uint32
 }{
+	// Blackwell and later.
+	{"nvlink_malformed_packet", 0, nvml.FI_DEV_NVLINK_COUNT_MALFORMED_PACKET_ERRORS},
+	{"nvlink_buffer_overrun", 0, nvml.FI_DEV_NVLINK_COUNT_BUFFER_OVERRUN_ERRORS},
+	{"nvlink_receive", 0, nvml.FI_DEV_NVLINK_COUNT_RCV_ERRORS},
+	{"nvlink_receive_remote", 0, nvml.FI_DEV_NVLINK_COUNT_RCV_REMOTE_ERRORS},
+	{"nvlink_receive_general", 0, nvml.FI_DEV_NVLINK_COUNT_RCV_GENERAL_ERRORS},
+	{"nvlink_link_integrity", 0, nvml.FI_DEV_NVLINK_COUNT_LOCAL_LINK_INTEGRITY_ERRORS},
+	{"nvlink_recovery_successful", 0, nvml.FI_DEV_NVLINK_COUNT_LINK_RECOVERY_SUCCESSFUL_EVENTS},
+	{"nvlink_recovery_failed", 0, nvml.FI_DEV_NVLINK_COUNT_LINK_RECOVERY_FAILED_EVENTS},
+	{"nvlink_symbol", 0, nvml.FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS},
+	{"nvlink_recovery", 0, nvml.FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS},
+	// Up to Hopper.
 	{"nvlink_replay", nvml.FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL, nvml.FI_DEV_NVLINK_ERROR_DL_REPLAY},
 	{"nvlink_recovery", nvml.FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL, nvml.FI_DEV_NVLINK_ERROR_DL_RECOVERY},
 	{"nvlink_crc_flit", nvml.FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL, nvml.FI_DEV_NVLINK_ERROR_DL_CRC},
@@ -158,8 +171,15 @@ func readLinkErrors(q *query) nvml.Return {
 	if q.links == 0 {
 		return nvml.SUCCESS
 	}
+	counted := map[string]bool{}
 	for _, each := range linkErrors {
-		answers, result := fieldValues(q.handle, nvml.FieldValue{FieldId: each.total})
+		if counted[each.kind] {
+			continue
+		}
+		answers, result := []answer(nil), nvml.ERROR_NOT_SUPPORTED
+		if each.total != 0 {
+			answers, result = fieldValues(q.handle, nvml.FieldValue{FieldId: each.total})
+		}
 		if isUnsupported(result) && each.ofLink != 0 {
 			answers, result = fieldValues(q.handle, perLink(each.ofLink, q.links)...)
 		}
@@ -176,6 +196,7 @@ func readLinkErrors(q *query) nvml.Return {
 			sum += part.value
 		}
 		q.whole(vocab.HWErrors, sum, hwgpu.ErrorType(each.kind)...)
+		counted[each.kind] = true
 	}
 	if len(q.points) == 0 {
 		return nvml.ERROR_NOT_SUPPORTED

@@ -45,6 +45,9 @@ func (w *xidWatcher) read(reading *source.Reading, resource source.Resource) nvm
 	fresh, result := w.drain()
 	for _, burst := range fresh {
 		w.counts[burst.code] += burst.count
+		if burst.code == xidRecoveryAction && w.library.has("nvmlDeviceGetFieldValues") {
+			burst.action = describeRecoveryAction(w.handle)
+		}
 		logXID(reading, resource, burst)
 	}
 	if result != nvml.SUCCESS && len(w.counts) == 0 {
@@ -80,6 +83,8 @@ type xidBurst struct {
 	code  uint64
 	count int64
 	at    time.Time
+	// action is the recovery that the driver asks for, if this code announces one.
+	action string
 }
 
 // drain keeps the codes in the order in which they first came, since the first is the likely cause.
@@ -97,7 +102,7 @@ func (w *xidWatcher) drain() (bursts []xidBurst, result nvml.Return) {
 		if at := slices.IndexFunc(bursts, func(b xidBurst) bool { return b.code == event.EventData }); at >= 0 {
 			bursts[at].count++
 		} else {
-			bursts = append(bursts, xidBurst{event.EventData, 1, time.Now()})
+			bursts = append(bursts, xidBurst{code: event.EventData, count: 1, at: time.Now()})
 		}
 	}
 	return bursts, nvml.SUCCESS
@@ -109,10 +114,14 @@ func logXID(reading *source.Reading, resource source.Resource, burst xidBurst) {
 	if meaning := xidMeanings[burst.code]; meaning != "" {
 		message += ": " + meaning
 	}
+	fingerprint := vocab.ClassXID + " " + code + " " + resource.ID
+	if burst.action != "" {
+		message, fingerprint = message+", and is now: "+burst.action, fingerprint+" "+burst.action
+	}
 	attributes := reading.Log(resource, burst.at, plog.SeverityNumberError, message).Attributes()
 	attributes.PutStr(vocab.LogClass, vocab.ClassXID)
 	attributes.PutStr(vocab.LogOrigin, "watcher")
-	attributes.PutStr(vocab.LogFingerprint, vocab.ClassXID+" "+code+" "+resource.ID)
+	attributes.PutStr(vocab.LogFingerprint, fingerprint)
 	attributes.PutInt(vocab.LogCount, burst.count)
 	attributes.PutStr(vocab.AttrHWID, resource.ID)
 	attributes.PutStr(vocab.AttrXIDCode, code)
