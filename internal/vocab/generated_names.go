@@ -13,6 +13,7 @@ const (
 	AttrGraphID                  = "gpuprof.graph.id"
 	AttrGraphKernels             = "gpuprof.graph.kernels"
 	AttrGraphNodes               = "gpuprof.graph.nodes"
+	AttrHolderPid                = "gpuprof.holder.pid"
 	AttrKernelName               = "gpuprof.kernel.name"
 	AttrKind                     = "gpuprof.kind"
 	AttrNvlinkLink               = "gpuprof.nvlink.link"
@@ -82,6 +83,7 @@ var (
 	GPUECCLifetimeErrors           = &Metric{"gpuprof.gpu.ecc.lifetime_errors", Counter, "{error}", "Corrected or uncorrected memory errors in the GPU's life. On AMD's, since the driver was loaded."}
 	GPUMemoryControllerUtilization = &Metric{"gpuprof.gpu.memory.controller_utilization", Gauge, "1", "The share of time in which device memory was read or written."}
 	GPUMemoryFree                  = &Metric{"gpuprof.gpu.memory.free", Level, "By", "Device memory that can be allocated."}
+	GPUMemoryOutside               = &Metric{"gpuprof.gpu.memory.outside", Gauge, "By", "Device memory that a process outside the run holds."}
 	GPUMemoryReserved              = &Metric{"gpuprof.gpu.memory.reserved", Level, "By", "Device memory held by the driver and firmware."}
 	GPUNvlinkActiveLinks           = &Metric{"gpuprof.gpu.nvlink.active_links", Gauge, "{link}", "NVLinks that are up."}
 	GPUNvlinkIO                    = &Metric{"gpuprof.gpu.nvlink.io", Counter, "By", "Traffic on all NVLinks, as data or raw with the protocol."}

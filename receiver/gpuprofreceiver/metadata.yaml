@@ -29,6 +29,9 @@ attributes:
   gpuprof.graph.nodes:
     description: How many nodes the graph has.
     type: int
+  gpuprof.holder.pid:
+    description: The pid of a process outside the run.
+    type: string
   gpuprof.kernel.name:
     description: The kernel's symbol.
     type: string
@@ -213,6 +216,13 @@ metrics:
     unit: "By"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [hw.id]
+  gpuprof.gpu.memory.outside:
+    enabled: true
+    stability: development
+    description: Device memory that a process outside the run holds.
+    unit: By
+    gauge: {value_type: int}
+    attributes: [hw.id, gpuprof.holder.pid]
   gpuprof.gpu.memory.reserved:
     enabled: true
     stability: development

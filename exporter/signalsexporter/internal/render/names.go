@@ -108,7 +108,7 @@ var tagNames = map[string]string{
 	vocab.AttrHWID: tagDeviceUUID, vocab.AttrKind: "kind", vocab.AttrHWName: "", vocab.AttrHWType: "",
 	vocab.AttrCPUMode: "mode", vocab.AttrProcessContextSwitchType: "kind", vocab.AttrSystemPagingFaultType: "kind",
 	vocab.AttrSystemMemoryState: "", vocab.AttrErrorClass: "class", vocab.AttrThrottleReason: "reason",
-	vocab.AttrXIDCode: "code", vocab.AttrNvlinkLink: "nvlink.link",
+	vocab.AttrXIDCode: "code", vocab.AttrNvlinkLink: "nvlink.link", vocab.AttrHolderPid: "holder.pid",
 }
 
 // scrapeLabels say nothing once a page has been read.

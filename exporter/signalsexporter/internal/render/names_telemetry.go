@@ -28,6 +28,7 @@ var telemetryNamings = map[*vocab.Metric]naming{
 	vocab.HWGPUMemoryUtilization: {},
 	vocab.HWGPUMemoryUsage:       {name: "gpu_memory_used_bytes"},
 	vocab.HWGPUMemoryLimit:       {name: "gpu_memory_total_bytes"},
+	vocab.GPUMemoryOutside:       {name: "gpu_memory_outside_bytes"},
 	vocab.GPUMemoryFree:          {name: "gpu_memory_free_bytes"},
 	vocab.GPUMemoryReserved:      {name: "gpu_memory_reserved_bytes"},
 

@@ -4,6 +4,7 @@ package nvml
 
 import (
 	"math"
+	"strconv"
 	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -140,7 +141,7 @@ func readMemory(q *query) nvml.Return {
 	return result
 }
 
-// readHolders writes no point: the source of processes does, for the pids that it can vouch for.
+// readHolders writes points only for processes outside the run. The source of processes says which those are, and writes the run's own.
 func readHolders(q *query) nvml.Return {
 	if q.partitioned {
 		return nvml.SUCCESS // Its instances list them.
@@ -157,6 +158,11 @@ func readHolders(q *query) nvml.Return {
 		holders = source.Holders{}
 	}
 	q.reading.Run.GPUs.SetHolders(q.resource.ID, holders)
+	for _, pid := range q.reading.Run.GPUs.Outsiders(q.resource.ID) {
+		if bytes, holds := holders.Bytes[pid]; holds {
+			q.whole(vocab.GPUMemoryOutside, bytes, vocab.AttrHolderPid, strconv.Itoa(pid))
+		}
+	}
 	return result
 }
 

@@ -3,8 +3,10 @@ package processes
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"maps"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/source"
@@ -17,6 +19,8 @@ const (
 	staleIntervals = 3
 	// recheckPeriod spaces the readings of a process's mappings, each of which briefly locks them.
 	recheckPeriod = 10 * time.Second
+	// maxOutsiders bounds the series that other people's processes add to one GPU.
+	maxOutsiders = 16
 )
 
 // holderCheck decides whether the pids that the driver lists are ours.
@@ -52,6 +56,22 @@ func (c *holderCheck) vouched(reading *source.Reading, members map[int]*process)
 		return !trusted
 	})
 	return holders
+}
+
+// outsiders returns each GPU's largest holders among strangers. A pid that is merely no member may be one that has just ended.
+func outsiders(holders map[string]source.Holders, strangers map[int]int) map[string][]int {
+	found := map[string][]int{}
+	for uuid, each := range holders {
+		var pids []int
+		for pid := range each.Bytes {
+			if _, outside := strangers[pid]; outside {
+				pids = append(pids, pid)
+			}
+		}
+		slices.SortFunc(pids, func(a, b int) int { return cmp.Or(cmp.Compare(each.Bytes[b], each.Bytes[a]), a-b) })
+		found[uuid] = pids[:min(len(pids), maxOutsiders)]
+	}
+	return found
 }
 
 func (c *holderCheck) usesCUDA(pid int, previous map[int]time.Time, now time.Time) bool {

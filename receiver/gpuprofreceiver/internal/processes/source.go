@@ -77,6 +77,7 @@ func (s *Source) Read(reading *source.Reading) {
 	}
 	members := s.tree.members
 	holders := s.holders.vouched(reading, members)
+	reading.Run.GPUs.SetOutsiders(outsiders(holders, s.tree.strangers))
 	s.pace = s.pace.next(members, reading.Last)
 	lacksThreads := false
 	for _, pid := range slices.Sorted(maps.Keys(members)) {

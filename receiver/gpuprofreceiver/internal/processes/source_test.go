@@ -159,6 +159,22 @@ func TestOffTheHostGPUMemoryIsBelievedOnlyIfEveryPIDUsesCUDAHere(t *testing.T) {
 	require.Equal(t, 7.0, list(map[int]int64{rootPID: 7, otherPID: 9})[metric])
 }
 
+func TestOnlyLivingProcessesOfOthersHoldMemoryOutsideTheRun(t *testing.T) {
+	h := newFakeHost(t)
+	h.write(rootPID, map[string]string{"maps": "7f00-7f01 r-xp 0 0:0 1 /usr/lib/libcuda.so.1\n"})
+	h.spawn(otherPID, 1, 1)
+	h.spawn(otherPID+1, 1, 1)
+	list := func() []int {
+		const endedPID = otherPID + 2
+		h.run.GPUs.SetHolders("GPU-a", source.Holders{ReadAt: h.now, Bytes: map[int]int64{rootPID: 7, otherPID: 2, otherPID + 1: 9, endedPID: 5}})
+		h.read()
+		return h.run.GPUs.Outsiders("GPU-a")
+	}
+	require.Empty(t, list(), "the pids may be of another namespace")
+	require.NoError(t, os.Symlink(hostNamespace, filepath.Join(h.files.path, "self/ns/pid")))
+	require.Equal(t, []int{otherPID + 1, otherPID}, list())
+}
+
 func TestCgroupThrottlingIsThatOfTheTightestQuota(t *testing.T) {
 	for version, layout := range map[string]struct {
 		groups, mount, stat string

@@ -14,6 +14,8 @@ type GPUs struct {
 	mu      sync.Mutex
 	seen    map[string]bool
 	holders map[string]Holders
+	// outsiders holds, for each GPU, the holders that are known to be outside the run.
+	outsiders map[string][]int
 }
 
 // Holders are the processes with memory on one GPU.
@@ -61,4 +63,18 @@ func (g *GPUs) HoldersSince(since time.Time) map[string]Holders {
 	fresh := maps.Clone(g.holders)
 	maps.DeleteFunc(fresh, func(_ string, holders Holders) bool { return !holders.ReadAt.After(since) })
 	return fresh
+}
+
+// SetOutsiders replaces the pids outside the run that hold each GPU's memory.
+func (g *GPUs) SetOutsiders(pids map[string][]int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.outsiders = pids
+}
+
+// Outsiders returns what SetOutsiders was last given for a GPU. The caller must not change it.
+func (g *GPUs) Outsiders(uuid string) []int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.outsiders[uuid]
 }
