@@ -49,6 +49,10 @@ func engineSummary(view *store.View) *document.Engine {
 	running, _ := t.means(vocab.EngineRequestsRunning)
 	waiting, _ := t.means(vocab.EngineRequestsWaiting)
 	summary.RunningMean, summary.WaitingMean = significant(running), significant(waiting)
+	// llama.cpp counts a reply's tokens only when it ends, so while one runs a count of 0 says nothing.
+	if t.name == "llamacpp" && running > 0 && t.sum(vocab.EngineOutputTokens) == 0 {
+		summary.OutputTokens, summary.OutputTokensPerSecond = nil, nil
+	}
 	summary.KVCacheUsageMean = ratio(t.means(vocab.EngineKVCacheUsage))
 	if t.version != "" {
 		summary.Version = &t.version
