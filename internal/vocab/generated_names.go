@@ -13,6 +13,7 @@ const (
 	AttrGraphID                  = "gpuprof.graph.id"
 	AttrGraphKernels             = "gpuprof.graph.kernels"
 	AttrGraphNodes               = "gpuprof.graph.nodes"
+	AttrHolderPid                = "gpuprof.holder.pid"
 	AttrKernelName               = "gpuprof.kernel.name"
 	AttrKind                     = "gpuprof.kind"
 	AttrNvlinkLink               = "gpuprof.nvlink.link"
@@ -82,6 +83,7 @@ var (
 	GPUECCLifetimeErrors           = &Metric{"gpuprof.gpu.ecc.lifetime_errors", Counter, "{error}", "Corrected or uncorrected memory errors in the GPU's life. On AMD's, since the driver was loaded."}
 	GPUMemoryControllerUtilization = &Metric{"gpuprof.gpu.memory.controller_utilization", Gauge, "1", "The share of time in which device memory was read or written."}
 	GPUMemoryFree                  = &Metric{"gpuprof.gpu.memory.free", Level, "By", "Device memory that can be allocated."}
+	GPUMemoryOutside               = &Metric{"gpuprof.gpu.memory.outside", Gauge, "By", "Device memory that a process outside the run holds."}
 	GPUMemoryReserved              = &Metric{"gpuprof.gpu.memory.reserved", Level, "By", "Device memory held by the driver and firmware."}
 	GPUNvlinkActiveLinks           = &Metric{"gpuprof.gpu.nvlink.active_links", Gauge, "{link}", "NVLinks that are up."}
 	GPUNvlinkIO                    = &Metric{"gpuprof.gpu.nvlink.io", Counter, "By", "Traffic on all NVLinks, as data or raw with the protocol."}
@@ -93,6 +95,7 @@ var (
 	GPUPcieWidth                   = &Metric{"gpuprof.gpu.pcie.width", Gauge, "{lane}", "The PCIe link's present width."}
 	GPUPerformanceState            = &Metric{"gpuprof.gpu.performance_state", Gauge, "1", "From 0, the fastest, to 15."}
 	GPUPowerLimit                  = &Metric{"gpuprof.gpu.power.limit", Gauge, "W", "The power limit in force."}
+	GPURecoveryAction              = &Metric{"gpuprof.gpu.recovery_action", Gauge, "1", "The action that the driver asks for to recover the GPU, by NVML's number. 0 is none."}
 	GPURemappedRows                = &Metric{"gpuprof.gpu.remapped_rows", Gauge, "{row}", "Memory rows replaced after correctable or uncorrectable errors."}
 	GPURowRemapFailed              = &Metric{"gpuprof.gpu.row_remap.failed", Gauge, "1", "1 if a memory row could not be replaced."}
 	GPURowRemapPending             = &Metric{"gpuprof.gpu.row_remap.pending", Gauge, "1", "1 if a memory row will be replaced at the next reset."}
