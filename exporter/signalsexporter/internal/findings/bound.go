@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	// Shares of the time in which a lane had work.
-	gpuBoundBusy     = 0.85
+	// gpuBoundBusy is a share of all the time, pauses included.
+	gpuBoundBusy = 0.85
+	// hostBoundStarved is a share of the time in which a lane had work.
 	hostBoundStarved = 0.3
 	// Transfers bind when they take this share of a process's time, and kernels leave as much of it free.
 	transferBoundShare = 0.3
@@ -38,7 +39,7 @@ const fuseAdvice = "Start with that category's largest entries in summary.kernel
 
 func (l *lane) isGPUBound() bool {
 	communication, within := l.communicationShare()
-	return l.judged() && l.busy-l.busyError.Margin() >= gpuBoundBusy*l.mostWorking() && communication+within < communicationBoundShare
+	return l.judged() && l.busy-l.busyError.Margin() >= gpuBoundBusy*l.elapsed() && communication+within < communicationBoundShare
 }
 
 // sumCategories returns the categories of several lanes, largest first, and the whole that they are parts of.
@@ -63,13 +64,13 @@ func gpuBound(f *facts) *document.Finding {
 		return nil
 	}
 	category, by := names[0], names[0]
-	busy, share, within := sum(lanes, (*lane).busyTime)/sum(lanes, (*lane).working), parts[category].Busy/whole.Busy, whole.OfShare(parts[category])
+	busy, share, within := sum(lanes, (*lane).busyTime)/sum(lanes, (*lane).elapsed), parts[category].Busy/whole.Busy, whole.OfShare(parts[category])
 	if len(names) > 1 && share-within < parts[names[1]].Busy/whole.Busy+whole.OfShare(parts[names[1]]) {
 		by += " or " + names[1]
 	}
 	return &document.Finding{
 		ID: "gpu_bound", Severity: document.SeverityInfo,
-		Message: fmt.Sprintf("GPU-bound by %s. %s ran kernels for %s of the time with work to do, and %s took %s of that.",
+		Message: fmt.Sprintf("GPU-bound by %s. %s ran kernels for %s of the time, and %s took %s of that.",
 			by, f.subject(lanes), percent(busy), category, percent(share)+margin.Points(&share, &within)),
 		Evidence: evidence{
 			"category": category, "category_share": rounded(share), "top_kernel": topKernel(lanes, category),
@@ -108,15 +109,23 @@ func topKernel(lanes []*lane, category string) any {
 	return largestKey(times)
 }
 
-func hostBound(f *facts) *document.Finding {
-	lanes := where(f.lanes, func(l *lane) bool {
-		return l.judged() && l.starved()-l.starvedMargin()-l.untimedCopies() >= hostBoundStarved*l.working() && !l.isTransferBound()
-	})
-	if len(lanes) == 0 || f.engineWasIdle() || f.stall() != nil {
+// starvedLanes are those whose GPU is known to have waited for the host.
+func (f *facts) starvedLanes() []*lane {
+	if f.engineWasIdle() || f.stall() != nil {
 		return nil
 	}
+	return where(f.lanes, func(l *lane) bool {
+		return l.judged() && l.starved()-l.starvedMargin()-l.untimedCopies() >= hostBoundStarved*l.working() && !l.isTransferBound()
+	})
+}
+
+func hostBound(f *facts) *document.Finding {
+	lanes, unexplained := f.starvedLanes(), where(f.undecided(), f.idlesUnexplained)
+	if len(lanes) == 0 {
+		return f.hostOrLoad(unexplained)
+	}
 	working := sum(lanes, (*lane).working)
-	starved, rate := sum(lanes, (*lane).starved)/working, sum(lanes, func(l *lane) float64 { return l.launches })/working*second
+	starved, rate := sum(lanes, (*lane).starved)/working, launchRate(lanes)
 	while := "launches kept coming"
 	if slices.ContainsFunc(lanes, func(l *lane) bool { return l.demand > l.busy+l.shortGaps }) {
 		while = "requests were pending"
@@ -125,17 +134,22 @@ func hostBound(f *facts) *document.Finding {
 	if rate >= denseLaunches {
 		suggestion = "Launch less often: use CUDA graphs (drop --enforce-eager or the like), fuse kernels, or raise the batch size. Faster kernels will not help."
 	}
-	return &document.Finding{
+	finding := &document.Finding{
 		ID: "host_bound", Severity: document.SeverityWarning,
 		Message: fmt.Sprintf("Host-bound. %s sat idle for %s of the time in which %s, at %.0f launches a second.",
 			f.subject(lanes), percent(starved), while, rate),
 		Evidence: evidence{
 			"idle_share": rounded(starved), "busy_share": rounded(sum(lanes, (*lane).busyTime) / working),
 			"launches_per_second": rounded(rate), "working_seconds": rounded(meanWorking(lanes)), "devices": listDevices(lanes),
-			"cpu_throttled_share": rounded(f.quota().share()),
+			"cpu_throttled_share": rounded(f.quota().share()), "cause": causeHost,
 		},
 		Suggestion: suggestion,
 	}
+	if len(unexplained) > 0 {
+		finding.Message += " " + f.unexplainedIdling(unexplained)
+		finding.Evidence["other_idle_devices"] = listDevices(unexplained)
+	}
+	return finding
 }
 
 func (l *lane) transferTime() (time float64) {

@@ -15,8 +15,8 @@ func TestPrefillIsGPUBoundByMatmul(t *testing.T) {
 	run := storetest.New()
 	run.Seconds(5, prefill(run.Process(0)))
 	found := expect(t, run, whole, gpuBound)
-	require.Subset(t, found.Evidence, map[string]any{"category": "matmul", "category_share": 0.653, "top_kernel": "nvjet", "busy_share": 0.961})
-	require.Equal(t, "GPU-bound by matmul. The GPU ran kernels for 96% of the time with work to do, and matmul took 65% of that.", found.Message)
+	require.Subset(t, found.Evidence, map[string]any{"category": "matmul", "category_share": 0.653, "top_kernel": "nvjet", "busy_share": 0.938})
+	require.Equal(t, "GPU-bound by matmul. The GPU ran kernels for 94% of the time, and matmul took 65% of that.", found.Message)
 }
 
 func TestEagerDecodeIsHostBoundWithNoEngine(t *testing.T) {
@@ -34,11 +34,11 @@ func TestBoundsOfBusyAndIdle(t *testing.T) {
 		want        []string
 	}{
 		"just GPU-bound":         {860 * us, 140 * us, []string{gpuBound}},
-		"nearly GPU-bound":       {840 * us, 160 * us, nil},
-		"nearly host-bound":      {710 * us, 290 * us, nil},
+		"nearly GPU-bound":       {840 * us, 160 * us, []string{mixed}},
+		"nearly host-bound":      {710 * us, 290 * us, []string{mixed}},
 		"just host-bound":        {690 * us, 310 * us, []string{hostBound}},
 		"an idle server's pings": {50 * us, 500 * ms, nil},
-		"a light load":           {20 * ms, 80 * ms, []string{gpuBound}},
+		"a light load":           {20 * ms, 80 * ms, []string{hostOrLoad}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run := storetest.New()
@@ -52,9 +52,9 @@ func TestLoadWhoseGapsAreNotCountedYetIsNotGPUBound(t *testing.T) {
 	run := storetest.New()
 	p := run.Process(0)
 	run.Seconds(2, func() { p.Kernel("add", "elementwise", 1000, 600*us) })
-	expect(t, run, whole)
+	expect(t, run, whole, hostOrLoad)
 	run.Seconds(1, func() { p.Kernel("add", "elementwise", 1000, 600*us); p.Gaps(200, 400*us) })
-	expect(t, run, whole)
+	expect(t, run, whole, hostOrLoad)
 }
 
 func TestEachWindowHasItsOwnFindings(t *testing.T) {
@@ -65,9 +65,10 @@ func TestEachWindowHasItsOwnFindings(t *testing.T) {
 	run.Seconds(10, prefill(p))
 	run.Seconds(5, nil)
 	expect(t, run, store.Request{End: warm}, hostBound)
-	expect(t, run, store.Request{Start: warm}, gpuBound)
+	expect(t, run, store.Request{Start: warm, End: warm + 10e9}, gpuBound)
+	expect(t, run, store.Request{Start: warm}, hostOrLoad)
 	expect(t, run, last(5*time.Second))
-	run.Seconds(300, nil)
+	run.Seconds(3000, nil)
 	expect(t, run, whole)
 }
 
@@ -89,8 +90,8 @@ func TestLongGapsBindOnlyWhileRequestsArePending(t *testing.T) {
 	}
 	always := func(int) float64 { return 4 }
 	require.Contains(t, expect(t, simulate("vllm", always), whole, hostBound).Message, "requests were pending")
-	expect(t, simulate("vllm", func(second int) float64 { return float64(second % 2) }), whole, gpuBound)
-	expect(t, simulate("sglang", always), whole, gpuBound)
+	expect(t, simulate("vllm", func(second int) float64 { return float64(second % 2) }), whole, underused)
+	expect(t, simulate("sglang", always), whole, hostOrLoad)
 }
 
 func TestTheWarmUpOfAnIdleEngineIsNotHostBound(t *testing.T) {
@@ -98,7 +99,7 @@ func TestTheWarmUpOfAnIdleEngineIsNotHostBound(t *testing.T) {
 	run.Seconds(10, eagerDecode(run.Process(0)))
 	run.Engine("vllm")
 	run.Seconds(10, nil)
-	expect(t, run, whole)
+	expect(t, run, whole, underused)
 }
 
 func TestGapsThatAnotherProcessFillsAreNotTheHosts(t *testing.T) {
@@ -106,7 +107,7 @@ func TestGapsThatAnotherProcessFillsAreNotTheHosts(t *testing.T) {
 	one, other := run.Process(0), run.Process(1)
 	other.Device = one.Device
 	run.Seconds(5, together(paced(one, ms, ms), paced(other, ms, ms)))
-	expect(t, run, whole)
+	require.Contains(t, expect(t, run, whole, mixed).Message, "served other processes for 50%, and sat idle for 0%")
 }
 
 func TestLostRecordsDoNotPassForIdleTime(t *testing.T) {
@@ -125,8 +126,8 @@ func TestTransferBound(t *testing.T) {
 	}
 	found := expect(t, simulate("host_to_device", 200*ms, 400*ms), whole, "warning transfer_bound")
 	require.Subset(t, found.Evidence, map[string]any{"kind": "host_to_device", "transfer_share": 0.4, "gigabytes_per_second": 12.0})
-	expect(t, simulate("host_to_device", 600*ms, 290*ms), whole)
-	expect(t, simulate("device_to_device", 200*ms, 700*ms), whole)
+	expect(t, simulate("host_to_device", 600*ms, 290*ms), whole, mixed)
+	expect(t, simulate("device_to_device", 200*ms, 700*ms), whole, mixed)
 	expect(t, simulate("host_to_device", 950*ms, 900*ms), whole, gpuBound) // The copies are hidden behind kernels.
 }
 

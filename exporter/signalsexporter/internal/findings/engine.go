@@ -141,10 +141,7 @@ func (l *lane) lastKernel() (name any) {
 }
 
 func (f *facts) queueStood() (share float64, stood bool) {
-	held, span := heldTime(f.view.Readings, vocab.EngineRequestsWaiting), float64(f.view.To-f.view.From)
-	if up := orNaN(f.summary.Engine.UptimeNanoseconds); up > 0 {
-		span = min(span, up)
-	}
+	held, span := heldTime(f.view.Readings, vocab.EngineRequestsWaiting), f.engineSpan()
 	return min(1, held/span), held >= max(leastQueueStanding, queueStandingShare*span)
 }
 

@@ -18,6 +18,8 @@ const (
 	us, ms = time.Microsecond, time.Millisecond
 
 	gpuBound, hostBound = "info gpu_bound", "warning host_bound"
+
+	hostOrLoad, underused, mixed = "info host_bound", "info underused", "info mixed"
 )
 
 // expect holds a span to exactly these findings, as "severity id", and returns the first as a client reads it.

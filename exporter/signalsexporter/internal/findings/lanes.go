@@ -18,8 +18,6 @@ const (
 	longestShortGap = 1 << 23
 	// A lane is judged if it had work for this long, and for this share of the time that it was traced.
 	leastWorking, leastWorkingShare = 0.5 * second, 0.1
-	// gapsLag is how long after its end a gap is counted.
-	gapsLag = 2 * second
 	// tolerableLoss is the share of records that can be lost before the holes pass for idle time.
 	tolerableLoss = 0.01
 	// leastDemand is how long requests must have been pending for readings a second apart to tell.
@@ -36,8 +34,6 @@ type lane struct {
 	observed, busy, launches float64
 	// shortGaps is the idle time between launches that kept coming, and demand the time with requests pending.
 	shortGaps, demand float64
-	// gaps and gapTime are of every length.
-	gaps, gapTime float64
 	// elsewhere is the time in which the GPU was copying, setting memory or serving another process.
 	elsewhere float64
 	// elsewhereError and busyError are zero where those times are measured.
@@ -61,14 +57,11 @@ type transfer struct {
 // working is the time in which the lane had work to do.
 func (l *lane) working() float64 { return max(l.busy+l.shortGaps, l.demand) }
 
-// mostWorking adds the gaps that may not have been counted yet, if the latest launches were spaced like the others.
-func (l *lane) mostWorking() float64 {
-	uncounted := min(gapsLag, max(0, l.observed-l.busy-l.gapTime))
-	if l.gaps > 0 {
-		uncounted = min(uncounted, max(0, l.launches-l.gaps)*l.shortGaps/l.gaps)
-	}
-	return max(l.busy+l.shortGaps+uncounted, l.demand)
-}
+// elapsed is the working time and every pause.
+func (l *lane) elapsed() float64 { return max(l.observed, l.working()) }
+
+// idle is the part of elapsed in which the GPU did nothing, whatever the reason.
+func (l *lane) idle() float64 { return max(0, l.elapsed()-l.busy-l.elsewhere) }
 
 // starved is the part of working in which the GPU waited for the host.
 func (l *lane) starved() float64 { return max(0, l.working()-l.busy-l.elsewhere) }
@@ -174,8 +167,6 @@ func (l *lane) add(point *store.Point) {
 		l.lightTimes = point.Value > 0
 	case vocab.DeviceIdleGap.Name:
 		l.shortGaps += shortGapTime(point)
-		l.gaps += point.Value
-		l.gapTime += point.SumOrZero()
 	case vocab.CategoryTime.Name:
 		l.addToCategory(point, margin.Part{Time: point.Value, Busy: point.Value})
 	case vocab.CategoryOverlap.Name:

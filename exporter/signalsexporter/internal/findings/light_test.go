@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/render"
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/storetest"
 	"github.com/gpuprof/gpuprof/internal/vocab"
@@ -32,7 +33,7 @@ func TestFindingsOfLightModeAreEstimatesExceptInASpell(t *testing.T) {
 }
 
 func TestCopiesWithNoTimeAreNotTakenForASlowHost(t *testing.T) {
-	for bytes, want := range map[float64][]string{1e6: {hostBound}, 10e9: nil} {
+	for bytes, want := range map[float64][]string{1e6: {hostBound}, 10e9: {mixed}} {
 		run := storetest.New()
 		p := run.Process(0, vocab.ResTraceMode, vocab.TraceLight)
 		run.Seconds(5, estimating(p, func() { eagerDecode(p)(); p.Copy("host_to_device", bytes, 0) }))
@@ -51,5 +52,6 @@ func TestGraphsWithNoTimesInLightModeCallForASpell(t *testing.T) {
 	run := storetest.New()
 	p := run.Process(0, vocab.ResTraceMode, vocab.TraceLight)
 	run.Seconds(5, func() { p.Kernel("graph", vocab.CategoryUnattributed, 1, 100*time.Millisecond) })
-	require.Contains(t, expect(t, run, whole, "info incomplete_data").Suggestion, "gpuprof trace")
+	expect(t, run, whole, hostOrLoad, "info incomplete_data")
+	require.Contains(t, render.Findings(run.View(t, whole))[1].Suggestion, "gpuprof trace")
 }

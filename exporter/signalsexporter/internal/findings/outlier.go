@@ -152,7 +152,7 @@ func (g *peerGroup) outliers() (found []outlier) {
 		limit := max(outlierFactor*usual, usual+outlierDeviations*median(deviations)) * (1 + median(g.each(by.margin)))
 		for i, r := range g.members {
 			// A replica with few requests has small batches, and so waits for its host more.
-			excused := by.cause == causeHost && (!r.has("host_bound") || r.load*loadFactor < usualLoad)
+			excused := by.cause == causeHost && (!r.waitsForHost() || r.load*loadFactor < usualLoad)
 			if !(usual > 0 && figures[i]*(1-by.margin(r)) >= limit) || named[r] || excused {
 				continue
 			}

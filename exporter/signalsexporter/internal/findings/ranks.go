@@ -18,11 +18,13 @@ const (
 	leastCollectives, collectivesTolerance = 10, 0.1
 )
 
+func (l *lane) communicates() bool { return l.judged() && l.collectives >= leastCollectives }
+
 func byCommunication(a, b *lane) int { return cmp.Compare(a.communication(), b.communication()) }
 
 // communicationBound needs every rank to agree, since the time beyond that of the quickest is spent waiting for it.
 func communicationBound(f *facts) *document.Finding {
-	lanes := where(f.lanes, func(l *lane) bool { return l.judged() && l.collectives >= leastCollectives })
+	lanes := where(f.lanes, (*lane).communicates)
 	if len(lanes) == 0 {
 		return nil
 	}

@@ -111,8 +111,8 @@ func (r *Replica) likeness(other *Replica) (common float64) {
 	return common
 }
 
-func (r *Replica) has(id string) bool {
-	return slices.ContainsFunc(r.findings, func(f document.Finding) bool { return f.ID == id })
+func (r *Replica) waitsForHost() bool {
+	return slices.ContainsFunc(r.findings, func(f document.Finding) bool { return f.ID == "host_bound" && f.Evidence["cause"] == causeHost })
 }
 
 func (r *Replica) label() string {
