@@ -19,23 +19,10 @@ const (
 	// Transfers bind when they take this share of a process's time, and kernels leave as much of it free.
 	transferBoundShare = 0.3
 	leastTransferTime  = second
-	// denseLaunches a second, with gaps between them, are launched one by one and not as graphs.
-	denseLaunches = 2000
 )
 
 // transferKinds are the copies that cross a bus.
 var transferKinds = []string{"host_to_device", "device_to_host", "host_to_array", "array_to_host", "peer_to_peer"}
-
-var categoryAdvice = map[string]string{
-	"matmul":    "Only less or cheaper arithmetic helps: try FP8 or INT8 weights, larger batches, or prefix caching.",
-	"attention": "Try a faster attention back end, an FP8 KV cache, shorter contexts, or prefix caching.",
-	"moe":       "Tune the fused MoE kernels for this GPU and batch size, or try expert parallelism.",
-	"sampling":  "Look at the sampling settings: top-p, penalties and log-probabilities cost a pass over the vocabulary each.",
-
-	vocab.CategoryUnattributed: "Run with --cuda-graph-trace auto, or for longer, to see the kernels inside the graphs. summary.graphs says which cannot be sampled.",
-}
-
-const fuseAdvice = "Start with that category's largest entries in summary.kernels. Small kernels can often be fused, as torch.compile does."
 
 func (l *lane) isGPUBound() bool {
 	communication, within := l.communicationShare()
@@ -77,7 +64,7 @@ func gpuBound(f *facts) *document.Finding {
 			"busy_share": rounded(busy), "working_seconds": rounded(meanWorking(lanes)), "devices": listDevices(lanes),
 			"estimated": slices.ContainsFunc(lanes, func(l *lane) bool { return l.estimated }),
 		},
-		Suggestion: f.adviceOn(category),
+		Suggestion: f.gpuAdvice(lanes, category),
 	}
 }
 
@@ -93,13 +80,17 @@ func largestKey(weights map[string]float64) string {
 
 // topKernel returns the short name with the most time in a category, or nil.
 func topKernel(lanes []*lane, category string) any {
+	return topKernelBy(lanes, category, vocab.AttrKernelShortName)
+}
+
+func topKernelBy(lanes []*lane, category, label string) any {
 	times := map[string]float64{}
 	for _, each := range lanes {
 		for i := range each.process.Points {
 			point := &each.process.Points[i]
 			isKernel := point.Name() == vocab.KernelDuration.Name || point.Name() == vocab.GraphKernelDuration.Name
 			if isKernel && point.Sum > 0 && point.Label(vocab.AttrCategory) == category && point.Label(vocab.AttrHWID) == each.device {
-				times[point.Label(vocab.AttrKernelShortName)] += point.Sum
+				times[point.Label(label)] += point.Sum
 			}
 		}
 	}
@@ -130,20 +121,16 @@ func hostBound(f *facts) *document.Finding {
 	if slices.ContainsFunc(lanes, func(l *lane) bool { return l.demand > l.busy+l.shortGaps }) {
 		while = "requests were pending"
 	}
-	suggestion := "The host pauses between steps. Profile its CPU side (scheduling, tokenising, garbage collection), or overlap that with the GPU's work."
-	if rate >= denseLaunches {
-		suggestion = "Launch less often: use CUDA graphs (drop --enforce-eager or the like), fuse kernels, or raise the batch size. Faster kernels will not help."
-	}
 	finding := &document.Finding{
 		ID: "host_bound", Severity: document.SeverityWarning,
-		Message: fmt.Sprintf("Host-bound. %s sat idle for %s of the time in which %s, at %.0f launches a second.",
+		Message: fmt.Sprintf("Host-bound. %s sat idle for %s of the time in which %s, at %.0f kernel launches a second.",
 			f.subject(lanes), percent(starved), while, rate),
 		Evidence: evidence{
 			"idle_share": rounded(starved), "busy_share": rounded(sum(lanes, (*lane).busyTime) / working),
 			"launches_per_second": rounded(rate), "working_seconds": rounded(meanWorking(lanes)), "devices": listDevices(lanes),
-			"cpu_throttled_share": rounded(f.quota().share()), "cause": causeHost,
+			"cpu_throttled_share": rounded(f.quota().share()), "cause": causeHost, "graph_share": rounded(graphShare(lanes)),
 		},
-		Suggestion: suggestion,
+		Suggestion: f.hostAdvice(lanes),
 	}
 	if len(unexplained) > 0 {
 		finding.Message += " " + f.unexplainedIdling(unexplained)

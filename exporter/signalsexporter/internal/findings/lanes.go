@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
 	"github.com/gpuprof/gpuprof/internal/margin"
+	"github.com/gpuprof/gpuprof/internal/segment"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
 
@@ -31,7 +32,9 @@ type lane struct {
 	process *store.Reading
 	device  string
 
-	observed, busy, launches float64
+	observed, busy, graphTime float64
+	// launches counts kernels inside graphs too, which every trace mode can.
+	launches float64
 	// shortGaps is the idle time between launches that kept coming, and demand the time with requests pending.
 	shortGaps, demand float64
 	// elsewhere is the time in which the GPU was copying, setting memory or serving another process.
@@ -157,8 +160,12 @@ func (l *lane) addToCategory(point *store.Point, part margin.Part) {
 
 func (l *lane) add(point *store.Point) {
 	switch point.Name() {
-	case vocab.KernelDuration.Name, vocab.GraphDuration.Name:
-		l.launches += point.Value
+	case vocab.KernelDuration.Name, vocab.GraphKernelDuration.Name:
+		if name := point.Label(vocab.AttrKernelName); name != segment.NameGraphCopies && name != segment.NameGraphMemsets {
+			l.launches += point.Value
+		}
+	case vocab.GraphDuration.Name:
+		l.graphTime += point.SumOrZero()
 	case vocab.DeviceObservedTime.Name:
 		l.observed += point.Value
 	case vocab.DeviceBusyTime.Name:

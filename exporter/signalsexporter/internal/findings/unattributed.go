@@ -1,8 +1,6 @@
 package findings
 
 import (
-	"cmp"
-
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
 	"github.com/gpuprof/gpuprof/internal/segment"
 	"github.com/gpuprof/gpuprof/internal/vocab"
@@ -83,11 +81,4 @@ func (u unattributed) notes() (notes []string) {
 		notes = append(notes, percent(u.unpinned)+" of kernel time is outside graphs and cannot be pinned on one kernel")
 	}
 	return notes
-}
-
-func (f *facts) adviceOn(category string) string {
-	if category == vocab.CategoryUnattributed && f.summary.IsLight() {
-		return "Run `gpuprof trace --for 10s` to measure every kernel, inside graphs too."
-	}
-	return cmp.Or(categoryAdvice[category], fuseAdvice)
 }
