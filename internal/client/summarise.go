@@ -155,7 +155,11 @@ func (e engineSeries) of(metric *vocab.Metric) []document.Stats {
 	for _, figure := range e.Figures {
 		for _, name := range figure.Names {
 			if figure.Metric == metric && len(e.byName[name]) > 0 {
-				return slices.Concat(e.byName[name], e.byName[figure.Plus])
+				series := slices.Clone(e.byName[name])
+				for _, more := range figure.Plus {
+					series = append(series, e.byName[more]...)
+				}
+				return series
 			}
 		}
 	}

@@ -12,8 +12,8 @@ type Figure struct {
 	Metric *vocab.Metric
 	// Names are alternatives, of which the first on the page is used.
 	Names []string
-	// Plus, if on the page, counts in addition.
-	Plus string
+	// Plus are those that count in addition, if on the page.
+	Plus []string
 	// Over, if set, counts the events whose seconds the name sums, which makes a histogram with no buckets.
 	Over string
 }

@@ -24,10 +24,11 @@ var llamacpp = &Engine{
 		figure(vocab.EngineRequestsWaiting, "requests_deferred"),
 		figure(vocab.EngineKVCacheUsage, "kv_cache_usage_ratio"),
 		// Its own count leaves out cached tokens, which the other engines include.
-		{Metric: vocab.EnginePromptTokens, Names: []string{"prompt_tokens"}, Plus: "prompt_tokens_cached"},
+		{Metric: vocab.EnginePromptTokens, Names: []string{"prompt_tokens"}, Plus: []string{"prompt_tokens_cached"}},
 		figure(vocab.EngineOutputTokens, "tokens_predicted"),
+		figure(vocab.EngineProgress, "n_decode"),
 		figure(vocab.EnginePrefixCacheHits, "prompt_tokens_cached"),
-		{Metric: vocab.EnginePrefixCacheQueries, Names: []string{"prompt_tokens_cached"}, Plus: "prompt_tokens"},
+		{Metric: vocab.EnginePrefixCacheQueries, Names: []string{"prompt_tokens_cached"}, Plus: []string{"prompt_tokens"}},
 		{Metric: vocab.EngineInterTokenDuration, Names: []string{"tokens_predicted_seconds"}, Over: "tokens_predicted"},
 	},
 }

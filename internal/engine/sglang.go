@@ -21,11 +21,16 @@ var sglang = &Engine{
 	prefix: "sglang",
 	Figures: []Figure{
 		figure(vocab.EngineRequestsRunning, "num_running_reqs"),
-		figure(vocab.EngineRequestsWaiting, "num_queue_reqs"),
+		// Prefill and decode nodes hold requests in queues of their own. The prefill's prealloc queue was renamed bootstrap.
+		{Metric: vocab.EngineRequestsWaiting, Names: []string{"num_queue_reqs"}, Plus: []string{
+			"num_grammar_queue_reqs", "num_prefill_prealloc_queue_reqs", "num_prefill_bootstrap_queue_reqs",
+			"num_prefill_inflight_queue_reqs", "num_decode_prealloc_queue_reqs", "num_decode_transfer_queue_reqs",
+		}},
 		figure(vocab.EngineRequestsFinished, "num_requests"),
 		figure(vocab.EngineKVCacheUsage, "token_usage"),
 		figure(vocab.EnginePromptTokens, "prompt_tokens"),
 		figure(vocab.EngineOutputTokens, "generation_tokens"),
+		figure(vocab.EngineProgress, "realtime_tokens"),
 		figure(vocab.EnginePreemptions, "num_retracted_requests"),
 		figure(vocab.EnginePrefixCacheHits, "cached_tokens"),
 		figure(vocab.EnginePrefixCacheQueries, "prompt_tokens"),

@@ -31,7 +31,7 @@ var trtllm = &Engine{
 		figure(vocab.EnginePromptTokens, "prompt_tokens"),
 		figure(vocab.EngineOutputTokens, "generation_tokens"),
 		figure(vocab.EnginePrefixCacheHits, "kv_cache_reused_blocks"),
-		{Metric: vocab.EnginePrefixCacheQueries, Names: []string{"kv_cache_missed_blocks"}, Plus: "kv_cache_reused_blocks"},
+		{Metric: vocab.EnginePrefixCacheQueries, Names: []string{"kv_cache_missed_blocks"}, Plus: []string{"kv_cache_reused_blocks"}},
 		figure(vocab.EnginePrefixCacheHitRatio, "kv_cache_hit_rate"),
 		figure(vocab.GenAIServerTimeToFirstToken, "time_to_first_token_seconds"),
 		figure(vocab.GenAIServerTimePerOutputToken, "time_per_output_token_seconds"),

@@ -67,6 +67,7 @@ var (
 	EnginePrefixCacheHitRatio      = &Metric{"gpuprof.engine.prefix_cache.hit_ratio", Gauge, "1", "The engine's own figure for the share of hits."}
 	EnginePrefixCacheHits          = &Metric{"gpuprof.engine.prefix_cache.hits", Counter, "{hit}", "Tokens, or blocks, found in the prefix cache."}
 	EnginePrefixCacheQueries       = &Metric{"gpuprof.engine.prefix_cache.queries", Counter, "{query}", "Tokens, or blocks, looked up in the prefix cache."}
+	EngineProgress                 = &Metric{"gpuprof.engine.progress", Counter, "1", "A count of steps or tokens that rises while a reply is being written, from engines whose token counters wait for its end."}
 	EnginePromptTokens             = &Metric{"gpuprof.engine.prompt_tokens", Counter, "{token}", "Prompt tokens."}
 	EngineQueueDuration            = &Metric{"gpuprof.engine.queue.duration", Histogram, "s", "A request's time waiting to be scheduled."}
 	EngineRequestsFinished         = &Metric{"gpuprof.engine.requests.finished", Counter, "{request}", "Requests that have ended."}

@@ -87,8 +87,10 @@ func (page enginePage) translate(engineName string, figure engine.Figure, into p
 		out.histograms(from)
 	default:
 		out.numbers(from)
-		if page.has(figure.Plus) {
-			out.numbers(page[figure.Plus])
+		for _, name := range figure.Plus {
+			if page.has(name) {
+				out.numbers(page[name])
+			}
 		}
 	}
 	out.scope.Metrics().MoveAndAppendTo(into)

@@ -112,6 +112,21 @@ func TestOneVocabulary(t *testing.T) {
 			figures{"time_to_first_token_seconds engine_type=pytorch": 2, "request_success_total engine_type=pytorch": 7},
 			figures{"time_to_first_token": 2, "requests.finished": 7},
 		},
+		"SGLang's decode node": {
+			figures{
+				"sglang:num_queue_reqs": 1, "sglang:num_decode_prealloc_queue_reqs tp_rank=0": 7, "sglang:num_decode_prealloc_queue_reqs tp_rank=1": 7,
+				"sglang:num_decode_transfer_queue_reqs": 3, "sglang:realtime_tokens_total": 90,
+			},
+			figures{"requests.waiting": 11, "progress": 90},
+		},
+		"SGLang's prefill node": {
+			figures{"sglang:num_queue_reqs": 0, "sglang:num_prefill_bootstrap_queue_reqs": 4, "sglang:num_prefill_inflight_queue_reqs": 2},
+			figures{"requests.waiting": 6},
+		},
+		"llama.cpp in its first reply": {
+			figures{"llamacpp:tokens_predicted_total": 0, "llamacpp:n_decode_total": 300},
+			figures{"output_tokens": 0, "progress": 300},
+		},
 		"llama.cpp": {
 			figures{
 				"llamacpp:prompt_tokens_total": 5, "llamacpp:prompt_tokens_cached_total": 2,

@@ -156,6 +156,13 @@ metrics:
     unit: "{query}"
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [gpuprof.engine.name, gpuprof.engine.source_metric]
+  gpuprof.engine.progress:
+    enabled: true
+    stability: development
+    description: A count of steps or tokens that rises while a reply is being written, from engines whose token counters wait for its end.
+    unit: "1"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [gpuprof.engine.name, gpuprof.engine.source_metric]
   gpuprof.engine.prompt_tokens:
     enabled: true
     stability: development

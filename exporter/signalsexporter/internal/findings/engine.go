@@ -72,15 +72,22 @@ func (f *facts) stall() *store.Lull {
 	for i, lull := range slices.Backward(f.view.Lulls) {
 		pendingNow := sum(pointsOf(lull.Readings, vocab.EngineRequestsRunning, vocab.EngineRequestsWaiting), valueOf)
 		pending := pendingNow > 0 && pendingTime(lull.Readings) >= stallPendingShare*float64(lull.Length)
-		// Some engines count tokens only as a request ends, so silence needs a finer witness.
-		traced := len(pointsOf(lull.Readings, vocab.DeviceBusyTime)) > 0 && sum(pointsOf(lull.Readings, vocab.DeviceUnobservedTime), valueOf) == 0
-		witnessed := traced || len(pointsOf(lull.Readings, vocab.EngineInterTokenDuration)) > 0
 		trusted := lull.Length > lingering || !f.gaugesLinger()
-		if pending && witnessed && trusted {
+		if pending && wouldShowProgress(lull.Readings) && trusted {
 			return &f.view.Lulls[i]
 		}
 	}
 	return nil
+}
+
+// wouldShowProgress tells whether one long reply would have moved anything, since some engines count tokens only as a request ends.
+func wouldShowProgress(readings []store.Reading) bool {
+	traced := len(pointsOf(readings, vocab.DeviceBusyTime)) > 0 && sum(pointsOf(readings, vocab.DeviceUnobservedTime), valueOf) == 0
+	// One with no buckets was made from totals that wait for the reply's end.
+	timesEachToken := slices.ContainsFunc(pointsOf(readings, vocab.EngineInterTokenDuration), func(p *store.Point) bool { return len(p.Bounds) > 0 })
+	running := pointsOf(readings, vocab.EngineRequestsRunning)
+	noneRan := len(running) > 0 && sum(running, func(p *store.Point) float64 { return p.Average }) == 0
+	return traced || timesEachToken || noneRan || len(pointsOf(readings, vocab.EngineProgress)) > 0
 }
 
 func stalled(f *facts) *document.Finding {
@@ -90,13 +97,18 @@ func stalled(f *facts) *document.Finding {
 	}
 	running := sum(pointsOf(lull.Readings, vocab.EngineRequestsRunning), valueOf)
 	waiting := sum(pointsOf(lull.Readings, vocab.EngineRequestsWaiting), valueOf)
+	suggestion := "Dump every rank's stack (py-spy dump --native). A kernel that hangs is never reported, so suspect the one after each rank's last; " +
+		"a rank that exited or stopped first is the likely cause."
+	if running == 0 {
+		suggestion = "Requests wait but none starts. Check that the KV cache has room and, if prefill and decode are on separate nodes, " +
+			"that the other side is up and KV transfers finish. Then dump the scheduler's stack (py-spy dump --native)."
+	}
 	return &document.Finding{
 		ID: "stalled", Severity: document.SeverityCritical,
 		Message: fmt.Sprintf("Stalled. With %.0f running and %.0f waiting, no request has made progress for at least %.0f s.",
 			running, waiting, lull.Length.Seconds()),
-		Evidence: evidence{"running": rounded(running), "waiting": rounded(waiting), "at_least_seconds": lull.Length.Seconds(), "ranks": f.lastWork()},
-		Suggestion: "Dump every rank's stack (py-spy dump --native). A kernel that hangs is never reported, so suspect the one after each rank's last; " +
-			"a rank that exited or stopped first is the likely cause.",
+		Evidence:   evidence{"running": rounded(running), "waiting": rounded(waiting), "at_least_seconds": lull.Length.Seconds(), "ranks": f.lastWork()},
+		Suggestion: suggestion,
 	}
 }
 

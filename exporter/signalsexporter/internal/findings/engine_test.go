@@ -64,6 +64,30 @@ func TestWhatIsNoStall(t *testing.T) {
 	expect(t, untraced, whole)
 }
 
+func TestOneLongReplyIsNoStall(t *testing.T) {
+	run := storetest.New()
+	engine := run.Engine("llamacpp")
+	engine.Set(vocab.EngineRequestsRunning, 1)
+	engine.Time(vocab.EngineInterTokenDuration, 10, 0.02)
+	run.Seconds(20, nil)
+	expect(t, run, whole)
+
+	run.Seconds(20, func() { engine.Add(vocab.EngineProgress, 45) })
+	expect(t, run, whole)
+	run.Seconds(20, nil)
+	expect(t, run, whole, stalled)
+}
+
+func TestANodeThatStartsNoneOfItsRequestsIsStalled(t *testing.T) {
+	run := storetest.New()
+	engine := run.Engine("sglang")
+	engine.Set(vocab.EngineRequestsWaiting, 9)
+	run.Seconds(50, func() { engine.Add(vocab.EnginePromptTokens, 4000) })
+	expect(t, run, whole, "warning queueing")
+	run.Seconds(50, nil)
+	require.Contains(t, expect(t, run, whole, stalled).Suggestion, "KV transfers")
+}
+
 func TestKVCachePressureAndQueueing(t *testing.T) {
 	const pressure, queueing = "warning kv_cache_pressure", "warning queueing"
 	for name, each := range map[string]struct {

@@ -12,7 +12,8 @@ var lullLengths = [...]time.Duration{15 * time.Second, 45 * time.Second}
 
 // progressMetrics rise while an engine works.
 var progressMetrics = []*vocab.Metric{
-	vocab.EnginePromptTokens, vocab.EngineOutputTokens, vocab.EngineRequestsFinished, vocab.EngineInterTokenDuration, vocab.DeviceBusyTime,
+	vocab.EnginePromptTokens, vocab.EngineOutputTokens, vocab.EngineRequestsFinished, vocab.EngineInterTokenDuration,
+	vocab.EngineProgress, vocab.DeviceBusyTime,
 }
 
 // Lull is the last moments of a View, in which neither the engine nor a GPU made progress.
