@@ -51,6 +51,9 @@ const (
 // FindingIncompleteData is the ID of the Finding that says what a document lacks.
 const FindingIncompleteData = "incomplete_data"
 
+// FindingNoData is the ID of the Finding that says that nothing is known of the window.
+const FindingNoData = "no_data"
+
 // Finding is a diagnosis, with what supports it and what to try next.
 type Finding struct {
 	ID         string         `json:"id"`

@@ -59,7 +59,7 @@ func (t *tools) kernel(ctx context.Context, in kernelInput) (string, error) {
 	if wanted == "" {
 		return "", errors.New("name is empty; want a part of a kernel's name, or a category")
 	}
-	doc, err := t.read(ctx, in.origin, "top", "all")
+	doc, err := withData(t.read(ctx, in.origin, "top", "all"))
 	if err != nil {
 		return "", err
 	}

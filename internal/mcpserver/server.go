@@ -103,6 +103,19 @@ func (t *tools) read(ctx context.Context, from origin, parameters ...string) (*d
 	return t.snapshots.get(from.Snapshot)
 }
 
+// withData refuses a document of a span with no data, for the tools whose empty answer would read as good news.
+func withData(doc *document.Document, err error) (*document.Document, error) {
+	if err != nil {
+		return nil, err
+	}
+	for _, finding := range doc.Findings {
+		if finding.ID == document.FindingNoData {
+			return nil, errors.New(finding.Message + " " + finding.Suggestion)
+		}
+	}
+	return doc, nil
+}
+
 // within returns a count that was asked for, or the usual one for 0.
 func within(name string, asked, usual, most int) (int, error) {
 	if asked < 0 || asked > most {

@@ -66,6 +66,23 @@ func TestRepliesStaySmallAndCountWhatTheyLeaveOut(t *testing.T) {
 	require.EqualError(t, err, "limit is 21; want 1 to 20")
 }
 
+func TestEveryToolSaysThatAWindowHasNoData(t *testing.T) {
+	const message = "There is no data for this window"
+	live := toolsOver(t, document.Document{Schema: document.Schema, Findings: []document.Finding{{ID: document.FindingNoData, Message: message}}})
+	text, err := live.summary(t.Context(), origin{})
+	require.NoError(t, err)
+	require.Contains(t, text, message)
+	_, err = live.errors(t.Context(), errorsInput{})
+	require.ErrorContains(t, err, message)
+	_, err = live.kernel(t.Context(), kernelInput{Name: "gemm"})
+	require.ErrorContains(t, err, message)
+	_, err = live.keep(t.Context(), keepInput{Name: "before"})
+	require.ErrorContains(t, err, message)
+	text, err = toolsOver(t, document.Timeline{Schema: document.Schema, BucketNS: 1e8, Buckets: []document.Bucket{}}).timeline(t.Context(), timelineInput{})
+	require.NoError(t, err)
+	require.Contains(t, text, message)
+}
+
 func TestFoldedKernelsKeepTheirMargins(t *testing.T) {
 	doc := crowded()
 	for i := range doc.Summary.Kernels {

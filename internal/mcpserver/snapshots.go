@@ -83,7 +83,7 @@ func (t *tools) keep(ctx context.Context, in keepInput) (string, error) {
 	if !snapshotName.MatchString(in.Name) {
 		return "", errors.New("name: want 1 to 64 letters, digits, spaces or any of _.+=:/-")
 	}
-	doc, err := t.toKeep(ctx, in)
+	doc, err := withData(t.toKeep(ctx, in))
 	if err != nil {
 		return "", err
 	}

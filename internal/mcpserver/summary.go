@@ -111,7 +111,7 @@ func (t *tools) errors(ctx context.Context, in errorsInput) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	doc, err := t.read(ctx, in.origin, "top", "1")
+	doc, err := withData(t.read(ctx, in.origin, "top", "1"))
 	if err != nil {
 		return "", err
 	}

@@ -23,6 +23,7 @@ type timelineReply struct {
 	Window      document.Window `json:"window"`
 	StepSeconds float64         `json:"step_seconds"`
 	Steps       []step          `json:"steps"`
+	Note        string          `json:"note,omitempty"`
 }
 
 type step struct {
@@ -48,6 +49,9 @@ func (t *tools) timeline(ctx context.Context, in timelineInput) (string, error) 
 	return fitted(steps, func(entries int) (string, error) {
 		merged := (len(finest.Buckets) + entries - 1) / entries
 		reply := timelineReply{Window: finest.Window, StepSeconds: time.Duration(finest.BucketNS * int64(max(merged, 1))).Seconds(), Steps: []step{}}
+		if len(finest.Buckets) == 0 {
+			reply.Note = "There is no data for this window in the timeline, which holds only recent, traced GPU work."
+		}
 		for from := 0; from < len(finest.Buckets); from += merged {
 			reply.Steps = append(reply.Steps, newStep(finest.Buckets[from:min(from+merged, len(finest.Buckets))]))
 		}

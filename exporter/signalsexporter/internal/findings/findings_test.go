@@ -91,10 +91,6 @@ func serving(engine *storetest.Source, running, waiting float64) func() {
 	}
 }
 
-func TestNothingIsFoundInNothing(t *testing.T) {
-	expect(t, storetest.New(), whole)
-}
-
 func TestAHealthyServerHasNoWarnings(t *testing.T) {
 	run := storetest.New()
 	run.State("cuda", vocab.StateOK, "")

@@ -11,12 +11,12 @@ import (
 // OfFleet returns the findings that compare runs, and those of single runs with each id once, worst first.
 func OfFleet(replicas []*Replica, roster *document.Instances) []document.Finding {
 	found := []document.Finding{}
-	for _, finding := range []*document.Finding{replicaOutlier(replicas), silentInstances(replicas), refusedInstances(roster)} {
+	for _, finding := range []*document.Finding{noFleetData(replicas), replicaOutlier(replicas), silentInstances(replicas), refusedInstances(roster)} {
 		if finding != nil {
 			found = append(found, *finding)
 		}
 	}
-	found = append(found, shared(replicas)...)
+	found = append(found, slices.DeleteFunc(shared(replicas), isNoData)...)
 	for i := range found {
 		found[i].Message = summary.OneLine(found[i].Message)
 	}

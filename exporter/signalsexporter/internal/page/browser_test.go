@@ -296,3 +296,9 @@ func TestThePageAsksForTheTokenAndOutlastsAnOutage(t *testing.T) {
 		require.Contains(t, message, "Failed to load resource")
 	}
 }
+
+func TestASpanFromBeforeTheRunSaysThatItHasNoData(t *testing.T) {
+	tab := browser.Start(t)
+	tab.Open(serve(t, sharedIncident(), "").url + "#a=" + span(-600, -300))
+	tab.Await("#findings", "There is no data for this window")
+}

@@ -18,6 +18,9 @@ type View struct {
 	Start, Now int64
 	// From and To are the span really covered.
 	From, To int64
+	// Latest is the time of the run's last reading. Empty is set if nothing is known of the span.
+	Latest   int64
+	Empty    bool
 	Readings []Reading
 	Errors   []document.Error
 	Sources  []Source
@@ -36,7 +39,7 @@ const (
 
 func (run *instance) view(request Request, now time.Time) *View {
 	start, end := run.settle(request.span(run.latest))
-	view := &View{Instance: run.id, Start: run.start, Now: run.latest + int64(now.Sub(run.arrived))}
+	view := &View{Instance: run.id, Start: run.start, Latest: run.latest, Now: run.latest + int64(now.Sub(run.arrived))}
 	view.From, view.To = run.covered(start), run.covered(end)
 	view.From = min(view.From, view.To)
 	view.Readings = run.read(run.streams, start, end, view.Now, nil)
@@ -49,6 +52,8 @@ func (run *instance) view(request Request, now time.Time) *View {
 		end = view.To
 	}
 	view.Errors, view.Requests, view.Sources = run.errors.within(start, end), run.requests.Within(start, end), run.sources.asOf(end)
+	// A run's first reading is data, though it may cover no time.
+	view.Empty = view.From == view.To && len(view.Errors) == 0 && (start != beginning || len(view.Readings) == 0)
 	if run.refused > 0 {
 		reason := fmt.Sprintf("a run is limited to %d series from %d resources; %d points were left out", maxSeries, maxStreams, run.refused)
 		state := document.Source{Name: "store", State: vocab.StateDegraded, Reason: reason, UpdatedNS: new(run.latest)}

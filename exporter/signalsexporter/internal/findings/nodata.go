@@ -1,0 +1,43 @@
+package findings
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gpuprof/gpuprof/internal/document"
+)
+
+const noDataAdvice = "Ask for a window that overlaps the run and is longer than the time between readings. " +
+	"History does not outlive gpuprof, so for an earlier run open its report."
+
+// noData keeps a span that nothing is known of from passing for a healthy one.
+func noData(f *facts) *document.Finding {
+	if !f.view.Empty {
+		return nil
+	}
+	stamp := func(ns int64) string { return time.Unix(0, ns).UTC().Format(time.RFC3339) }
+	finding := &document.Finding{
+		ID: document.FindingNoData, Severity: document.SeverityWarning, Suggestion: noDataAdvice,
+		Message:  "There is no data for this window, so it says nothing of the workload's health.",
+		Evidence: evidence{"run_start_ns": nil, "latest_ns": nil},
+	}
+	if f.view.Latest > f.view.Start {
+		finding.Message += " This run began at " + stamp(f.view.Start) + " and last reported at " + stamp(f.view.Latest) + "."
+		finding.Evidence["run_start_ns"], finding.Evidence["latest_ns"] = f.view.Start, f.view.Latest
+	}
+	return finding
+}
+
+func isNoData(finding document.Finding) bool { return finding.ID == document.FindingNoData }
+
+// noFleetData needs every run to be empty, since runs come and go.
+func noFleetData(replicas []*Replica) *document.Finding {
+	if slices.ContainsFunc(replicas, func(r *Replica) bool { return !slices.ContainsFunc(r.findings, isNoData) }) {
+		return nil
+	}
+	return &document.Finding{
+		ID: document.FindingNoData, Severity: document.SeverityWarning, Suggestion: noDataAdvice,
+		Message:  "There is no data for this window from any instance, so it says nothing of the fleet's health.",
+		Evidence: evidence{"count": len(replicas)},
+	}
+}
