@@ -262,7 +262,12 @@ func TestMarginsCostTheSummaryNoCategoryOrKernel(t *testing.T) {
 			require.Len(t, brief.Summary.Kernels, len(without.Summary.Kernels), "%d ranks", ranks)
 			require.Len(t, brief.Summary.Categories, len(without.Summary.Categories))
 			require.NotContains(t, string(text), `_margin":null`)
-			require.Equal(t, light, orZero(brief.Summary.Kernels[0].ShareMargin) > 0)
+			require.Equal(t, light, orZero(brief.Summary.Categories[0].ShareMargin) > 0)
+			// How many kernels keep theirs depends on the bytes that happen to be left.
+			if light && orZero(brief.Summary.Kernels[0].ShareMargin) == 0 {
+				require.GreaterOrEqual(t, brief.Omitted["summary.margins"], len(brief.Summary.Kernels))
+				require.Greater(t, len(text), MaxSummaryBytes-len(`,"share_margin":0.000123456`), "there was room for one more")
+			}
 			require.NotNil(t, doc.Summary.Kernels[0].NanosecondsMargin, "the whole document is left as it was")
 		}
 	}
