@@ -33,10 +33,10 @@ type evidence = map[string]any
 
 // rules are in the order in which to act, which findings of one severity keep.
 var rules = []func(*facts) *document.Finding{
-	crash, stalled, errorsSurvived, cuptiLeak,
+	noData, crash, stalled, errorsSurvived, cuptiLeak,
 	thermalThrottling, powerThrottling, cpuThrottling, cpuContention,
 	straggler, communicationBound, transferBound, hostBound,
-	kvCachePressure, queueing, gpuBound, incompleteData,
+	kvCachePressure, queueing, gpuBound, underused, mixed, incompleteData,
 }
 
 var severities = []string{document.SeverityCritical, document.SeverityWarning, document.SeverityInfo}
