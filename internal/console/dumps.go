@@ -1,19 +1,15 @@
 package console
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/gpuprof/gpuprof/internal/redact"
+)
 
 const droppedRequest = "[request dropped]"
 
-var (
-	// contentNames hold a prompt or a reply, whatever follows them.
-	contentNames = wordSet(`prompt prompts messages prompt_text input_text output_text generated_text input_value
-		prompt_token_ids output_token_ids token_ids input_ids output_ids request_body response_body user_input`)
-	// likelyContentNames hold one when a quoted or bracketed value follows.
-	likelyContentNames = wordSet(`text texts content input inputs output outputs out body obj payload data query message
-		request req response completion conversation arguments args kwargs stop bad_words read`)
-	// requestTypes end the names of the classes whose printed form holds a request.
-	requestTypes = []string{"Request", "ReqInput", "Req", "RequestData", "RequestOutput", "CompletionOutput", "SchedulerOutput", "SamplingParams", "Prompt"}
-)
+// requestTypes end the names of the classes whose printed form holds a request.
+var requestTypes = []string{"Request", "ReqInput", "Req", "RequestData", "RequestOutput", "CompletionOutput", "SchedulerOutput", "SamplingParams", "Prompt"}
 
 func wordSet(words string) map[string]bool {
 	set := map[string]bool{}
@@ -49,8 +45,8 @@ func dropRequest(text string, isCode bool) (kept string, dropped bool) {
 }
 
 func holdsContent(name, value string, isCode bool) bool {
-	certain := contentNames[name] || strings.HasSuffix(name, "_prompt")
-	if !certain && !likelyContentNames[name] {
+	certain := redact.IsContentName(name)
+	if !certain && !redact.IsLikelyContentName(name) {
 		return false
 	}
 	if certain && !isCode || value == "" {

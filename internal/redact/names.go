@@ -18,7 +18,7 @@ var (
 	secretEndings = []string{
 		"password", "passwords", "passwd", "passphrase", "secret", "secrets", "credential", "credentials",
 		"apikey", "apikeys", "accesskey", "secretkey", "privatekey", "authtoken", "accesstoken", "apitoken", "hftoken",
-		"authorization", "cookie", "cookies", "bearer", "jwt",
+		"authorization", "cookie", "cookies", "bearer", "jwt", "creds", "passcode",
 	}
 	// aboutSecret ends the name of something that only locates or describes one.
 	aboutSecret = wordSet("file path dir name env type length len enabled required")
@@ -30,6 +30,8 @@ var (
 	lookupKeys = wordSet(`cache sort hash dict map lookup primary foreign partition routing group index config
 		public missing unexpected unknown invalid duplicate dispatch query past input output prompt text label data`)
 	credentialKinds = wordSet("api access auth admin secret private bearer refresh")
+	// accounts come before "pass" where it is no pass of a model or a compiler.
+	accounts = wordSet("db redis mysql pg postgres mongo smtp ftp http proxy user admin root auth login key ssl registry")
 )
 
 func wordSet(words string) map[string]bool {
@@ -60,10 +62,14 @@ func IsSecretName(name string) bool {
 		return before != "" && !lookupKeys[before]
 	case "tokens", "keys":
 		return credentialKinds[before]
-	case "pwd", "pat", "dsn":
+	case "pw":
+		return true
+	case "pwd":
+		return name != "PWD"
+	case "pat", "dsn":
 		return before != ""
 	case "pass":
-		return before != "" && name == strings.ToUpper(name)
+		return before != "" && name == strings.ToUpper(name) || accounts[before]
 	case "auth":
 		return before != "enable" && before != "disable" && before != "no"
 	case "headers":
@@ -74,6 +80,15 @@ func IsSecretName(name string) bool {
 		return before == "connection"
 	}
 	return !aboutSecret[last] && namesSecret(words)
+}
+
+// isSecretFlag allows for the short names that mean a credential only as a flag.
+func isSecretFlag(flag string) bool {
+	switch flag {
+	case "--key", "--keys", "--pass", "-pass", "-key", "--pat", "-hft":
+		return true
+	}
+	return IsSecretName(flag)
 }
 
 func namesSecret(words []string) bool {

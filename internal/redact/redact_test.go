@@ -42,6 +42,13 @@ var textCases = []string{
 	"key «-----BEGIN PRIVATE KEY-----\nabc\n-----END PRIVATE KEY-----» is bad",
 	`max_tokens=256, tokenizer=/w/t, --max-num-batched-tokens 8192 eos_token='</s>' token=17`,
 	`KeyError: 'lora' at https://hub.example/a@b, Token::parse, if token == x, missing bearer token, --api-key --port`,
+	`[(b'host', b'a'), (b'authorization', b'«Basic abc»'), ("X-Api-Key", "«abc»")]`,
+	"Set-Cookie: «theme=dark; sid=abc; Path=/»\nnext line",
+	`Authorization: «Digest username="bob", response="abc"»`,
+	`no route to amqp://«bob:a/b#c»@queue/jobs`,
+	`curl -u «bob:abc» --key «abc» --pass=«abc» --db-pw «abc» failed in forward_pass=2`,
+	`['curl', '--user', '«bob:abc»'] sent Basic «Ym9iOmFiYw==» for Basic authentication`,
+	`HTTPBasicAuth(«'bob', 'abc'»), os.environ['HF_TOKEN'] = '«abc»'`,
 	`hf_hub_download failed in task-scheduler-of-the-engine`,
 }
 
@@ -55,11 +62,13 @@ func TestText(t *testing.T) {
 
 func TestArgs(t *testing.T) {
 	for given, want := range map[string]string{
-		"vllm serve m --api-key a b --port 1":               "vllm serve m --api-key # # --port 1",
-		"serve --hf-token -abc model --api_key=a -hft b":    "serve --hf-token # model --api_key=# -hft #",
-		"env HF_TOKEN=a B=1 run --env API_KEY=b":            "env HF_TOKEN=# B=1 run --env API_KEY=#",
-		"serve --hf-token --max-num-batched-tokens 8 token": "serve --hf-token --max-num-batched-tokens 8 token",
-		`serve s3://a:b@host/m --extra={"secret":"a"}`:      `serve s3://#@host/m --extra={"secret":"#"}`,
+		"vllm serve m --api-key a b --port 1":                    "vllm serve m --api-key # # --port 1",
+		"serve --hf-token -abc model --api_key=a -hft b":         "serve --hf-token # model --api_key=# -hft #",
+		"python -u a.py --key a --pass b -u c:d -k 40 -k abcdef": "python -u a.py --key # --pass # -u # -k 40 -k #",
+		"mysql -pabc -h db":                                      "mysql -p# -h db",
+		"env HF_TOKEN=a B=1 run --env API_KEY=b":                 "env HF_TOKEN=# B=1 run --env API_KEY=#",
+		"serve --hf-token --max-num-batched-tokens 8 token":      "serve --hf-token --max-num-batched-tokens 8 token",
+		`serve s3://a:b@host/m --extra={"secret":"a"}`:           `serve s3://#@host/m --extra={"secret":"#"}`,
 	} {
 		args := strings.Fields(given)
 		assert.Equal(t, strings.Fields(strings.ReplaceAll(want, "#", Mask)), Args(args))
@@ -86,6 +95,14 @@ func TestMaskerHidesKnownValuesAnywhere(t *testing.T) {
 	require.Equal(t, "# x#x # # # heron-13b EMPTY /home/bob token=#",
 		strings.ReplaceAll(masker.Text("first-key xsecond-keyx third-key fourth-key fifth-key heron-13b EMPTY /home/bob token=other"), Mask, "#"))
 	require.Equal(t, "token="+Mask, (*Masker)(nil).Text("token=other"))
+}
+
+func TestAKnownValueIsHiddenHoweverItIsPrinted(t *testing.T) {
+	// By way of a child's environment, as the collector learns of them.
+	masker := NewMasker(Secrets(nil, Variables([]string{"--password", `é\a'b"c d`, "--secret", "line-one\nline-two"})))
+	for _, printed := range []string{`é\\a\'b"c d`, `\xc3\xa9\\a\'b"c d`, `\u00e9\\a'b\"c d`, `%C3%A9%5Ca%27b%22c+d`, "line-two", `line-one\nline-two`} {
+		assert.Equal(t, "bad "+Mask, masker.Text("bad "+printed))
+	}
 }
 
 func FuzzAKnownSecretNeverSurvives(f *testing.F) {

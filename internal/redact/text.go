@@ -12,7 +12,12 @@ type span struct{ start, end int }
 // shapes find credentials by their looks. The first group is the credential.
 var shapes = []*regexp.Regexp{
 	regexp.MustCompile(`://([^/\s'"]+)@`),
-	regexp.MustCompile(`(?i)[?&](?:key|sig|code|[\w-]*signature)=([^&\s'"#]+)`),
+	regexp.MustCompile(`://([^/\s'"@:\[]*:[^\s"]*)@`), // A password may hold a slash.
+	regexp.MustCompile(`(?:^|[\s'"])(?:-[uU]|--(?:proxy-)?user)(?:['"], *['"]|[ =]['"]?)?([\w.@-]*:[^\s'"]+)`),
+	regexp.MustCompile(`\bBasic ([A-Za-z0-9+/]{2,}[A-Z0-9+/][A-Za-z0-9+/]{5,}=*)`),
+	regexp.MustCompile(`\b(?:Secret(?:Str|Bytes)?|\w*(?:Basic|Digest|Proxy)Auth)\((b?['"].*?['"])\)`),
+	regexp.MustCompile(`(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]+)`),
+	regexp.MustCompile(`(?i)[?&](?:key|sig|code|pass|sid|session(?:_?id)?|ticket|[\w-]*signature)=([^&\s'"#]+)`),
 	regexp.MustCompile(`(?i)\bbearer(?: +|%20)([\w.~+/=-]*[\d_.=-][\w.~+/=-]{2,}|[\w.~+/=-]{16,}|[a-z]{5,}\d+)`),
 	regexp.MustCompile(`(-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]*PRIVATE KEY-----|$))`),
 	regexp.MustCompile(`\b((?:hf_|gh[pousr]_|gsk_|r8_|[sr]k_live_)[A-Za-z0-9]{20,}` +
@@ -21,15 +26,19 @@ var shapes = []*regexp.Regexp{
 }
 
 var (
-	// assignment is name=, 'name': or --name and a space, with quotes perhaps escaped.
-	assignment = regexp.MustCompile(`(?:^|[\s'"])--([A-Za-z][\w.-]*)(?:['"], *| +)|([A-Za-z][\w.-]*)(?:\\*['"])? *[=:] *`)
-	authScheme = regexp.MustCompile(`^(?i:bearer|basic|token|digest|negotiate|apikey) +`)
+	// assignment is --name and a space, name=, 'name': or the pair ('name', with quotes perhaps escaped.
+	assignment = regexp.MustCompile(`(?:^|[\s'"])(--[A-Za-z][\w.-]*|-hft|-pw)(?:['"], *| +|=)|([A-Za-z][\w.-]*)(?:\\*['"]\]?)? *(?:=>|[=:]) *` +
+		`|[(\[]b?\\*['"]([A-Za-z][\w.-]*)\\*['"], *`)
+	// listValue begins an authorization that is a list of parameters.
+	listValue   = regexp.MustCompile(`^(?i:digest|oauth|aws4-[\w-]{1,32}|signature) `)
+	cookieValue = regexp.MustCompile(`^[\w.%$-]{1,256}[=;]`)
+	authScheme  = regexp.MustCompile(`^(?i:bearer|basic|token|digest|negotiate|ntlm|key|api-?key) +`)
 	// noValue is what a credential's setting shows when it is unset, or a count of a model's tokens.
 	noValue = regexp.MustCompile(`^(?i:none|null|nil|true|false|\d{1,3}|\*+|\[\]|\{\}|\[redacted\]|)$`)
 )
 
-// Text hides the credentials in free text.
-func Text(text string) string { return cover(text, findAll(text)) }
+// Text hides the credentials in free text: by name, by shape, and those that this process was given.
+func Text(text string) string { return (*Masker)(nil).Text(text) }
 
 func findAll(text string) []span {
 	var found []span
@@ -40,12 +49,15 @@ func findAll(text string) []span {
 	}
 	covered := 0
 	for _, match := range assignment.FindAllStringSubmatchIndex(text, -1) {
-		// The group that took no part is at -1.
-		isFlag, name := match[2] >= 0, text[max(match[2], match[4]):max(match[3], match[5])]
-		if match[1] < covered || !IsSecretName(name) {
+		// The groups that took no part are at -1.
+		isFlag, name := match[2] >= 0, text[max(match[2], match[4], match[6]):max(match[3], match[5], match[7])]
+		if match[1] < covered || !isSecretFlag(name) {
 			continue
 		}
 		value := valueAt(text, match[1])
+		if rest := text[match[1]:]; listValue.MatchString(rest) || strings.Contains(strings.ToLower(name), "cookie") && cookieValue.MatchString(rest) {
+			value = span{match[1], match[1] + lineLength(text[match[1]:])}
+		}
 		if content := text[value.start:value.end]; !noValue.MatchString(content) && (!isFlag || content[0] != '-') {
 			found, covered = append(found, value), value.end
 		}
@@ -53,10 +65,15 @@ func findAll(text string) []span {
 	return found
 }
 
+func lineLength(text string) int {
+	line, _, _ := strings.Cut(text, "\n")
+	return len(line)
+}
+
 // valueAt returns the extent of the value that starts at an offset, without its quotes.
 func valueAt(text string, start int) span {
 	rest := text[start:]
-	if strings.HasPrefix(rest, "b'") {
+	if strings.HasPrefix(rest, "b'") || strings.HasPrefix(rest, `b"`) || strings.HasPrefix(rest, `b\`) {
 		start, rest = start+1, rest[1:]
 	}
 	unescaped := strings.TrimLeft(rest, `\`)

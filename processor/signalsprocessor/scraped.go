@@ -7,7 +7,6 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
-	"github.com/gpuprof/gpuprof/internal/redact"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
 
@@ -26,8 +25,11 @@ func tidyScraped(resource pmetric.ResourceMetrics) (empty bool) {
 	start, _ := strconv.ParseUint(vocab.Text(attributes, vocab.ResCountersStart), 10, 63)
 	// It changes when the engine restarts, and the resource must stay the same one.
 	attributes.Remove(vocab.ResCountersStart)
+	maskAttributes(attributes) // They hold the labels of target_info.
 	resource.ScopeMetrics().RemoveIf(func(scope pmetric.ScopeMetrics) bool {
+		maskAttributes(scope.Scope().Attributes())
 		scope.Metrics().RemoveIf(func(metric pmetric.Metric) bool {
+			metric.SetDescription(masked("", metric.Description()))
 			return isBookkeeping(metric) || tidyPoints(metric, pcommon.Timestamp(start)) == 0
 		})
 		return scope.Metrics().Len() == 0
@@ -96,23 +98,18 @@ func tidyPoints(metric pmetric.Metric, start pcommon.Timestamp) int {
 }
 
 func keepMeasured[Point scrapedPoint](points scrapedPoints[Point], start pcommon.Timestamp, value func(Point) float64) int {
+	labels := maskedSeries{}
 	points.RemoveIf(func(point Point) bool {
-		maskLabels(point.Attributes())
+		labels.mask(point.Attributes())
+		if sampled, ok := any(point).(interface{ Exemplars() pmetric.ExemplarSlice }); ok {
+			for _, exemplar := range sampled.Exemplars().All() {
+				maskAttributes(exemplar.FilteredAttributes())
+			}
+		}
 		if start != 0 {
 			point.SetStartTimestamp(min(start, point.Timestamp()))
 		}
 		return point.Flags().NoRecordedValue() || !isFinite(value(point))
 	})
 	return points.Len()
-}
-
-// maskLabels is for the series that carry settings, such as vLLM's config_info.
-func maskLabels(labels pcommon.Map) {
-	for name, value := range labels.All() {
-		if redact.IsSecretName(name) {
-			value.SetStr(redact.Mask)
-		} else if strings.Contains(value.Str(), "://") {
-			value.SetStr(redact.Text(value.Str()))
-		}
-	}
 }

@@ -95,10 +95,12 @@ func markRole(span ptrace.Span) {
 
 func scrub(span ptrace.Span) {
 	span.Attributes().RemoveIf(isForbidden)
+	maskAttributes(span.Attributes())
 	span.Status().SetMessage("")
 	span.TraceState().FromRaw("")
 	for _, event := range span.Events().All() {
 		event.Attributes().RemoveIf(isForbidden)
+		maskAttributes(event.Attributes())
 	}
 	for _, link := range span.Links().All() {
 		link.Attributes().Clear()

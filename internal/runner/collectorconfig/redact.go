@@ -26,9 +26,11 @@ func redacted(config any) any {
 	})
 }
 
-// RedactURLs hides the user, the password and the query of each URL in text.
+// RedactURLs hides the credentials in text, and the whole query of each URL.
 func RedactURLs(text string) string {
-	return urlQuery.ReplaceAllString(urlUserInfo.ReplaceAllString(text, "://redacted@"), "${1}redacted")
+	// Without brackets, so that the URL still parses.
+	text = urlUserInfo.ReplaceAllString(redact.Text(text), "://redacted@")
+	return urlQuery.ReplaceAllString(text, "${1}redacted")
 }
 
 // mapLeaves copies a config, passing each leaf through edit.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"github.com/gpuprof/gpuprof/internal/redact"
 	"github.com/gpuprof/gpuprof/internal/workload"
 )
 
@@ -82,7 +83,7 @@ func Start(config []byte, journal *os.File, scratchDir string, showLog bool) (_ 
 		Path: "/proc/self/exe", // Still this version after an upgrade.
 		Args: []string{"gpuprof", Subcommand, scratchDir},
 		// Go would start a thread for each of the hundreds of cores that a GPU host has.
-		Env:        append(os.Environ(), "GOMAXPROCS=2"),
+		Env:        append(append(os.Environ(), redact.Variables(os.Args)...), "GOMAXPROCS=2"),
 		ExtraFiles: []*os.File{theirs, configFile, journal, report},
 		// Wakes a stopped collector, so that it sees the lifeline close.
 		SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGCONT},
