@@ -38,7 +38,7 @@ func TestCompletion(t *testing.T) {
 		"ru":                             {"run", nothingElse},
 		"run --tr":                       {"--trace", nothingElse},
 		"run --trace ":                   {"full", "light", "off", nothingElse},
-		"run --quiet --error-detail=":    {"full", "types", nothingElse},
+		"run --quiet --error-detail=":    {"safe", "full", "types", nothingElse},
 		"run --report ":                  {andFiles},
 		"run --listen-port ":             {nothingElse},
 		"run vl":                         {"vllm", nothingElse},

@@ -16,6 +16,8 @@ type Detail string
 
 // The levels of detail.
 const (
+	// DetailSafe keeps of messages and source lines the fixed wording, numbers, and quoted values known to be safe.
+	DetailSafe Detail = "safe"
 	// DetailFull keeps messages and source lines, without credentials and request dumps.
 	DetailFull Detail = "full"
 	// DetailTypes keeps only exception types and frames, since a message may quote input.
@@ -56,9 +58,9 @@ func (d *describer) identify(e *event) journal.Error {
 		if d.fingerprints == nil || len(d.fingerprints) == maxRemembered {
 			d.fingerprints = map[string]string{}
 		}
-		// Masked first, or a guess at a credential could be checked against the hash.
+		// Masked first, or a guess at a credential or input could be checked against the hash.
 		hash := fnv.New64a()
-		hash.Write([]byte(where + withoutNumbers(d.masker.Text(message))))
+		hash.Write([]byte(where + withoutNumbers(d.shown(message))))
 		found.Fingerprint = fmt.Sprintf("%016x", hash.Sum64())
 		d.fingerprints[key] = found.Fingerprint
 	}
@@ -67,13 +69,21 @@ func (d *describer) identify(e *event) journal.Error {
 
 func (d *describer) describe(e *event) *journal.ErrorText {
 	text := &journal.ErrorText{
-		Type: d.masker.Text(e.errorType), Message: d.masker.Text(d.message(e)),
+		Type: d.masker.Text(e.errorType), Message: d.shown(d.message(e)),
 		Stream: streamNames[e.first.stream], Process: d.masker.Text(e.first.origin.name),
 	}
-	if stack := d.masker.Text(e.stack.render(d.detail)); stack != text.Message {
+	if stack := d.masker.Text(e.stack.render(d.detail, d.masker)); stack != text.Message {
 		text.Stack = stack
 	}
 	return text
+}
+
+// shown returns what may leave the process of a message.
+func (d *describer) shown(message string) string {
+	if message = d.masker.Text(message); d.detail == DetailSafe {
+		message, _ = withoutInput(message)
+	}
+	return message
 }
 
 func (d *describer) message(e *event) string {

@@ -142,6 +142,7 @@ func TestSamplesPassHoweverTheyAreCut(t *testing.T) {
 			output := []byte(samples[name])
 			whole := parse(DetailFull, samples[name])
 			want.check(t, whole)
+			want.check(t, parse(DetailSafe, samples[name]))
 			require.Equal(t, whole, parseInChunks(DetailFull, output, func() int { return 1 }), "byte by byte")
 			for seed := range uint64(20) {
 				random := rand.New(rand.NewPCG(seed, 0))
@@ -172,8 +173,8 @@ func FuzzParser(f *testing.F) {
 		f.Add([]byte(sample), uint8(7))
 	}
 	f.Fuzz(func(t *testing.T, output []byte, size uint8) {
-		whole := parse(DetailFull, string(output))
-		require.Equal(t, whole, parseInChunks(DetailFull, output, func() int { return int(size) + 1 }))
+		whole := parse(DetailSafe, string(output))
+		require.Equal(t, whole, parseInChunks(DetailSafe, output, func() int { return int(size) + 1 }))
 		for _, group := range whole {
 			if group.Text != nil {
 				require.NotEmpty(t, group.Text.Message)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/gpuprof/gpuprof/internal/redact"
 )
 
 const (
@@ -90,12 +92,19 @@ func (s *stack) omit(start, end int) {
 	s.size += note.cost()
 }
 
-func (s *stack) render(detail Detail) string {
+func (s *stack) render(detail Detail, masker *redact.Masker) string {
 	var shown []string
+	inInput := false // A quoted value has run past the end of a line.
 	for _, line := range s.lines {
 		switch {
 		case line.kind == kindOmission:
 			shown = append(shown, fmt.Sprintf("  [lines left out: %d]", line.omitted))
+		case detail == DetailSafe && line.kind != kindFrame:
+			if inInput && line.bare == "" && !isChainSentence(strings.TrimLeft(line.text, " |")) && line.kind == kindText {
+				continue
+			}
+			kept, goesOn := withoutInput(masker.Text(line.text))
+			shown, inInput = append(shown, kept), goesOn && line.kind == kindText
 		case detail != DetailTypes:
 			shown = append(shown, line.text)
 		case line.bare != "":

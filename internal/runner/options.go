@@ -54,7 +54,7 @@ func NewOptions() *Options {
 	return &Options{
 		ListenHost: defaultListenHost, ListenPort: defaultListenPort,
 		Engine: engineAuto, Trace: traceFull, GraphTrace: "auto", ROCmKernelTrace: "none",
-		TimelineBucket: 100 * time.Millisecond, ErrorDetail: "full", Tags: map[string]string{},
+		TimelineBucket: 100 * time.Millisecond, ErrorDetail: "safe", Tags: map[string]string{},
 	}
 }
 
@@ -67,7 +67,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.Var(checked(&o.Engine, oneOf(engineAuto, engineObserve, engineOff)), "engine", "`auto|observe|off`: auto switches an engine's metrics and traces on, and observe changes nothing")
 	flags.Var(checked(&o.MetricsPort, within(strconv.Atoi, 1, 65535)), "metrics-port", "scrape the command's Prometheus metrics from this local `PORT`")
 	o.addTracingFlags(flags)
-	flags.Var(checked(&o.ErrorDetail, oneOf("full", "types")), "error-detail", "keep all of an error, or only its types and frames: `full|types`")
+	flags.Var(checked(&o.ErrorDetail, oneOf("safe", "full", "types")), "error-detail", "keep errors without the input they quote, whole, or as types and frames: `safe|full|types`")
 	flags.StringVar(&o.Report, "report", "", "write the final /signals document to `FILE`")
 	flags.Var(tagsValue(o.Tags), "tag", "add `KEY=VALUE` to the context; may be repeated")
 	flags.Var(checked(&o.OTLPEndpoint, collectorconfig.CheckEndpoint), "otlp-endpoint", "export over OTLP to `URL`")

@@ -143,7 +143,7 @@ func TestNoPromptOrKeyLeavesTheProcess(t *testing.T) {
 		echo "PermissionError: neither $2 nor $HF_TOKEN opens https://bob:${ASKED}@hub.example $QUOTED"
 		echo "$ASKED"
 		cat`
-	for detail, quoted := range map[string]string{"full": "", "types": "MARKER-quoted"} {
+	for detail, quoted := range map[string]string{"full": "", "safe": "'MARKER quoted'", "types": "MARKER-quoted"} {
 		t.Run(detail, func(t *testing.T) {
 			t.Parallel()
 			mock, variables := startLogBackend(t)
