@@ -28,9 +28,9 @@ func redacted(config any) any {
 
 // RedactURLs hides the credentials in text, and the whole query of each URL.
 func RedactURLs(text string) string {
+	text = redact.Text(urlQuery.ReplaceAllString(text, "${1}redacted"))
 	// Without brackets, so that the URL still parses.
-	text = urlUserInfo.ReplaceAllString(redact.Text(text), "://redacted@")
-	return urlQuery.ReplaceAllString(text, "${1}redacted")
+	return urlUserInfo.ReplaceAllString(text, "://redacted@")
 }
 
 // mapLeaves copies a config, passing each leaf through edit.
