@@ -34,7 +34,7 @@ func beginEvent(l, previous *line) *event {
 		}
 		return e
 	}
-	if seen, found := findFailure(l.text); found {
+	if seen, found := findFailure(l.text); found && (!seen.is(logged) || l.header.raw != "") {
 		return beginWithFailure(l, seen)
 	}
 	// Without a traceback, a line such as "ValueError: …" may as well be a model's output.
@@ -58,7 +58,7 @@ func (e *event) addHeading(text string) { e.message = e.addText(text, "") }
 
 func isGPUFailure(text string) bool {
 	class := classify(clip(text), "")
-	return class == "gpu_oom" || class == "cuda_error" || class == classNCCL
+	return class == classGPUMemory || class == "cuda_error" || class == classNCCL
 }
 
 func beginWithFailure(l *line, seen sighting) *event {

@@ -1,6 +1,9 @@
 package console
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // The classes that are not found by their words.
 const (
@@ -8,14 +11,24 @@ const (
 	classOther = "other"
 )
 
-const classNCCL = "nccl"
+const (
+	classGPUMemory = "gpu_oom"
+	classNCCL      = "nccl"
+	classEngine    = "engine"
+)
+
+// gpuMemoryRefusal is how engines and libraries say, in words of their own, that GPU memory does not suffice.
+var gpuMemoryRefusal = regexp.MustCompile(`\b(?:cuda|hip|rocm|gpu|device)\b.{0,40}out of memory|out of (?:gpu|device|cuda) memory|outofdevicememory|` +
+	`(?:not enough|insufficient|no) (?:free |available )?(?:gpu|device|cuda) memory|less than desired gpu memory|` +
+	`(?:not enough|insufficient) memory.{0,120}(?:mem.fraction|prefill|kv.cache|gpu)|larger than the available kv cache|can be stored in kv cache|` +
+	`(?:unable|failed) to allocate (?:(?:cuda|rocm|vulkan)\d|(?:buffer for )?(?:the )?kv.cache|gpu memory|device memory)`)
 
 // classWords are tested in order, against an error's lines other than frames and code, in lower case.
 var classWords = []struct {
 	class string
 	words []string
 }{
-	{"gpu_oom", []string{
+	{classGPUMemory, []string{
 		"cuda out of memory", "hip out of memory", "torch.outofmemoryerror", "cuda.outofmemoryerror", "memory.outofmemoryerror",
 		"cuda error: out of memory", "rocm error: out of memory", "hip error: out of memory", "'out of memory'",
 		"malloc failed: out of memory", "cuda_error_out_of_memory", "cudaerrormemoryallocation", "hiperroroutofmemory",
@@ -27,13 +40,13 @@ var classWords = []struct {
 		"cublas_status_", "cudnn_status_", "cublas error", "cudnn error", "triton error [", "device-side assert", "], thread: [",
 		"illegal memory access", "hip error", "hip failure", "hiperror", "rocm error", "hsa_status_error", "by gpu node",
 	}},
-	{classNCCL, []string{"nccl", "rccl", "collective operation timeout"}},
-	{"engine", []string{
+	{classNCCL, []string{"nccl", "rccl", "collective operation timeout", "deepep timeout"}},
+	{classEngine, []string{
 		"enginedeaderror", "enginecore", "engine core", "engine process", "engine loop", "asyncenginedead", "workerproc",
 		"died unexpectedly", "hit an exception", "watchdog timeout", "tllmexception", "[tensorrt-llm]", "[trt-llm]",
 		"ggml_assert", "failed to load model", "error loading model", "failed to decode",
 	}},
-	{"host_oom", []string{"memoryerror", "bad_alloc", "cannot allocate memory", "can't allocate memory", "oom-kill", "oom_kill"}},
+	{"host_oom", []string{"memoryerror", "bad_alloc", "cannot allocate memory", "can't allocate memory", "cpuallocator: not enough memory", "oom-kill", "oom_kill"}},
 }
 
 // Classes lists every class that an error may have.
@@ -47,6 +60,9 @@ func Classes() []string {
 
 func classify(text, fallback string) string {
 	text = strings.ToLower(text)
+	if containsAny(text, "memory", "allocate", "kv cache") && gpuMemoryRefusal.MatchString(text) {
+		return classGPUMemory
+	}
 	for _, each := range classWords {
 		if containsAny(text, each.words...) {
 			return each.class

@@ -34,7 +34,7 @@ var (
 	// The rank is in a process's name for vLLM, and in the header for SGLang and TensorRT-LLM.
 	namedRank   = regexp.MustCompile(`(?:[_ ]TP|\[RANK )(\d+)`)
 	otherSplits = regexp.MustCompile(`[_ ](?:DP|PP)\d`)
-	quotedRank  = regexp.MustCompile(`Rank \d+`)
+	quotedRank  = regexp.MustCompile(`Rank \d+|rank = \d+`)
 )
 
 // describer turns assembled errors into what may leave the process.
@@ -70,7 +70,7 @@ func (d *describer) identify(e *event) journal.Error {
 func (d *describer) describe(e *event) *journal.ErrorText {
 	text := &journal.ErrorText{
 		Type: d.masker.Text(e.errorType), Message: d.shown(d.message(e)),
-		Stream: streamNames[e.first.stream], Process: d.masker.Text(e.first.origin.name),
+		Stream: streamNames[e.first.stream], Process: d.masker.Text(e.first.origin.name), ReadyNS: e.readyNS,
 	}
 	if stack := d.masker.Text(e.stack.render(d.detail, d.masker)); stack != text.Message {
 		text.Stack = stack

@@ -41,6 +41,8 @@ type event struct {
 	// site is the innermost frame, and firstType the exception that began a chain.
 	site, firstType string
 	stack           stack
+	// readyNS is when the workload had last said that it was ready, or zero.
+	readyNS int64
 
 	state     state
 	ended     bool
@@ -105,6 +107,10 @@ func (e *event) take(l *line) bool {
 		} else if e.leadRepeats {
 			return false
 		}
+	}
+	if e.failure.is(exitCodeNext) && e.lineCount == 1 && exitCode.MatchString(l.text) {
+		e.message += " " + e.addText(l.text, "")
+		return true
 	}
 	if l.header.raw != "" && !e.isSameLogger(l) || e.beginsAgain(l) {
 		return false
@@ -208,11 +214,14 @@ func (e *event) isError() bool {
 
 func (e *event) class() string {
 	var text strings.Builder
-	text.WriteString(e.first.header.raw)
+	text.WriteString(e.first.header.raw + "\n" + e.errorType)
 	for _, line := range e.stack.lines {
 		if line.kind == kindText {
 			text.WriteString("\n" + line.text)
 		}
+	}
+	if e.failure.is(logged) {
+		return classify(text.String(), classEngine)
 	}
 	if e.crashed || e.errorType == "panic" {
 		return classify(text.String(), classCrash)

@@ -29,6 +29,10 @@ const (
 	aftermath
 	// floods is printed by each of many threads.
 	floods
+	// logged counts only behind a logger's time, since its words are ordinary ones. SGLang's logger prints no level.
+	logged
+	// exitCodeNext has the exit code of a process in the next record.
+	exitCodeNext
 )
 
 func (f *failure) is(wanted trait) bool { return f != nil && f.traits&wanted != 0 }
@@ -71,6 +75,21 @@ var failures = []failure{
 	shellFailure("Illegal instruction"), shellFailure("Floating point exception"), shellFailure("Killed"),
 	failureLine("loader error", " error", 0, `\S+: (?:symbol lookup error|error while loading shared libraries): `),
 	failureLine("watchdog timeout", "atchdog timeout", 0, `(?:\w+ )?[Ww]atchdog timeout`),
+	failureLine("DeepEP timeout", "DeepEP", 0, `DeepEP [\w -]{0,60}timeout`),
+	failureLine("NVSHMEM error", " status: ", 0, `\S+:\d+: (?:non-zero|error) status: -?\d+`),
+	failureLine("NVSHMEM error", "NULL value", 0, `\S+:\d+: NULL value `),
+	failureLine("UCX error", " UCX ", 0, `(?:\[[^\]]*\] +)*\S+:\d+ +UCX +(?:ERROR|FATAL) `),
+	failureLine("assertion", "Assertion ", 0, `(?:Failed: )?Assertion (?:failed|error):? \(?\S+:\d+`),
+	failureLine("", "Failed: ", 0, `Failed: (?P<type>`+gpuLibrary+` error) `),
+	failureLine("LLVM error", "LLVM ERROR", fatal, `LLVM ERROR: `),
+	failureLine("OpenMP error", "OMP: Error", fatal, `OMP: Error #\d+`),
+	failureLine("compiler error", " fatal ", 0, `(?:ptxas|nvcc|nvlink) fatal +: `),
+	failureLine("MPI abort", "MPI_ABORT", fatal, `MPI_ABORT was invoked on rank`),
+	failureLine("signal", "noticed that", fatal, `(?:mpirun|mpiexec|prterun) noticed that process rank \d+ .*exited on signal`),
+	failureLine("", "scheduler is dead", logged|exitCodeNext, `Rank \d+ scheduler is dead`),
+	failureLine("", "Exit code: -", logged, `Exit code: -\d+$`),
+	failureLine("", "failed", logged, `(?:Health check|Initialization|Child process unexpectedly|(?:Prefill|Decode) (?:transfer|bootstrap|handshake)) failed`),
+	failureLine("", "crashed", logged, `Subprocess .{1,80} crashed with exit code`),
 	failureLine("", "error", 0, `(?:[\w./-]+: ){0,2}error: |\w+: error loading model`),
 	failureLine("", "failed to", 0, `(?:llama|ggml|gguf|common)_\w+: failed to (?:load|allocate|decode|open|create)`),
 }
@@ -135,6 +154,7 @@ var (
 		`stack backtrace:`, "note: (?:run with `RUST|Some details)", `\*\*\* End of error message`, `=+ backtrace `, `=+$`,
 		`Extension modules: `, `<no Python frame>`, `Garbage-collecting$`, `\.\.\.$`, `goroutine \d+ .*:$`, `[\w./]+\.[\w.(*)]+\(.*\)$`,
 	)
+	exitCode      = anyOf(`Exit code: -?\d+$`)
 	threadHeading = anyOf(`(?:Current thread|Thread) 0x[0-9a-f]+ .*\(most recent call first\):$`, `Stack \(most recent call first\):$`)
 )
 

@@ -24,6 +24,8 @@ type parser struct {
 	pending []*event
 	// latest keeps the times of errors in one chunk apart, so that their order survives sorting.
 	latest time.Time
+	// readyNS is when the workload last said that it was ready, having outlived the errors before.
+	readyNS int64
 }
 
 type streamState struct {
@@ -179,13 +181,22 @@ func (p *parser) begin(l *line) *event {
 	s := &p.streams[l.stream]
 	e := beginEvent(l, &s.previous)
 	if e == nil {
+		if !p.latest.IsZero() && saysReady(l) {
+			p.readyNS = p.after(l.at).UnixNano()
+		}
 		return nil
 	}
 	e.took(l)
-	if !l.at.After(p.latest) {
-		e.first.at = p.latest.Add(time.Nanosecond)
-	}
-	p.latest, s.lastTaker = e.first.at, e
+	e.first.at, e.readyNS, s.lastTaker = p.after(l.at), p.readyNS, e
 	p.pending = append(p.pending, e)
 	return e
+}
+
+// after returns a time no earlier than the given one, and later than any that it returned before.
+func (p *parser) after(at time.Time) time.Time {
+	if !at.After(p.latest) {
+		at = p.latest.Add(time.Nanosecond)
+	}
+	p.latest = at
+	return at
 }

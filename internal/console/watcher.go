@@ -90,6 +90,9 @@ func (w *Watcher) run() {
 	}
 	w.guard(w.parser.finish)
 	w.guard(w.tally.finish)
+	if w.status.ReadyNS = w.parser.readyNS; w.status.ReadyNS != 0 {
+		w.recordStatus()
+	}
 	w.noteSkipped(w.status.SkippedBytes)
 }
 

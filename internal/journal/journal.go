@@ -66,6 +66,8 @@ type ErrorText struct {
 	Stack   string `json:"stack,omitempty"`
 	Stream  string `json:"stream"`
 	Process string `json:"process,omitempty"`
+	// ReadyNS is when the workload had last said that it was ready, if any error came before that.
+	ReadyNS int64 `json:"ready_ns,omitempty"`
 }
 
 // Console says that the workload's output is searched for errors, and what was missed so far.
@@ -73,6 +75,8 @@ type Console struct {
 	SkippedBytes int64 `json:"skipped_bytes,omitempty"`
 	// Fault is the type of a panic in the parser.
 	Fault string `json:"fault,omitempty"`
+	// ReadyNS is as in ErrorText, for the exit.
+	ReadyNS int64 `json:"ready_ns,omitempty"`
 }
 
 // maxLineBytes bounds one event.

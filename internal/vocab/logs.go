@@ -7,6 +7,7 @@ const (
 	LogCount = "gpuprof.error.count"
 	// LogFingerprint is equal among repeats of one error.
 	LogFingerprint = "gpuprof.error.fingerprint"
+	LogReady       = "gpuprof.error.ready_ns"
 	LogOrigin      = "gpuprof.error.origin"
 	LogStream      = "log.iostream"
 	LogStacktrace  = "exception.stacktrace"
@@ -17,3 +18,6 @@ const (
 
 // ClassXID is the LogClass of an XID.
 const ClassXID = "xid"
+
+// TagReady is LogReady among the tags of an error: when the workload, after earlier errors, said that it was ready.
+const TagReady = "ready_ns"

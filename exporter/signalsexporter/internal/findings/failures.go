@@ -4,15 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/gpuprof/gpuprof/internal/document"
 	"github.com/gpuprof/gpuprof/internal/summary"
 	"github.com/gpuprof/gpuprof/internal/vocab"
 )
-
-// causeWithin is how long before a fatal error an earlier one may have been its cause.
-const causeWithin = int64(time.Minute)
 
 const classExit = "exit"
 
@@ -58,14 +54,9 @@ func crash(f *facts) *document.Finding {
 	}
 	first := document.Error{Message: "the driver has lost a GPU", Class: vocab.ClassXID, FirstNS: f.view.To}
 	if len(fatal) > 0 {
-		first = fatal[0]
+		first = firstFatal(fatal)
 	}
-	// Errors are in the order in which they began.
-	if at := slices.IndexFunc(f.view.Errors, func(e document.Error) bool {
-		return e.Level != "warning" && e.Message != document.Other && e.FirstNS <= first.FirstNS && e.LogNS >= first.FirstNS-causeWithin
-	}); at >= 0 {
-		first = f.view.Errors[at]
-	}
+	first = firstCause(f.view.Errors, first)
 	message := "The workload failed."
 	if len(xids) > 0 && first.Class != vocab.ClassXID {
 		message += " The driver reported " + sentence(xids[0].Message)

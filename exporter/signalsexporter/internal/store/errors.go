@@ -31,7 +31,7 @@ const (
 // errorTags maps the attributes of a log record to the tags of an error.
 var errorTags = map[string]string{
 	vocab.ResPID: vocab.ResPID, vocab.ResRank: vocab.ResRank, vocab.LogOrigin: "scope.name",
-	vocab.LogStream: "stream", vocab.AttrHWID: "device.uuid",
+	vocab.LogStream: "stream", vocab.AttrHWID: "device.uuid", vocab.LogReady: vocab.TagReady,
 	vocab.ResProcessName: vocab.ResProcessName, vocab.LogType: vocab.LogType,
 }
 

@@ -2,6 +2,7 @@ package runlog
 
 import (
 	"fmt"
+	"strconv"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -50,6 +51,12 @@ func (l *errorLog) log(reading *source.Reading, at time.Time, found *journal.Err
 		if each[1] != "" {
 			attributes.PutStr(each[0], each[1])
 		}
+	}
+	if found.Class == classExit && l.console != nil {
+		text.ReadyNS = l.console.ReadyNS
+	}
+	if text.ReadyNS != 0 {
+		attributes.PutStr(vocab.LogReady, strconv.FormatInt(text.ReadyNS, 10))
 	}
 	attributes.PutInt(vocab.LogCount, found.Count)
 	if pid := reading.Run.RootPID.Load(); pid != 0 {
