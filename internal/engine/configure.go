@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -36,6 +37,9 @@ type Setup struct {
 	Changes []string
 	// Untraced is why an engine that has spans will send us none.
 	Untraced string
+
+	// metricsSettled and traced are set once the command line has been dealt with, and needs no variable.
+	metricsSettled, traced bool
 }
 
 // edit is a Setup in the making.
@@ -48,44 +52,69 @@ type edit struct {
 // Configure switches on an engine's metrics and spans. In doubt it leaves the command as it is.
 func Configure(process Process, offer Offer) *Setup {
 	setup := &Setup{Args: process.Args}
-	inner, inline := process, readInlineScript(process)
-	if inline != nil {
-		inner.Args = inline.last
-	}
-	found := unwrap(inner)
-	if found == nil {
-		setup.configureScript(process, offer)
+	if found := unwrap(process); found != nil {
+		setup.Args = setup.configure(found, offer)
 		return setup
 	}
-	setup.Engine = found.Engine
-	if found.Server().Obstacle != "" || found.find("help", "h", "version") >= 0 || slices.Contains(found.Args, "--") {
-		return setup
+	script := scriptText(process)
+	if inline := readInlineScript(process); inline != nil && !setup.configureInline(inline, offer) {
+		setup = &Setup{Args: process.Args}
 	}
-	found.Args, found.opaque = slices.Clone(found.Args), found.opaque || (inline != nil && inline.opaque)
-	found.Engine.configure(&edit{found, offer, setup})
-	if edited := slices.Concat(found.before, found.Args[found.implied:]); inline == nil {
-		setup.Args = edited
-	} else if !slices.Equal(edited, inline.last) {
-		setup.Args = inline.with(edited)
-	}
+	setup.setMetricsVariable(script, process)
+	setup.setTracesVariable(script, process, offer)
 	return setup
 }
 
-// configureScript does what can be done with variables, since a script is not ours to rewrite.
-func (s *Setup) configureScript(process Process, offer Offer) {
-	script := scriptText(process)
+// configure returns the command that holds the engine, as it is to be run.
+func (s *Setup) configure(found *wrapped, offer Offer) []string {
+	s.Engine, found.Args = found.Engine, slices.Clone(found.Args)
+	switch {
+	case found.Server().Obstacle != "" || found.find("help", "h", "version") >= 0 || slices.Contains(found.Args, "--"):
+	case found.dynamo:
+		configureDynamo(&edit{found, offer, s})
+	default:
+		found.Engine.configure(&edit{found, offer, s})
+	}
+	return slices.Concat(found.before, found.Args[found.implied:])
+}
+
+// configureInline reports whether every change could be written into the script.
+func (s *Setup) configureInline(script *inlineScript, offer Offer) bool {
+	text := script.text
+	// From the last, so that the earlier commands stay where the parser found them.
+	for _, command := range slices.Backward(script.commands) {
+		var err error
+		if text, err = command.rewrite(text, s.configure(command.wrapped, offer)); err != nil {
+			return false
+		}
+		s.metricsSettled = s.metricsSettled || len(s.Changes) > 0 || !command.opaque
+	}
+	s.Args = slices.Clone(s.Args)
+	s.Args[script.at] = text
+	return true
+}
+
+// setMetricsVariable reaches an engine that a script starts in a way that we cannot rewrite.
+func (s *Setup) setMetricsVariable(script string, process Process) {
 	for _, engine := range All {
-		if engine.metricsVariable != "" && engine.mentionedIn(script, process) && !isTrue(process.getenv(engine.metricsVariable)) {
-			s.Engine = engine
+		if engine.metricsVariable == "" || (s.Engine == engine && s.metricsSettled) {
+			continue
+		}
+		if engine.mentionedIn(script, process) && !isTrue(process.getenv(engine.metricsVariable)) {
+			s.Engine = cmp.Or(s.Engine, engine)
 			s.setVariables(engine.metricsVariable + "=1")
 		}
 	}
-	if !strings.Contains(script, tracesVariable) {
+}
+
+func (s *Setup) setTracesVariable(script string, process Process, offer Offer) {
+	if !strings.Contains(script, tracesVariable) || s.traced {
 		return
 	}
 	if endpoint, err := openReceiver(process, offer); err != nil {
 		s.Untraced = err.Error()
 	} else {
+		s.Untraced = ""
 		s.setVariables(append(process.exporterVariables(), tracesVariable+"="+endpoint)...)
 	}
 }
@@ -152,6 +181,7 @@ func (e *edit) tracesEndpoint(obstacle string, look func() (*findings, error)) (
 		}
 		if err == nil {
 			e.setup.setVariables(e.exporterVariables()...)
+			e.setup.traced = true
 			return endpoint
 		}
 		obstacle = err.Error()

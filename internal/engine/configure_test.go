@@ -45,18 +45,20 @@ func newLender(t *testing.T, answer string) *lender {
 func TestChanges(t *testing.T) {
 	const overHTTP = protocolVariable + "=http/protobuf "
 	for line, want := range map[string]string{
-		"vllm serve m --disable_log_stats --port 1":        "vllm serve m --port 1" + vllmTraces,
-		"uv run -m vllm.entrypoints.openai.api_server":     "uv run -m vllm.entrypoints.openai.api_server" + vllmTraces,
-		"env " + overHTTP + "vllm serve m":                 "env " + overHTTP + "vllm serve m" + vllmTraces + "/v1/traces",
-		"sglang serve m":                                   "SGLANG_TRACE_LEVEL=1 sglang serve m --enable-metrics --enable-trace --otlp-traces-endpoint " + receiverAddress,
-		"SGLANG_TRACE_LEVEL=2 sglang serve m":              "sglang serve m --enable-metrics --enable-trace --otlp-traces-endpoint " + receiverAddress,
-		"sglang serve m --enable-metrics --enable-trace":   "sglang serve m --enable-metrics --enable-trace",
-		"OTEL_EXPORTER_OTLP_COMPRESSION=none vllm serve m": compressionVariable + "=gzip vllm serve m" + vllmTraces,
-		"llama-server -m m":                                "llama-server -m m --metrics",
-		"LLAMA_ARG_ENDPOINT_METRICS=1 llama-server -m m":   "llama-server -m m",
-		"vllm serve --help":                                "vllm serve --help",
-		"sglang serve -- m":                                "sglang serve -- m",
-		"python train.py":                                  "python train.py",
+		"vllm serve m --disable_log_stats --port 1":                   "vllm serve m --port 1" + vllmTraces,
+		"uv run -m vllm.entrypoints.openai.api_server":                "uv run -m vllm.entrypoints.openai.api_server" + vllmTraces,
+		"env " + overHTTP + "vllm serve m":                            "env " + overHTTP + "vllm serve m" + vllmTraces + "/v1/traces",
+		"sglang serve m":                                              "SGLANG_TRACE_LEVEL=1 sglang serve m --enable-metrics --enable-trace --otlp-traces-endpoint " + receiverAddress,
+		"SGLANG_TRACE_LEVEL=2 sglang serve m":                         "sglang serve m --enable-metrics --enable-trace --otlp-traces-endpoint " + receiverAddress,
+		"sglang serve m --enable-metrics --enable-trace":              "sglang serve m --enable-metrics --enable-trace",
+		"OTEL_EXPORTER_OTLP_COMPRESSION=none vllm serve m":            compressionVariable + "=gzip vllm serve m" + vllmTraces,
+		"llama-server -m m":                                           "llama-server -m m --metrics",
+		"LLAMA_ARG_ENDPOINT_METRICS=1 llama-server -m m":              "llama-server -m m",
+		"vllm serve --help":                                           "vllm serve --help",
+		"sglang serve -- m":                                           "sglang serve -- m",
+		"DYN_SYSTEM_PORT=9 python -m dynamo.sglang":                   "python -m dynamo.sglang --enable-metrics",
+		"DYN_SYSTEM_PORT=9 python -m dynamo.vllm --disable-log-stats": "python -m dynamo.vllm",
+		"python train.py":                                             "python train.py",
 	} {
 		setup := Configure(typed(line, ""), newLender(t, everyClue).Offer)
 		assert.Equal(t, want, strings.Join(slices.Concat(setup.Variables, setup.Args), " "))
@@ -92,7 +94,8 @@ func TestSpansAreAskedForOnlyWhenThatIsSafe(t *testing.T) {
 
 func TestTheProbeRunsInTheEnginesOwnPython(t *testing.T) {
 	for line, want := range map[string]string{
-		"nice vllm serve m": "/venv/bin/python3 -s",
+		"trtllm-llmapi-launch trtllm-serve m":                     "/venv/bin/python3 -s",
+		"nice vllm serve m":                                       "/venv/bin/python3 -s",
 		"env A=1 timeout 5 python3.12 -I -m sglang.launch_server": "env A=1 python3.12 -I",
 		"uv run --extra gpu vllm serve m":                         "uv run --no-sync --offline --extra gpu /venv/bin/python3 -s",
 	} {

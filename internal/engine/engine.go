@@ -14,6 +14,8 @@ type Engine struct {
 
 	// programs and modules are the ways to start it: a name, and any subcommand after a space.
 	programs, modules []string
+	// dynamoModule starts it as a worker of NVIDIA Dynamo.
+	dynamoModule string
 	// otherSubcommands start something else, where the engine itself needs none.
 	otherSubcommands []string
 	// configFlags name a YAML file of settings.

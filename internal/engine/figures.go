@@ -22,17 +22,22 @@ func figure(metric *vocab.Metric, names ...string) Figure {
 	return Figure{Metric: metric, Names: names}
 }
 
+// rayPrefix is what Ray puts before the metrics of an engine that Ray Serve runs.
+const rayPrefix = "ray_"
+
 // Reports tells whether a Prometheus page has any metric of the engine's.
 func (e *Engine) Reports(page []byte) bool {
-	return bytes.HasPrefix(page, []byte(e.prefix)) || bytes.Contains(page, []byte("\n"+e.prefix)) ||
-		(e.bareLabel != "" && bytes.Contains(page, []byte(e.bareLabel+"=")))
+	begins := func(prefix string) bool {
+		return bytes.HasPrefix(page, []byte(prefix)) || bytes.Contains(page, []byte("\n"+prefix))
+	}
+	return begins(e.prefix) || begins(rayPrefix+e.prefix) || (e.bareLabel != "" && bytes.Contains(page, []byte(e.bareLabel+"=")))
 }
 
 // OfMetric returns the engine that a metric is from, or nil, and its name as a Figure has it.
 func OfMetric(name string, hasLabel func(string) bool) (*Engine, string) {
 	name = strings.TrimSuffix(name, "_total")
 	for _, engine := range All {
-		if rest, ok := strings.CutPrefix(name, engine.prefix); ok && len(rest) > 1 && (rest[0] == ':' || rest[0] == '_') {
+		if rest, ok := strings.CutPrefix(strings.TrimPrefix(name, rayPrefix), engine.prefix); ok && len(rest) > 1 && (rest[0] == ':' || rest[0] == '_') {
 			return engine, rest[1:]
 		}
 	}

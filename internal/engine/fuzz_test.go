@@ -36,21 +36,23 @@ func FuzzEveryChangeToACommandIsTold(f *testing.F) {
 }
 
 func FuzzARewrittenScriptReadsAsItWasMeant(f *testing.F) {
-	f.Add("cd /a && A='b c' vllm serve \\\n m", `--flag={"a": 1}`)
-	f.Add(`vllm serve $ARGS "${MODEL}"`, "")
+	f.Add("cd /a && A='b c' vllm serve \\\n m # ours", `--flag={"a": 1}`)
+	f.Add(`vllm serve $ARGS "${MODEL}" | tee log`, "it's")
 	f.Add("exec sglang serve $EMPTY $MODEL/x ''", "$HOME `id`")
 	f.Fuzz(func(t *testing.T, text, added string) {
-		process := Process{Args: []string{"sh", "-c", text}, Env: []string{"ARGS=--port 1", "MODEL=m", "EMPTY="}}
+		process := Process{Args: []string{"sh", "-c", text}, Env: []string{"ARGS=--port 1", "MODEL=m", "EMPTY="}, Dir: t.TempDir()}
 		script := readInlineScript(process)
-		// The escape for a quote is outside the grammar that is read back.
-		if script == nil || len(script.last) < 2 || strings.Contains(added, "'") {
+		if script == nil || strings.Contains(text, unknownMark) {
 			return
 		}
-		meant := append(slices.Clone(script.last), added)
-		process.Args = script.with(meant)
+		meant := append(argumentsOf(script.commands[0]), added)
+		rewritten, err := script.commands[0].rewrite(text, meant)
+		if err != nil {
+			return
+		}
+		process.Args[2] = rewritten
 		again := readInlineScript(process)
-		require.NotNil(t, again, "%q", process.Args)
-		require.Equal(t, meant, again.last, "%q", process.Args)
-		require.Equal(t, strings.TrimSpace(script.earlier), strings.TrimSpace(again.earlier))
+		require.NotNil(t, again, "%q", rewritten)
+		require.Equal(t, meant, argumentsOf(again.commands[0]), "%q", rewritten)
 	})
 }

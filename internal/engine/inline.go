@@ -1,125 +1,176 @@
 package engine
 
 import (
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
-// The part of the shell's grammar whose meaning can be told without running it.
-const (
-	plainLetter  = `[\w@%+=:,./-]`
-	variableUse  = `\$\w+|\$\{\w+\}`
-	wordPart     = plainLetter + `+|` + variableUse + `|'[^']*'|"(?:[^"\\$\x60]|` + variableUse + `)*"`
-	wholeWord    = `(?:` + wordPart + `)+`
-	wordGap      = `(?:\\\n)*[ \t](?:[ \t]|\\\n)*`
-	plainCommand = `[\w@%+=:,./ \t~$-]*(?:&&|;|\n)`
-)
+// shellOptions matches a word of options whose meaning is known. One that ends in o takes the next word.
+var shellOptions = regexp.MustCompile(`^-[celuvx]*o?$|^--(login|noprofile|norc)?$`)
 
-var (
-	// commandOption matches -c, alone or after letters that do not take a value.
-	commandOption = regexp.MustCompile(`^-[elux]*c$`)
-	plainScript   = regexp.MustCompile(`^((?:` + plainCommand + `)*)[ \t]*(` + wholeWord + `(?:` + wordGap + wholeWord + `)*)[ \t\n]*$`)
-	shellWord     = regexp.MustCompile(wholeWord)
-	shellWordPart = regexp.MustCompile(wordPart)
-	loneVariable  = regexp.MustCompile(`^(?:` + variableUse + `)$`)
-	plainWord     = regexp.MustCompile(`^` + plainLetter + `+$`)
-)
-
-// inlineScript is `sh -c TEXT`, where TEXT ends in one plain command.
+// inlineScript is the TEXT of `sh -c TEXT`.
 type inlineScript struct {
-	shell   []string
-	earlier string
-	typed   []typedWord
-	// last is that command, behind an `env` of our own that takes its assignments.
-	last []string
-	// opaque is set if a profile or the earlier commands may change its surroundings.
-	opaque bool
+	text string
+	// at is its index in the command line.
+	at int
+	// commands are those that start an engine, in the order of the text.
+	commands []shellCommand
 }
 
-// typedWord is a word as it stands in the script, and the arguments that the shell makes of it.
-type typedWord struct {
-	text      string
-	arguments []string
+// shellCommand is a simple command of a script.
+type shellCommand struct {
+	*wrapped
+	words []shellWord
 }
 
+// shellWord is where a word stands in the script, and the arguments that the shell makes of it.
+type shellWord struct {
+	start, end int
+	arguments  []string
+}
+
+// readInlineScript returns nil unless the command is a shell whose text starts an engine.
 func readInlineScript(process Process) *inlineScript {
-	args := process.Args
-	if len(args) != 3 || !shellName.MatchString(filepath.Base(args[0])) || !commandOption.MatchString(args[1]) {
+	state := newShellState(process.Env)
+	at := state.findText(process.Args)
+	if at < 0 {
 		return nil
 	}
-	parts := plainScript.FindStringSubmatch(args[2])
-	if parts == nil {
+	script := &inlineScript{text: process.Args[at], at: at}
+	// The parser takes CRLF for a line's end, which a shell does not. A last backslash would escape what we add.
+	if strings.Contains(script.text, "\r") || strings.HasSuffix(script.text, `\`) {
 		return nil
 	}
-	script := &inlineScript{
-		shell: args[:2], earlier: parts[1], last: []string{"env"},
-		opaque: strings.TrimSpace(parts[1]) != "" || strings.Contains(args[1], "l"),
+	file, err := syntax.NewParser().Parse(strings.NewReader(script.text), "")
+	if err != nil {
+		return nil
 	}
-	if script.opaque {
-		process.Env = nil
+	for _, statement := range file.Stmts {
+		state.follow(statement, func(call *syntax.CallExpr) {
+			if command := script.readCommand(call, state, process); command.wrapped != nil {
+				script.commands = append(script.commands, command)
+			}
+		})
 	}
-	for _, text := range shellWord.FindAllString(parts[2], -1) {
-		arguments, known := expand(text, process)
-		if !known {
-			return nil
-		}
-		script.typed, script.last = append(script.typed, typedWord{text, arguments}), append(script.last, arguments...)
+	if len(script.commands) == 0 {
+		return nil
+	}
+	for _, command := range script.commands {
+		// Several engines cannot share the one receiver of spans, nor the one copy of a config file.
+		command.opaque = command.opaque || len(script.commands) > 1
 	}
 	return script
 }
 
-// expand gives up on a variable that is not in the environment, since the shell may have its own, and on any pattern.
-func expand(text string, process Process) (arguments []string, known bool) {
-	known = true
-	substitute := func(part string) string {
-		return os.Expand(part, func(name string) string {
-			value, set := process.lookupEnv(name)
-			known = known && set
-			return value
-		})
-	}
-	if loneVariable.MatchString(text) {
-		arguments = strings.FieldsFunc(substitute(text), func(c rune) bool { return c == ' ' || c == '\t' || c == '\n' })
-		return arguments, known && !slices.ContainsFunc(arguments, func(each string) bool { return !plainWord.MatchString(each) })
-	}
-	argument := shellWordPart.ReplaceAllStringFunc(text, func(part string) string {
-		switch part[0] {
-		case '\'':
-			return part[1 : len(part)-1]
-		case '"':
-			return substitute(part[1 : len(part)-1])
+// findText returns the index of a shell's TEXT, or -1, and notes what the words before it do to the shell.
+func (s *shellState) findText(args []string) int {
+	at := 0
+	for at < len(args) && !shellName.MatchString(filepath.Base(args[at])) {
+		which, named := wrapperOf(args[at:])
+		if which == nil {
+			return -1
 		}
-		part = substitute(part)
-		known = known && plainWord.MatchString(part)
-		return part
-	})
-	return []string{argument}, known
-}
-
-// with returns the shell's command line, given what has become of last. Words that are unchanged stay as typed.
-func (s *inlineScript) with(last []string) []string {
-	var words []string
-	for rest := last[1:]; len(rest) > 0; {
-		word := typedWord{quoted(rest[0]), rest[:1]}
-		if at := slices.IndexFunc(s.typed, func(each typedWord) bool { return each.begins(rest) }); at >= 0 {
-			word = s.typed[at]
+		at += which.end(args[at:], named)
+		if which.choosesPython || which.installs {
+			s.forgetAll()
 		}
-		words, rest = append(words, word.text), rest[len(word.arguments):]
 	}
-	return slices.Concat(s.shell, []string{strings.TrimSpace(s.earlier + " " + strings.Join(words, " "))})
+	hasText := false
+	for at++; at < len(args) && shellOptions.MatchString(args[at]); at++ {
+		option := args[at]
+		short := !strings.HasPrefix(option, "--")
+		hasText = hasText || (short && strings.Contains(option, "c"))
+		if option == "--login" || (short && strings.Contains(option, "l")) {
+			s.forgetAll()
+		}
+		if short && strings.HasSuffix(option, "o") {
+			at++
+		}
+	}
+	if !hasText || at >= len(args) || strings.HasPrefix(args[at], "-") {
+		return -1
+	}
+	return at
 }
 
-func (w typedWord) begins(arguments []string) bool {
-	count := len(w.arguments)
-	return count > 0 && count <= len(arguments) && slices.Equal(w.arguments, arguments[:count])
+func (s *inlineScript) readCommand(call *syntax.CallExpr, state *shellState, process Process) (command shellCommand) {
+	assignments, certain := state.exportsFor(call)
+	process.Args, process.Env = nil, slices.Concat(process.Env, assignments)
+	for _, word := range call.Args {
+		start, end := int(word.Pos().Offset()), int(word.End().Offset())
+		arguments, known := state.fields(word)
+		if !known {
+			arguments, certain = []string{unknownWord(s.text[start:end])}, false
+		}
+		command.words, process.Args = append(command.words, shellWord{start, end, arguments}), append(process.Args, arguments...)
+	}
+	if len(process.Args) == 0 || state.functions[process.Args[0]] {
+		return command
+	}
+	if command.wrapped = unwrap(process); command.wrapped != nil {
+		command.opaque = command.opaque || state.opaque || !certain
+		command.probePrefix = slices.Concat([]string{"env"}, assignments, command.probePrefix)
+	}
+	return command
 }
 
-func quoted(word string) string {
-	if plainWord.MatchString(word) {
-		return word
+// unknownMark is in an argument whose value only the running shell will know. No real argument can hold it.
+const unknownMark = "\x00"
+
+// unknownWord keeps the flag of `--port=$(pick)`, and the program of `$VENV/bin/vllm`, recognisable.
+func unknownWord(text string) string {
+	if flag, _, joined := strings.Cut(text, "="); joined && strings.HasPrefix(flag, "-") {
+		return flag + "=" + unknownMark
 	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return unknownMark + strings.Trim(text, `"`)
+}
+
+// rewrite returns the text with a command's arguments changed. Every byte outside the changed words stays as typed.
+func (c shellCommand) rewrite(text string, arguments []string) (string, error) {
+	var old []string
+	for _, word := range c.words {
+		old = append(old, word.arguments...)
+	}
+	var result strings.Builder
+	copied := 0
+	for _, word := range c.words {
+		var taken []string
+		for range word.arguments {
+			// An argument that differs was replaced, unless it is a later one that has moved up.
+			if len(arguments) > 0 && (arguments[0] == old[0] || !slices.Contains(old, arguments[0])) {
+				taken, arguments = append(taken, arguments[0]), arguments[1:]
+			}
+			old = old[1:]
+		}
+		if slices.Equal(taken, word.arguments) {
+			continue
+		}
+		replacement, err := quoted(taken)
+		if err != nil {
+			return "", err
+		}
+		result.WriteString(text[copied:word.start] + replacement)
+		copied = word.end
+	}
+	end := c.words[len(c.words)-1].end
+	added, err := quoted(arguments)
+	if added != "" {
+		added = " " + added
+	}
+	return result.String() + text[copied:end] + added + text[end:], err
+}
+
+func quoted(arguments []string) (string, error) {
+	words := make([]string, len(arguments))
+	for i, argument := range arguments {
+		var err error
+		if words[i], err = syntax.Quote(argument, syntax.LangPOSIX); err != nil {
+			return "", err
+		}
+	}
+	return strings.Join(words, " "), nil
 }

@@ -34,6 +34,8 @@ type Launch struct {
 	python  []string
 	program string
 	config  map[string]any
+	// dynamo is set for a worker of NVIDIA Dynamo.
+	dynamo bool
 }
 
 var pythonName = regexp.MustCompile(`^python[0-9.]*t?$`)
@@ -65,7 +67,8 @@ func match(process Process) *Launch {
 		isModule := func(name string) bool {
 			return name == module || strings.HasSuffix("/"+launch.program, "/"+strings.ReplaceAll(name, ".", "/")+".py")
 		}
-		if launch.begins(engine, engine.programs, isProgram) || launch.begins(engine, engine.modules, isModule) {
+		launch.dynamo = engine.dynamoModule != "" && isModule(engine.dynamoModule)
+		if launch.dynamo || launch.begins(engine, engine.programs, isProgram) || launch.begins(engine, engine.modules, isModule) {
 			launch.Engine = engine
 			return launch
 		}
@@ -132,7 +135,12 @@ func (l *Launch) begins(engine *Engine, starts []string, isName func(string) boo
 }
 
 // Server says how to reach the engine.
-func (l *Launch) Server() Server { return l.Engine.serve(l) }
+func (l *Launch) Server() Server {
+	if l.dynamo {
+		return serveDynamo(l)
+	}
+	return l.Engine.serve(l)
+}
 
 // flagName returns a flag without its dashes or value, spelled with hyphens, or "" for any other word.
 func flagName(word string) string {

@@ -41,12 +41,12 @@ func TestSpellings(t *testing.T) {
 			"env -u A B=1 nohup nice -n 5 taskset -c 0-3 timeout -k 5 1h vllm serve m", "conda run -n serving -- vllm serve m",
 		},
 		sglang:   {"sglang serve m", "python3 -um sglang.launch_server", "numactl -N 0 poetry run python -m sglang.launch_server"},
-		trtllm:   {"trtllm-serve m", "trtllm-serve serve m", "python3 -m tensorrt_llm.commands.serve m"},
+		trtllm:   {"trtllm-serve m", "trtllm-serve serve m", "/opt/bin/trtllm-llmapi-launch trtllm-serve m", "python -m dynamo.trtllm", "python3 -m tensorrt_llm.commands.serve m"},
 		llamacpp: {"./build/bin/llama-server", "llama serve -m m", "stdbuf -oL llama server"},
 		nil: {
 			"", "vllm", "vllm bench serve", "vllm chat", "trtllm-serve disaggregated -c c.yaml", "llama-cli -m m", "python", "python -m",
 			"python -c vllm serve", "python train.py -m sglang.launch_server", "echo vllm serve", "ssh host vllm serve", "env", "timeout 5",
-			"docker run image vllm serve", "uv run -m", "python myvllm/entrypoints/openai/api_server.py",
+			"docker run image vllm serve", "python -m dynamo.frontend", "trtllm-llmapi-launch trtllm-bench", "uv run -m", "python myvllm/entrypoints/openai/api_server.py",
 			"uv run --directory=/other vllm serve", "env -i sglang serve m", "env -C/other vllm serve",
 		},
 	} {
@@ -78,6 +78,8 @@ func TestServers(t *testing.T) {
 		"vllm serve m --config pipe":                                  {DefaultPorts: []int{8000}},
 		"VLLM_PORT=4 VLLM_API_KEY=k vllm serve m --uds s":             {DefaultPorts: []int{8000}, Key: "k", Socket: "s"},
 		"sglang serve m --ssl-certfile c":                             {DefaultPorts: []int{30000}, TLS: true},
+		"DYN_SYSTEM_PORT=9 python3 -m dynamo.vllm --port 1":           {Port: 9},
+		"DYN_SYSTEM_PORT=9 python3 -m dynamo.trtllm":                  {Port: 9},
 		"trtllm-serve m --port 5":                                     {Port: 5, MetricsPath: "/prometheus/metrics"},
 		"llama-server -m m --api-key-file keys":                       {DefaultPorts: []int{8080, 9931}, Key: "first"},
 		"LLAMA_ARG_PORT=6 LLAMA_API_KEY=a,b llama-server -hf m":       {Port: 6, Key: "a"},
@@ -97,7 +99,8 @@ func TestServersThatAScrapeWouldDisturbAreLeftAlone(t *testing.T) {
 	for line, reason := range map[string]string{
 		"vllm serve m --headless": "no HTTP server", "trtllm-serve m --grpc": "no HTTP server", "sglang serve m --smg-grpc-mode": "gRPC",
 		"sglang serve painter": "diffusion", "sglang serve --model-path Qwen/Qwen-Image": "diffusion",
-		"llama-server --models-dir d": "router", "llama-server -m m --sleep-idle-seconds 5": "sleeping",
+		"python -m dynamo.sglang --model-path m": "DYN_SYSTEM_PORT",
+		"llama-server --models-dir d":            "router", "llama-server -m m --sleep-idle-seconds 5": "sleeping",
 	} {
 		assert.Contains(t, Recognise(typed(line, folder)).Server().Obstacle, reason, line)
 		setup := Configure(typed(line, folder), Offer{})
@@ -123,4 +126,13 @@ func TestSettingsHoldNoKeyAndNoPrompt(t *testing.T) {
 		assert.Contains(t, settings, kept)
 	}
 	assert.JSONEq(t, `{"ctx-size": "512", "m": "m"}`, Recognise(typed("LLAMA_ARG_CTX_SIZE=512 HOME=/h llama-server -m m", "")).Settings())
+}
+
+func TestRayServesMetricsAreTheEngines(t *testing.T) {
+	for metric, want := range map[string]*Engine{"ray_vllm_prompt_tokens_total": vllm, "ray_vllm:prompt_tokens": vllm, "ray_serve_prompt_tokens": nil} {
+		got, name := OfMetric(metric, func(string) bool { return false })
+		assert.Same(t, want, got, metric)
+		assert.Equal(t, want != nil, name == "prompt_tokens", metric)
+		assert.Equal(t, want != nil, vllm.Reports([]byte("up 1\n"+metric+" 3\n")), metric)
+	}
 }

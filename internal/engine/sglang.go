@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,12 +12,13 @@ import (
 )
 
 var sglang = &Engine{
-	Name:        "sglang",
-	programs:    []string{"sglang serve"},
-	modules:     []string{"sglang.launch_server", "sglang.cli.main serve"},
-	configFlags: []string{"config"},
-	serve:       serveSGLang,
-	configure:   configureSGLang,
+	Name:         "sglang",
+	programs:     []string{"sglang serve"},
+	modules:      []string{"sglang.launch_server", "sglang.cli.main serve"},
+	dynamoModule: "dynamo.sglang",
+	configFlags:  []string{"config"},
+	serve:        serveSGLang,
+	configure:    configureSGLang,
 
 	prefix: "sglang",
 	Figures: []Figure{
@@ -60,17 +62,26 @@ func servesDiffusion(l *Launch) bool {
 	if kind := l.setting("model-type"); !slices.Contains(l.Args[:l.own], "serve") || (kind != "" && kind != "auto") {
 		return kind != "" && kind != "auto" && kind != "llm"
 	}
-	return l.find("num-gpus", "ulysses-degree", "ring-degree") >= 0 ||
+	model := cmp.Or(l.setting("model-path"), l.setting("model"))
+	if model == "" && l.own < len(l.Args) {
+		model = l.Args[l.own]
+	}
+	// A model that only the running shell will know may be of either kind.
+	return strings.Contains(model, unknownMark) || l.find("num-gpus", "ulysses-degree", "ring-degree") >= 0 ||
 		slices.ContainsFunc(l.Args[l.own:], func(word string) bool {
 			_, err := os.Stat(filepath.Join(l.path(word), "model_index.json"))
 			return err == nil || (flagName(word) == "" && diffusionName.MatchString(filepath.Base(word)))
 		})
 }
 
-func configureSGLang(e *edit) {
+func enableSGLangMetrics(e *edit) {
 	if !e.switched("enable-metrics") {
 		e.add("--enable-metrics")
 	}
+}
+
+func configureSGLang(e *edit) {
+	enableSGLangMetrics(e)
 	endpoint := e.tracesEndpoint("", e.probe(probe{
 		Package: "sglang",
 		Clues: map[string]clue{

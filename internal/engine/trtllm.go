@@ -17,6 +17,7 @@ var trtllm = &Engine{
 	programs:         []string{"trtllm-serve serve", "trtllm-serve"},
 	modules:          []string{"tensorrt_llm.commands.serve serve", "tensorrt_llm.commands.serve"},
 	otherSubcommands: []string{"disaggregated", "disaggregated_mpi_worker", "mm_embedding_serve", "embeddings", "rerank"},
+	dynamoModule:     "dynamo.trtllm",
 	configFlags:      []string{"config", "extra-llm-api-options"},
 	serve:            serveTRTLLM,
 	configure:        configureTRTLLM,

@@ -11,6 +11,7 @@ var vllm = &Engine{
 	Name:         "vllm",
 	programs:     []string{"vllm serve"},
 	modules:      []string{"vllm.entrypoints.openai.api_server", "vllm.entrypoints.cli.main serve"},
+	dynamoModule: "dynamo.vllm",
 	configFlags:  []string{"config"},
 	announcement: regexp.MustCompile(`Starting vLLM (API )?server( \d+)?$`),
 	serve:        serveVLLM,

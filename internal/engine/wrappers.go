@@ -30,7 +30,7 @@ const (
 
 var wrappers = []wrapper{
 	{name: "env", valued: "-u --unset", choosesPython: true},
-	{name: "exec"}, {name: "nohup"}, {name: "setsid"},
+	{name: "exec"}, {name: "nohup"}, {name: "setsid"}, {name: "trtllm-llmapi-launch"},
 	{name: "time", valued: "-o -f"},
 	{name: "nice", valued: "-n"},
 	{name: "stdbuf", valued: "-i -o -e"},
