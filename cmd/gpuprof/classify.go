@@ -2,15 +2,20 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/gpuprof/gpuprof/internal/kernel"
 	"github.com/gpuprof/gpuprof/internal/runner/collectorconfig"
+	"github.com/gpuprof/gpuprof/processor/signalsprocessor"
 )
 
 // nameBufferBytes is more of a name than the classifier reads. The rest of a line is skipped.
@@ -43,10 +48,40 @@ func newClassifier(configPath string) (*kernel.Classifier, error) {
 		return nil, err
 	}
 	rules, err := config.Rules()
-	if err != nil {
+	if err = errors.Join(err, checkRuleKeys(config)); err != nil {
 		return nil, fmt.Errorf("%s: %w", configPath, err)
 	}
 	return kernel.NewClassifier(rules)
+}
+
+// checkRuleKeys finds a mistyped key on the way to the rules, which would otherwise read as having none.
+func checkRuleKeys(config *collectorconfig.Overlay) error {
+	factories, err := components()
+	settings := confmap.New()
+	if err = errors.Join(err, settings.Marshal(signalsprocessor.Config{})); err != nil {
+		return err
+	}
+	var processors []string
+	for kind := range factories.Processors {
+		processors = append(processors, kind.String())
+	}
+	for _, level := range []struct {
+		path  string
+		known []string
+	}{
+		{"", []string{"receivers", "processors", "exporters", "connectors", "extensions", "service"}},
+		{"processors", processors},
+		{"processors::signals", slices.Collect(maps.Keys(settings.ToStringMap()))},
+	} {
+		for _, key := range config.Keys(level.path) {
+			// A component's key is TYPE or TYPE/NAME.
+			if kind, _, _ := strings.Cut(key, "/"); !slices.Contains(level.known, kind) {
+				slices.Sort(level.known)
+				return fmt.Errorf("unknown key %q in %s; want one of %s", key, cmp.Or(level.path, "the top level"), strings.Join(level.known, ", "))
+			}
+		}
+	}
+	return nil
 }
 
 // classify answers every line, empty ones too, so that the output can be pasted beside the input.

@@ -8,9 +8,8 @@ import (
 	"io"
 	"strings"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 
 	"github.com/gpuprof/gpuprof/internal/document"
 	"github.com/gpuprof/gpuprof/internal/summary"
@@ -18,10 +17,15 @@ import (
 
 const wanted = "want a report of `gpuprof run --report` or a reply of /signals"
 
+const otherEncoding = "is neither UTF-8 nor UTF-16 with a byte order mark; save it as UTF-8"
+
 // mistakes are what gets saved in place of a document, by how each begins.
 var mistakes = []struct{ start, is string }{
 	{"\x1f\x8b", "is compressed with gzip; unpack it first"},
 	{"PK\x03\x04", "is a zip archive; unpack it first"},
+	{"{\x00", otherEncoding},
+	{"\x00{", otherEncoding},
+	{"\x00\x00", otherEncoding},
 	{"<", "is HTML or XML; " + wanted},
 	{"HTTP/", "begins with HTTP headers; save it without curl's -i"},
 	{"StatusCode", "is PowerShell's description of a reply; save it with Invoke-WebRequest -OutFile"},
@@ -45,12 +49,12 @@ func (p *presence) UnmarshalJSON(value []byte) error {
 	return nil
 }
 
-// Decode reads a document of gpuprof's or of Graphsignal's, in UTF-8, UTF-16 or UTF-32.
+// Decode reads a document of gpuprof's or of Graphsignal's, in UTF-8, or in UTF-16 with a byte order mark.
 // An error is a predicate, such as "is empty", for the caller to put a name before.
 func Decode(data []byte) (*document.Document, error) {
-	text, err := toUTF8(data)
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("is not text: %w", err)
 	}
 	keys, err := readOutline(text)
 	if err != nil {
@@ -73,33 +77,6 @@ func Decode(data []byte) (*document.Document, error) {
 	return nil, errors.New("is JSON, but neither gpuprof nor Graphsignal wrote it; " + wanted)
 }
 
-// toUTF8 goes by the byte order mark, or else by the zero bytes of the first character, which in JSON is ASCII.
-func toUTF8(data []byte) ([]byte, error) {
-	var form encoding.Encoding
-	switch start := string(data[:min(len(data), 4)]); {
-	case len(start) < 4:
-	case start == "\xff\xfe\x00\x00":
-		form = utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
-	case start == "\x00\x00\xfe\xff":
-		form = utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
-	case start[:2] == "\xff\xfe", start[0] != 0 && start[1] == 0 && start[3] == 0:
-		form = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case start[:2] == "\xfe\xff", start[0] == 0 && start[1] != 0 && start[2] == 0:
-		form = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	}
-	if form != nil {
-		var err error
-		if data, err = form.NewDecoder().Bytes(data); err != nil {
-			return nil, fmt.Errorf("is not text: %w", err)
-		}
-		data = bytes.TrimRight(data, "\ufffd") // Part of a character, where the file was cut off.
-	}
-	if text := string(data[:min(len(data), 3)]); text == "\xff\xfe" || text == "\xfe\xff" {
-		return nil, nil
-	}
-	return bytes.TrimLeft(data, "\ufeff"), nil
-}
-
 func readOutline(text []byte) (keys outline, err error) {
 	content := bytes.TrimSpace(text)
 	if len(content) == 0 {
@@ -113,8 +90,11 @@ func readOutline(text []byte) (keys outline, err error) {
 	if content[0] != '{' {
 		return keys, errors.New("is not a JSON object; " + wanted)
 	}
-	// Whatever saved a cut-off text may have ended its last line, and a crash may have left zeros.
-	text = bytes.TrimRight(text, " \t\r\n\x00")
+	// Whatever saved a cut-off text may have ended its last line, or left half a character, and a crash may have left zeros.
+	text = bytes.TrimRight(text, " \t\r\n\x00\ufffd")
+	if err := checkSize(text); err != nil {
+		return keys, err
+	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	err = decoder.Decode(&keys)
 	if broken, ok := errors.AsType[*json.SyntaxError](err); ok {

@@ -40,10 +40,6 @@ func savedForms(text string) map[string][]byte {
 		"UTF-8": []byte(text), "CRLF": []byte(windows), "UTF-8 with a BOM": []byte(string(marked)),
 		"PowerShell's >":    encoded(binary.LittleEndian, utf16.Encode(marked)),
 		"UTF-16BE":          encoded(binary.BigEndian, utf16.Encode(marked)),
-		"UTF-16LE, no BOM":  encoded(binary.LittleEndian, utf16.Encode(marked[1:])),
-		"UTF-16BE, no BOM":  encoded(binary.BigEndian, utf16.Encode(marked[1:])),
-		"UTF-32LE":          encoded(binary.LittleEndian, marked),
-		"UTF-32BE":          encoded(binary.BigEndian, marked),
 		"blank lines first": []byte("\n\n " + text),
 	}
 }
@@ -77,6 +73,9 @@ func TestOtherFilesAreNamed(t *testing.T) {
 	for _, each := range [][2]string{
 		{"", "is empty"},
 		{"\ufeff \r\n", "is empty"},
+		{string(encoded(binary.LittleEndian, utf16.Encode([]rune(text)))), "save it as UTF-8"},
+		{string(encoded(binary.LittleEndian, []rune("\ufeff"+text))), "save it as UTF-8"},
+		{string(encoded(binary.BigEndian, []rune(text))), "save it as UTF-8"},
 		{"\xff\xfe", "is empty"},
 		{"\xff\xfe\r\x00\n\x00", "is empty"},
 		{"\x1f\x8b\x08\x00\x00", "gzip"},
@@ -103,6 +102,17 @@ func TestOtherFilesAreNamed(t *testing.T) {
 		_, err := Decode([]byte(each[0]))
 		require.ErrorContains(t, err, each[1], "%.40q", each[0])
 	}
+}
+
+func TestTooManyEntriesAreRefusedBeforeTheyAreDecoded(t *testing.T) {
+	_, text := sample(t)
+	for _, entry := range []string{"{},", "null,"} {
+		_, err := Decode([]byte(strings.Replace(text, `"kernels": [`, `"kernels": [`+strings.Repeat(entry, maxListEntries), 1)))
+		require.ErrorContains(t, err, "at most 2000000 list entries")
+	}
+	require.ErrorContains(t, checkSize([]byte("{"+strings.Repeat(`"":0,`, maxObjectKeys+1))), "10000000 keys")
+	_, err := Decode([]byte(strings.Replace(text, "größe", `\"`+strings.Repeat("[,", maxListEntries), 1)))
+	require.NoError(t, err, "a name's text is not counted")
 }
 
 func TestOpenNamesTheFile(t *testing.T) {

@@ -160,13 +160,12 @@ func (e *edit) remove(name string) {
 // tracesEndpoint returns where to send spans, or "" if the engine should not or could not send them.
 // obstacle is the engine's own reason against it, if there is one.
 func (e *edit) tracesEndpoint(obstacle string, look func() (*findings, error)) (endpoint string) {
-	_, configFlag := e.flag(e.Engine.configFlags...)
 	protocol := e.getenv(protocolVariable)
 	switch {
 	case e.find(tracesFlag) >= 0 || e.configured(tracesFlag) != "" || e.switched("enable-trace") || e.getenv(endpointVariable) != "":
 		obstacle = "the engine has a tracing endpoint of your own, which is left alone"
-	case configFlag && e.config == nil:
-		obstacle = "the engine's config file cannot be read, and may name a tracing endpoint"
+	case e.configErr != nil && !e.opaque:
+		obstacle = "the engine's config file cannot be read, and may name a tracing endpoint: " + e.configErr.Error()
 	case isTrue(e.getenv("OTEL_SDK_DISABLED")):
 		obstacle = "OTEL_SDK_DISABLED is set"
 	case slices.Contains(e.Env, protocolVariable+"=") || !slices.Contains([]string{"", "grpc", "http/protobuf"}, protocol):

@@ -66,12 +66,17 @@ func TestChanges(t *testing.T) {
 }
 
 func TestSpansAreAskedForOnlyWhenThatIsSafe(t *testing.T) {
-	folder := folderWith(t, map[string]string{"own.yaml": "otlp_traces_endpoint: grpc://theirs\n", "quiet.yaml": "disable-log-stats: true\n"})
+	folder := folderWith(t, map[string]string{
+		"own.yaml": "otlp_traces_endpoint: grpc://theirs\n", "quiet.yaml": "disable-log-stats: true\n",
+		"deep.yaml": "a: " + strings.Repeat("[", 50) + strings.Repeat("]", 50),
+	})
 	for _, test := range []struct{ line, answer, reason string }{
 		{"vllm serve m --otlp_traces_endpoint=theirs", everyClue, "of your own"},
 		{"vllm serve m --config own.yaml", everyClue, "of your own"},
 		{endpointVariable + "=theirs vllm serve m", everyClue, "of your own"},
 		{"vllm serve m --config absent.yaml", everyClue, "cannot be read"},
+		{"vllm serve m --config deep.yaml", everyClue, "nested more than"},
+		{"trtllm-serve m --config deep.yaml", everyClue, "nested more than"},
 		{"vllm serve m --config quiet.yaml", everyClue, "need those statistics"},
 		{"vllm serve m --nnodes 2", everyClue, "other hosts"},
 		{"OTEL_SDK_DISABLED=True vllm serve m", everyClue, "OTEL_SDK_DISABLED"},

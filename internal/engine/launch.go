@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/gpuprof/gpuprof/internal/yamlfile"
 )
 
 const maxFileBytes = 1 << 20
@@ -34,6 +34,8 @@ type Launch struct {
 	python  []string
 	program string
 	config  map[string]any
+	// configErr is why its config file was not read.
+	configErr error
 	// dynamo is set for a worker of NVIDIA Dynamo.
 	dynamo bool
 }
@@ -85,9 +87,9 @@ func Assume(engine *Engine, process Process) *Launch {
 
 func (l *Launch) readConfig() {
 	if path, ok := l.flag(l.Engine.configFlags...); ok {
-		// The engine will say what is wrong with its file.
-		if text, err := readFile(l.path(path)); err == nil {
-			_ = yaml.Unmarshal(text, &l.config)
+		var text []byte
+		if text, l.configErr = readFile(l.path(path)); l.configErr == nil {
+			l.config, l.configErr = yamlfile.Mapping(text)
 		}
 	}
 }

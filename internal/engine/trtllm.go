@@ -93,14 +93,17 @@ func configureTRTLLM(e *edit) {
 func (e *edit) extendConfig(keys []string) error {
 	original, given := e.flag(e.Engine.configFlags...)
 	settings := &yaml.Node{Kind: yaml.MappingNode}
-	if given {
+	if e.configErr != nil {
+		return e.configErr
+	}
+	if given && e.config != nil {
 		text, err := readFile(e.path(original))
 		var document yaml.Node
 		if err != nil {
 			return err
 		}
-		if yaml.Unmarshal(text, &document) != nil || (len(document.Content) > 0 && e.config == nil) {
-			return errors.New("it is not a YAML mapping")
+		if err := yaml.Unmarshal(text, &document); err != nil {
+			return err
 		}
 		if len(document.Content) > 0 {
 			settings = document.Content[0]

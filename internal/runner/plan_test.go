@@ -1,6 +1,9 @@
 package runner
 
 import (
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -16,4 +19,18 @@ func TestACollectorStartedAfterAStepOfTheClockIsGivenTheRunsTrueAge(t *testing.T
 		p.config.StartTime = clocktest.Stepped(t, began, -step)
 		require.WithinDuration(t, began.Round(0), p.collectorConfig("folder").StartTime.Round(0), time.Second)
 	}
+}
+
+func TestNoConfigIsPrintedForAFileThatCannotBeRead(t *testing.T) {
+	options := NewOptions()
+	options.Config = filepath.Join(t.TempDir(), "config.yaml")
+	var printed strings.Builder
+	require.ErrorContains(t, PrintConfig(&printed, options, nil), "--config", "a missing file")
+	require.NoError(t, os.WriteFile(options.Config, []byte("exporters: ["), 0o600))
+	require.ErrorContains(t, PrintConfig(&printed, options, nil), "--config")
+	require.Empty(t, printed.String())
+
+	require.NoError(t, os.WriteFile(options.Config, []byte("exporters: {debug/own: {}}"), 0o600))
+	require.NoError(t, PrintConfig(&printed, options, nil))
+	require.Contains(t, printed.String(), "debug/own")
 }

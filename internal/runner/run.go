@@ -20,6 +20,9 @@ import (
 	"github.com/gpuprof/gpuprof/internal/workload"
 )
 
+// neededDescriptors is what the runner may open before the command has started, with some to spare.
+const neededDescriptors = 32
+
 // run is one profiled command.
 type run struct {
 	options *Options
@@ -32,6 +35,13 @@ type run struct {
 // Run profiles command and returns how it ended. It first prints the warnings.
 // It takes over this process's signals, so call it once and then Propagate.
 func Run(options *Options, command []string, warnings []error) workload.Exit {
+	if !workload.HasFreeDescriptors(neededDescriptors) {
+		// Even starting a child takes descriptors, so the command takes our place.
+		fmt.Fprintf(os.Stderr, "%srunning without profiling: fewer than %d file descriptors are free; raise `ulimit -n`\n", linePrefix, neededDescriptors)
+		failure := workload.Become(command, withoutTokens(nil))
+		fmt.Fprintf(os.Stderr, "%s%v\n", linePrefix, failure)
+		return workload.Exit{Code: failure.Code}
+	}
 	out := startPrinter(stderrCopy(), options, warnings)
 	defer out.flush()
 	r := &run{options: options, out: out, sources: &sourceLines{out: out}}
@@ -53,7 +63,12 @@ func Run(options *Options, command []string, warnings []error) workload.Exit {
 func PrintConfig(to io.Writer, options *Options, warnings []error) error {
 	out := startPrinter(stderrCopy(), options, warnings)
 	defer out.flush()
-	config, err := newPlan(options, nil, out).collectorConfig(scratch(filepath.Join(os.TempDir(), "gpuprof-RUN"))).RedactedYAML()
+	plan := newPlan(options, nil, out)
+	if options.Config != "" && plan.config.Overlay == nil {
+		// The config without the file would pass for a check of the file.
+		return errors.New("no config is printed, since --config cannot be read")
+	}
+	config, err := plan.collectorConfig(scratch(filepath.Join(os.TempDir(), "gpuprof-RUN"))).RedactedYAML()
 	if err == nil {
 		_, err = to.Write(config)
 	}

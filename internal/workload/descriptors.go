@@ -2,6 +2,7 @@ package workload
 
 import (
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -44,7 +45,21 @@ func possiblyOpenDescriptors() []int {
 	return fds
 }
 
-// commandDescriptors returns the descriptor table that we were started with.
+// HasFreeDescriptors tells whether this process could open count more files. It opens none to find out.
+func HasFreeDescriptors(count int) bool {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil {
+		return true
+	}
+	for fd := uint64(0); fd < limit.Cur && count > 0; fd++ {
+		if _, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil {
+			count--
+		}
+	}
+	return count == 0
+}
+
+// commandDescriptors returns the standard streams that we were started with.
 func commandDescriptors() []uintptr {
 	files := []uintptr{0, 1, 2}
 	for fd, closed := range startup.closed {
@@ -52,13 +67,33 @@ func commandDescriptors() []uintptr {
 			files[fd] = closedDescriptor
 		}
 	}
-	for _, fd := range inheritedDescriptors() {
-		for len(files) <= fd {
-			files = append(files, closedDescriptor)
-		}
-		files[fd] = uintptr(fd)
-	}
 	return files
+}
+
+// passInheritedDescriptors lets the next child inherit them, until undo. Listing them all in
+// files will not do: ForkExec needs a spare number above that table, which may be past the limit.
+func passInheritedDescriptors(files []uintptr) (table []uintptr, undo func()) {
+	inherited := inheritedDescriptors()
+	for _, fd := range inherited {
+		_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFD, 0)
+	}
+	// ForkExec may overwrite its spare number, so the table grows until that is none of them.
+	highest := 0
+	for _, fd := range files {
+		highest = max(highest, int(fd))
+	}
+	for slices.Contains(inherited, max(highest, len(files))+1) {
+		next := closedDescriptor
+		if slices.Contains(inherited, len(files)) {
+			next = uintptr(len(files))
+		}
+		files = append(files, next)
+	}
+	return files, func() {
+		for _, fd := range inherited {
+			unix.CloseOnExec(fd)
+		}
+	}
 }
 
 // releaseInheritedDescriptors drops our copies, so that the other end of a pipe,

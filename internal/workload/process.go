@@ -58,9 +58,11 @@ func Start(c Command) (*Process, error) {
 	command, err := startChild(func() (int, error) {
 		defer restoreStartupSignals(signals)()
 		groupWitness.forget() // The command was not there for anything seen so far.
+		table, undo := passInheritedDescriptors(files)
+		defer undo()
 		return execvp(c.Args, &syscall.ProcAttr{
 			Env:   c.Env,
-			Files: files,
+			Files: table,
 			Sys:   &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
 		})
 	})

@@ -2,15 +2,16 @@ package collectorconfig
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 
 	"go.opentelemetry.io/collector/confmap"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/gpuprof/gpuprof/internal/kernel"
+	"github.com/gpuprof/gpuprof/internal/yamlfile"
 )
 
 const (
@@ -42,11 +43,8 @@ func ReadOverlay(path string) (*Overlay, error) {
 	if len(text) > maxOverlayBytes {
 		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxOverlayBytes>>20)
 	}
-	var content object
-	if err := yaml.Unmarshal(text, &content); err != nil {
-		if _, ok := errors.AsType[*yaml.TypeError](err); ok && content == nil {
-			err = errors.New("not a YAML mapping") // The library's message would quote the file.
-		}
+	content, err := yamlfile.Mapping(text)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return &Overlay{confmap.NewFromStringMap(content)}, nil
@@ -81,8 +79,22 @@ func (o *Overlay) text(key string) string {
 	return text
 }
 
+// Keys returns the keys of the mapping at a path such as "processors", or those of the file for "".
+func (o *Overlay) Keys(path string) []string {
+	section := o.conf.ToStringMap()
+	if path != "" {
+		section, _ = o.conf.Get(path).(object)
+	}
+	return slices.Sorted(maps.Keys(section))
+}
+
 // Rules returns the user's kernel rules.
 func (o *Overlay) Rules() ([]kernel.Rule, error) {
+	for _, key := range []string{"processors", processorKey} {
+		if _, ok := o.conf.Get(key).(object); !ok && o.conf.Get(key) != nil {
+			return nil, fmt.Errorf("%s is not a mapping", key)
+		}
+	}
 	var processor struct {
 		Rules []kernel.Rule `mapstructure:"rules"`
 	}
