@@ -38,6 +38,7 @@ func FuzzEveryChangeToACommandIsTold(f *testing.F) {
 func FuzzARewrittenScriptReadsAsItWasMeant(f *testing.F) {
 	f.Add("cd /a && A='b c' vllm serve \\\n m # ours", `--flag={"a": 1}`)
 	f.Add(`vllm serve $ARGS "${MODEL}" | tee log`, "it's")
+	f.Add("export A=${B:-~/x} C; for i in 1; do D+=$'\\x41' vllm serve \"${MODEL%%/*}\" ${#A}; done", "x")
 	f.Add("exec sglang serve $EMPTY $MODEL/x ''", "$HOME `id`")
 	f.Fuzz(func(t *testing.T, text, added string) {
 		process := Process{Args: []string{"sh", "-c", text}, Env: []string{"ARGS=--port 1", "MODEL=m", "EMPTY="}, Dir: t.TempDir()}

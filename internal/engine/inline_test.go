@@ -34,7 +34,7 @@ func TestMetricsAreSwitchedOnWhereverAScriptStartsTheEngine(t *testing.T) {
 		"until (" + server + "¶); do sleep 1; done", "start() { " + server + " \"$@\"¶; }; start",
 		"export DYN_SYSTEM_PORT=9\npython3 -m dynamo.sglang¶", server + "¶ <<END\nsglang serve m\nEND",
 		// These start no engine, or one that may take other flags.
-		"sglang serve $(cat m)", "sglang serve `cat m`", "sglang serve $STAR", "source env; sglang serve --model-path=$MODEL",
+		"sglang serve $(cat m)", "sglang serve `cat m`", "sglang serve $STAR", `sglang serve "${MODEL@P}"`, `sglang serve "${MODEL:N}"`, "source env; sglang serve --model-path=$MODEL",
 		"test -d x && MODEL=flux; sglang serve $MODEL", "for MODEL in a b; do sglang serve $MODEL; done",
 		"cat <<END\nsglang serve m\nEND", "echo 'sglang serve m' # sglang serve m", "echo $(sglang serve m)", "sglang() { :; }; sglang serve m",
 		"sglang serve 'm", "sglang serve m\r\n", `sglang serve m \`, "sglang serve m --enable-metrics",

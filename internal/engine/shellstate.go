@@ -232,13 +232,18 @@ func (s *shellState) knows(word *syntax.Word) bool {
 		switch node := node.(type) {
 		case nil, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
 		case *syntax.ParamExp:
-			known = known && node.Param != nil && !node.Excl && node.Repl == nil && node.Index == nil && s.knowsVariable(node.Param.Value)
+			known = known && isPlainParameter(node) && s.knowsVariable(node.Param.Value)
 		default:
 			known = false
 		}
 		return known
 	})
 	return known
+}
+
+// isPlainParameter admits $NAME, with or without a default value or a pattern to trim.
+func isPlainParameter(p *syntax.ParamExp) bool {
+	return p.Param != nil && !p.Excl && p.Repl == nil && p.Index == nil && p.Slice == nil && (p.Exp == nil || p.Exp.Op != syntax.OtherParamOps)
 }
 
 // maxVariableBytes keeps a script that doubles a variable again and again from filling our memory.
