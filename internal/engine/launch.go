@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/gpuprof/gpuprof/internal/yamlfile"
 )
 
 const maxFileBytes = 1 << 20
@@ -34,6 +34,10 @@ type Launch struct {
 	python  []string
 	program string
 	config  map[string]any
+	// configErr is why its config file was not read.
+	configErr error
+	// dynamo is set for a worker of NVIDIA Dynamo.
+	dynamo bool
 }
 
 var pythonName = regexp.MustCompile(`^python[0-9.]*t?$`)
@@ -65,7 +69,8 @@ func match(process Process) *Launch {
 		isModule := func(name string) bool {
 			return name == module || strings.HasSuffix("/"+launch.program, "/"+strings.ReplaceAll(name, ".", "/")+".py")
 		}
-		if launch.begins(engine, engine.programs, isProgram) || launch.begins(engine, engine.modules, isModule) {
+		launch.dynamo = engine.dynamoModule != "" && isModule(engine.dynamoModule)
+		if launch.dynamo || launch.begins(engine, engine.programs, isProgram) || launch.begins(engine, engine.modules, isModule) {
 			launch.Engine = engine
 			return launch
 		}
@@ -82,9 +87,9 @@ func Assume(engine *Engine, process Process) *Launch {
 
 func (l *Launch) readConfig() {
 	if path, ok := l.flag(l.Engine.configFlags...); ok {
-		// The engine will say what is wrong with its file.
-		if text, err := readFile(l.path(path)); err == nil {
-			_ = yaml.Unmarshal(text, &l.config)
+		var text []byte
+		if text, l.configErr = readFile(l.path(path)); l.configErr == nil {
+			l.config, l.configErr = yamlfile.Mapping(text)
 		}
 	}
 }
@@ -132,7 +137,12 @@ func (l *Launch) begins(engine *Engine, starts []string, isName func(string) boo
 }
 
 // Server says how to reach the engine.
-func (l *Launch) Server() Server { return l.Engine.serve(l) }
+func (l *Launch) Server() Server {
+	if l.dynamo {
+		return serveDynamo(l)
+	}
+	return l.Engine.serve(l)
+}
 
 // flagName returns a flag without its dashes or value, spelled with hyphens, or "" for any other word.
 func flagName(word string) string {
