@@ -25,5 +25,5 @@ func TestClassifyRefusesAMistypedKey(t *testing.T) {
 	require.NoError(t, os.WriteFile(path, []byte("service:\nprocessors: {signals/export: {}, signals: {top_kernels: '${env:N}', rules: "+rules+"}}"), 0o600))
 	classifier, err := newClassifier(path)
 	require.NoError(t, err)
-	require.EqualValues(t, "vision", classifier.Describe("patch_embed").Category)
+	require.Equal(t, "vision", classifier.Describe("patch_embed").Category)
 }

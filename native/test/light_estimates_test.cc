@@ -19,16 +19,17 @@ std::string random_kernel(Random& random, const std::string& name, uint64_t fami
   return "kernel " + name + " " + std::to_string(us) + "us " + variations[family] + ";";
 }
 
-// A sanitizer makes a sample so dear that a run has very few, and the runs then compete for the cores.
+// A sanitizer makes a sample so dear that a run has very few, and many runs would starve each other.
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr uint64_t kRuns = 4;
 constexpr uint64_t kLeastPercentHeld = 70;
 #else
+constexpr uint64_t kRuns = 12;
 constexpr uint64_t kLeastPercentHeld = 90;
 #endif
 
 // The runs mostly sleep, so all go on at once.
 void check_margins_hold(bool in_graph) {
-  constexpr uint64_t kRuns = 12;
   std::list<LightLoad> loads;
   for (uint64_t seed = 1; seed <= kRuns; seed++) {
     Random random(seed);
