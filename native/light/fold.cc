@@ -83,6 +83,7 @@ void fold_replay(const Settled& replay, const Error& error, double twin_share, P
 }
 
 void fold_one(const Settled& settled, uint32_t device, double twin_share, Profile::Batch& batch) {
+  reader_progress++;
   const uint64_t length = settled.span.length();
   if (settled.shape == nullptr) {
     // It may have been another process's time.

@@ -42,6 +42,7 @@ bool Lanes::has_work() const {
 }
 
 void Lanes::add(Work work) {
+  reader_progress++;
   if (work.shape != nullptr) sampler_.note_launch(*work.shape, work.submitted);
   const auto [entry, is_new] = lanes_.try_emplace({work.stream.handle, work.stream.life});
   Lane& lane = entry->second;
@@ -92,6 +93,7 @@ void Lanes::read_lane(Lane& lane, bool everything, Output& out) {
 }
 
 bool Lanes::read(Work& work, uint64_t not_before) {
+  reader_progress++;
   Bracket& bracket = *work.bracket;
   int64_t between = 0;
   const Result result =
@@ -196,6 +198,7 @@ void Lanes::settle_lane(Lane& lane, bool everything, Output& out) {
 }
 
 uint64_t Lanes::fit(Lane& lane, size_t count, Interval interval, Output& out) {
+  reader_progress++;
   const auto first = lane.waiting.begin();
   uint64_t previous = lane.free_from;
   for (size_t i = 0; i < count; i++) {

@@ -15,6 +15,7 @@ constexpr uint64_t kReadInterval = 100 * kMillisecond;
 constexpr uint64_t kReadingsAMemoryMap = 10;
 constexpr uint64_t kSpellInterval = 200 * kMillisecond;
 constexpr uint64_t kExitLimit = kSecond;
+constexpr int kMostWaitsAtExit = 8;
 // A twin takes the host a microsecond a node to launch, and ten to build.
 constexpr double kSampledPercent = 0.1;
 
@@ -57,7 +58,14 @@ void Tracer::start() {
 void Tracer::finish() {
   watching_.twin_builder.finish(kExitLimit);
   if (!spell_worker_.finish(kExitLimit) && spell_.has_begun()) tracing_.give_up();
-  if (!reader_.finish(kExitLimit)) reading_.give_up();
+  // On a starved host the reader can be seconds behind, and the last calls would be lost.
+  uint64_t progress = reader_progress;
+  for (int waits = 1; !reader_.finish(kExitLimit); waits++) {
+    const uint64_t before = std::exchange(progress, reader_progress);
+    if (progress != before && waits < kMostWaitsAtExit) continue;
+    reading_.give_up();
+    break;
+  }
   session_.finish();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -69,5 +70,8 @@ struct Settled {
   bool traced = false;
   std::unique_ptr<Bracket> bracket;  // Set if its own events gave the span.
 };
+
+// It rises while the thread that reads events gets on, which tells a slow one from one that hangs.
+inline std::atomic<uint64_t> reader_progress{0};
 
 }  // namespace gpuprof::light
