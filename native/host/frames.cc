@@ -15,6 +15,15 @@ bool is_of_torch(std::string_view path) {
          has(path, "/torch/nn/");
 }
 
+// Inductor names each module that it writes by a hash, and gives the launchers of its kernels no file.
+bool is_generated(std::string_view path, std::string_view function) {
+  constexpr size_t kHashLength = 52;
+  const std::string_view file = path.substr(path.rfind('/') + 1);
+  const bool hashed = file.find_first_not_of("abcdefghijklmnopqrstuvwxyz234567") == kHashLength &&
+                      file.substr(kHashLength) == ".py";
+  return hashed || has(path, "<eval_with_key>") || (path == "<string>" && function == "launcher");
+}
+
 }  // namespace
 
 std::string_view short_path(std::string_view path) {
@@ -23,9 +32,9 @@ std::string_view short_path(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
 }
 
-bool is_plumbing(std::string_view path) {
-  return is_of_torch(path) || has(path, "<eval_with_key>") || is_importer(path) || path == "<frozen runpy>" ||
-         short_path(path) == "contextlib.py";
+bool is_plumbing(std::string_view path, std::string_view function) {
+  return is_of_torch(path) || is_generated(path, function) || is_importer(path) || path == "<frozen runpy>" ||
+         short_path(path) == "contextlib.py" || (has(path, "/vllm/compilation/") && function == "__call__");
 }
 
 bool is_compiler(std::string_view path, std::string_view function) {

@@ -10,7 +10,7 @@ namespace gpuprof::host {
 std::string_view short_path(std::string_view path);
 
 // Whether a frame only passes a call on, as torch's modules, dispatcher and generated wrappers do.
-bool is_plumbing(std::string_view path);
+bool is_plumbing(std::string_view path, std::string_view function);
 
 // Whether a thread that has this frame anywhere in its stack is compiling.
 bool is_compiler(std::string_view path, std::string_view function);

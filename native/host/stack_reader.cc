@@ -122,7 +122,7 @@ StackReader::Code* StackReader::find_code(Address address, const uint8_t* bytes)
   if (!read_memory(address, again.data(), again.size()) || !(identity_of(again.data()) == identity)) return nullptr;
 
   code.identity = *identity;
-  code.plumbing = is_plumbing(path);
+  code.plumbing = is_plumbing(path, name);
   code.compiler = is_compiler(path, name);
   code.importer = is_importer(path);
   name.resize(std::min(name.size(), kMaxLabel / 2));

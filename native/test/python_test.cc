@@ -157,8 +157,11 @@ TEST(an_unknown_python_is_refused_with_a_reason) {
 TEST(paths_lose_their_folders_outside_packages) {
   CHECK_EQ(host::short_path("/home/someone/env/lib/python3.12/site-packages/vllm/v1/core.py"), "vllm/v1/core.py");
   CHECK_EQ(host::short_path("/home/someone/app.py"), "app.py");
-  CHECK(host::is_plumbing("/usr/lib/python3/dist-packages/torch/nn/modules/linear.py"));
-  CHECK(!host::is_plumbing("/home/someone/torch/model.py"));
+  CHECK(host::is_plumbing("/usr/lib/python3/dist-packages/torch/nn/modules/linear.py", "forward"));
+  CHECK(!host::is_plumbing("/home/someone/torch/model.py", "forward"));
+  CHECK(host::is_plumbing("/cache/mx/cmxzxbwaess5hrr26kki4gczrdbsqsdrnl4gwhqiwil6wt2cotvr.py", "call"));
+  CHECK(host::is_plumbing("/x/site-packages/vllm/compilation/cuda_graph.py", "__call__"));
+  CHECK(host::is_plumbing("<string>", "launcher") && !host::is_plumbing("<string>", "<module>"));
   CHECK(host::is_compiler("/x/site-packages/triton/compiler/compiler.py", "compile"));
   CHECK(!host::is_compiler("/x/site-packages/triton/compiler/compiler.py", "launch_metadata"));
 }
