@@ -26,9 +26,8 @@ constexpr KnownKernel kKnownKernels[] = {
     {"rms_norm_f32", "", {false, true}},
 };
 
-// No engine decodes this many sequences in one step without marking it, or reads back less for a token's logits.
+// No engine decodes this many sequences in one step without marking it.
 constexpr uint32_t kOnlyPrompts = 1024;
-constexpr uint64_t kLeastLogitsBytes = 16384;
 // A check of draft tokens has at most so many for each sequence.
 constexpr uint32_t kMostDraftTokens = 8;
 // A step counts as prefill if no more than one token in so many can be a decoded one.
@@ -84,7 +83,7 @@ void StepEvidence::add_vote(Vote vote) {
 
 uint32_t StepEvidence::tokens() const {
   const auto weaker = [](const Vote& a, const Vote& b) { return a.kernels < b.kernels; };
-  return std::max_element(votes_.begin(), votes_.end(), weaker)->tokens;
+  return earlier_tokens_ + std::max_element(votes_.begin(), votes_.end(), weaker)->tokens;
 }
 
 // The result is a token's id, or all its logits. Its size shows as soon as one step has a single sequence.

@@ -24,7 +24,11 @@ struct StepEvidence {
 
   void add_kernel(KernelRole role, uint32_t grid_x, uint64_t all_blocks);
   void add_replay(const StepEvidence& graph);
-  // How many tokens go through the model at once, padding included; 0 if no kernel shows it.
+  void end_pass() {
+    earlier_tokens_ = tokens();
+    votes_ = {};
+  }
+  // How many tokens go through the model, padding included; 0 if no kernel shows it.
   uint32_t tokens() const;
   StepEvidence of_any_size() const {
     StepEvidence any = *this;
@@ -40,6 +44,7 @@ struct StepEvidence {
   void add_vote(Vote vote);
 
   std::array<Vote, 4> votes_{};
+  uint32_t earlier_tokens_ = 0;
 };
 
 struct Phase {
@@ -51,7 +56,10 @@ struct Phase {
 // it is decode if it holds no more tokens than that.
 class PhaseInference {
  public:
-  // `readback` is the size of the copy that ended the step, or 0. `call` is when the step began.
+  // No engine reads back less for a token's logits.
+  static constexpr uint64_t kLeastLogitsBytes = 16384;
+
+  // `readback` is the size of the step's results, or 0. `call` is when the step began.
   Phase infer(const StepEvidence& step, uint64_t readback, uint64_t call);
   // For a step that cannot be waited for any longer.
   static Phase infer_unfinished(const StepEvidence& step);

@@ -13,6 +13,7 @@ constexpr uint32_t kWaitsBetweenReadbacks = 64;
 constexpr uint64_t kShortestKeptApart = 200 * kMicrosecond;
 constexpr uint64_t kPauseBeforeStep = 10 * kMillisecond;
 constexpr uint64_t kPatienceForPhase = kSecond;
+constexpr uint64_t kShortestSampling = 200 * kMicrosecond;
 constexpr size_t kMaxFound = 32768;
 
 }  // namespace
@@ -36,7 +37,11 @@ StepNumber StepFinder::add_transfer(uint64_t at, uint64_t readback) {
   const StepNumber step = open_.number;
   if (readback != 0 && follows_pass()) {
     waits_with_no_readback_ = 0;
-    take_result(at, readback);
+    if (open_.evidence.uses_kv_cache && !open_.marked && readback >= PhaseInference::kLeastLogitsBytes) {
+      logits_ = {logits_.bytes + readback, true, {}};
+    } else {
+      take_result(at, readback);
+    }
   }
   return step;
 }
@@ -44,16 +49,17 @@ StepNumber StepFinder::add_transfer(uint64_t at, uint64_t readback) {
 void StepFinder::catch_up(uint64_t time) {
   for (;;) {
     const uint64_t mark = marks_.empty() ? UINT64_MAX : marks_.front().at;
-    const uint64_t wait = wait_ends_.empty() ? UINT64_MAX : wait_ends_.front();
+    const uint64_t wait = waits_.empty() ? UINT64_MAX : waits_.front().end;
     if (std::min(mark, wait) > time) return;
     if (mark < wait) {
       take_mark(marks_.front());
       marks_.pop_front();
       continue;
     }
-    wait_ends_.pop_front();
     waited_ = true;
     const uint32_t kernels = open_.evidence.kernels - std::exchange(kernels_at_wait_, open_.evidence.kernels);
+    if (kernels != 0 && logits_.bytes != 0) logits_.wait = waits_.front();
+    waits_.pop_front();
     // An engine is expected to read back its first result too.
     if (open_.evidence.uses_kv_cache && waits_with_no_readback_ == kNoReadbackYet) waits_with_no_readback_ = 0;
     if (waits_with_no_readback_ < kWaitsBetweenReadbacks) {
@@ -66,12 +72,23 @@ void StepFinder::catch_up(uint64_t time) {
 
 void StepFinder::enter(uint64_t at) {
   catch_up(at);
+  follow_logits(at);
   // What trailed the step before a pause is not the start of the next.
   const bool trailed = !open_.marked && open_.count == 1 && at > open_.calls.end + kPauseBeforeStep &&
                        open_.evidence.kernels * 8 < largest_pass_;
   if (open_.calls.start == 0 || trailed) open_.calls.start = at;
   open_.calls.end = at;
   waited_ = false;
+}
+
+// llama.cpp divides a step into passes, and reads back logits after any of them. Between two passes it prepares the
+// next and only then waits. After the last it waits at once, and then takes time to sample.
+void StepFinder::follow_logits(uint64_t next_call) {
+  if (!logits_.wait && !logits_.were_last_call) return;
+  const uint64_t sampling = logits_.wait ? next_call - logits_.wait->end : kShortestSampling;
+  if (sampling >= kShortestSampling || logits_.wait->start < open_.calls.end + 2 * sampling) return close(0);
+  open_.evidence.end_pass();
+  logits_ = {logits_.bytes, false, {}};
 }
 
 void StepFinder::take_mark(step_marks::Entry entry) {
@@ -108,6 +125,7 @@ void StepFinder::decide(Phase phase) {
 }
 
 void StepFinder::close(uint64_t readback) {
+  readback += std::exchange(logits_, {}).bytes;
   if (!open_.marked) {
     // Even if it was decided early, since the inference learns from it.
     const Phase phase = inference_.infer(open_.evidence, readback, open_.calls.start);
@@ -123,6 +141,9 @@ void StepFinder::close(uint64_t readback) {
 
 void StepFinder::reach(uint64_t time, bool last) {
   catch_up(last ? UINT64_MAX - 1 : time);
+  const uint64_t no_pass_after =
+      logits_.wait ? logits_.wait->end + kShortestSampling : open_.calls.start + kPatienceForPhase;
+  if (last || time > no_pass_after) follow_logits(UINT64_MAX);
   const bool over = last || (waited_ && !in_mark_ && time > open_.calls.end + kPatienceForPhase);
   const bool has_pass = open_.evidence.kernels != 0 && open_.evidence.kernels * 8 >= largest_pass_;
   if (over && open_.count > 1 && open_.evidence.kernels == kernels_at_result_) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 
 #include "core/clock.h"
 #include "core/fixed_array.h"
@@ -27,7 +28,7 @@ class StepFinder {
  public:
   // These two come ahead of the calls around them.
   void expect(step_marks::Entry mark) { marks_.push_back(mark); }
-  void expect_wait(uint64_t end) { wait_ends_.push_back(end); }
+  void expect_wait(Span wait) { waits_.push_back(wait); }
 
   // Calls come in their order, and each gives the step that it is in.
   StepNumber add_kernel(uint64_t at, KernelRole role, uint32_t grid_x, uint64_t blocks, bool collective);
@@ -52,6 +53,7 @@ class StepFinder {
 
   void catch_up(uint64_t time);
   void enter(uint64_t at);
+  void follow_logits(uint64_t next_call);
   void take_mark(step_marks::Entry entry);
   bool follows_pass();
   void take_result(uint64_t at, uint64_t readback);
@@ -59,7 +61,7 @@ class StepFinder {
   void close(uint64_t readback);
 
   std::deque<step_marks::Entry> marks_;
-  std::deque<uint64_t> wait_ends_;
+  std::deque<Span> waits_;
   FoundStep open_;
   bool decided_ = false;
   bool in_mark_ = false;
@@ -69,6 +71,12 @@ class StepFinder {
   uint32_t largest_pass_ = 0;       // Of late, in kernels.
   uint32_t kernels_at_wait_ = 0;
   uint32_t waits_with_no_readback_ = kNoReadbackYet;
+  // What the open step has read back, while it may have further passes.
+  struct Logits {
+    uint64_t bytes = 0;
+    bool were_last_call = false;
+    std::optional<Span> wait;  // The first since the last pass.
+  } logits_;
   PhaseInference inference_;
   FixedArray<uint8_t> phases_{kRemembered};
 };

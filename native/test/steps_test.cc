@@ -33,7 +33,24 @@ class Program {
   void wait() {
     const Span waited{now_, std::max(now_, free_at_) + kMicrosecond};
     profile_.waits().add(GPUPROF_WAIT_STREAM, waited, waited.start, true);
-    Profile::Batch(profile_).steps(0, 0).expect_wait(now_ = waited.end);
+    Profile::Batch(profile_).steps(0, 0).expect_wait(waited);
+    now_ = waited.end;
+  }
+  // As llama.cpp runs each part of a step, given as its tokens and its results. It waits before it copies the inputs.
+  void step_in_passes(const std::vector<std::pair<uint32_t, uint32_t>>& passes, uint64_t sampling_ns) {
+    for (const auto& [tokens, results] : passes) {
+      now_ += 30 * kMicrosecond;
+      for (int input = 0; input < 3; input++) {
+        wait();
+        now_ += 8 * kMicrosecond;
+        read_back(0);
+      }
+      pass(tokens);
+      if (results != 0) read_back(results * kLogits);
+      Profile::Batch(profile_).steps(0, 0).reach(now_, false);
+    }
+    wait();
+    now_ += sampling_ns;
   }
   void step(uint32_t tokens, uint64_t readback, uint64_t gemm_ns = 20 * kMicrosecond) {
     pass(tokens, gemm_ns);
@@ -146,6 +163,21 @@ TEST(the_parts_of_a_prompt_and_the_results_of_sampling_make_no_steps) {
   }
   program.decode(2, 1);
   CHECK_EQ(program.phases(), "d1 p1 d1 d1 ");
+}
+
+TEST(passes_whose_logits_are_sampled_together_are_one_step) {
+  // llama-bench does not sample.
+  for (const uint64_t sampling_ns : {uint64_t{0}, 300 * kMicrosecond, 5 * kMillisecond}) {
+    Program program;
+    program.step_in_passes({{512, 0}, {388, 1}}, sampling_ns);
+    program.step_in_passes({{1, 1}}, sampling_ns);
+    program.step_in_passes({{1, 1}}, sampling_ns);
+    program.step_in_passes({{3, 1}, {510, 1}, {200, 1}}, sampling_ns);
+    program.step_in_passes({{1, 1}, {2, 2}}, sampling_ns);
+    program.step_in_passes({{4, 3}, {512, 0}, {512, 0}}, sampling_ns);
+    program.step_in_passes({{3, 3}}, sampling_ns);
+    CHECK_EQ(program.phases(), "p1 d1 d1 m3 d3 m3 d3 ");
+  }
 }
 
 TEST(marks_decide_whatever_is_read_back) {

@@ -75,15 +75,18 @@ void EventReader::gather_step_ends() {
   if (contexts == 0) return;
   marks_.clear();
   step_marks::take(marks_taken_, marks_);
-  const std::vector<Span> waits = watching_.profile.waits().stretches_in({waits_taken_until_, gathered_at_});
+  std::vector<Span> waits = watching_.profile.waits().stretches_in({waits_taken_until_, gathered_at_});
   waits_taken_until_ = gathered_at_;
+  // One that is under way is taken whole when it has ended.
+  if (!waits.empty() && waits.back().end == gathered_at_) {
+    waits_taken_until_ = waits.back().start;
+    waits.pop_back();
+  }
   Profile::Batch batch(watching_.profile);
   for (size_t i = 0; i < contexts; i++) {
     StepFinder& steps = batch.steps(i, watching_.contexts[i].device);
     for (const step_marks::Entry& mark : marks_) steps.expect(mark);
-    for (const Span& wait : waits) {
-      if (wait.end != gathered_at_) steps.expect_wait(wait.end);
-    }
+    for (const Span& wait : waits) steps.expect_wait(wait);
   }
 }
 

@@ -86,6 +86,8 @@ def step(style: str, number: int, prompts: int, decodes: int, stall: bool) -> No
     if style != "plain":
         standin.copy((prompts + decodes) * (LOGITS_BYTES if style == "llama" else 8), 2e-6, to_host=True)
     standin.sync()
+    if style == "llama":
+        time.sleep(3e-4)  # It samples on the host.
 
 
 def main() -> None:
