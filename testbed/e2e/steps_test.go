@@ -54,6 +54,13 @@ func TestEnginesHaveExactPhasesAndBatchSizes(t *testing.T) {
 	}
 }
 
+func TestEfficiencyHasTheSharesThatTheGPUMeasures(t *testing.T) {
+	t.Parallel()
+	efficiency := harness.Complete(t, harness.Spec{Command: standinEngine(t, "vllm", "1500x0+8")}).Report.Summary.Efficiency
+	require.NotNil(t, efficiency)
+	require.Equal(t, []any{0.35, 0.5, "gpm"}, []any{*efficiency.BandwidthShare, *efficiency.ArithmeticShare, *efficiency.Source})
+}
+
 func TestAProgramThatIsNoEngineHasStepsWithNoPhase(t *testing.T) {
 	t.Parallel()
 	summary := harness.Complete(t, harness.Spec{Command: standinEngine(t, "plain", "50x0+1")}).Report.Summary

@@ -44,7 +44,8 @@ func (f *facts) explainedRequest() (text string, lost float64) {
 }
 
 func slowSteps(f *facts) *document.Finding {
-	all, steps := f.view.SlowWithin(f.view.From, f.view.To), f.summary.Steps
+	starting, all := f.view.SlowByReadiness()
+	steps := f.summary.Steps
 	if len(all) == 0 || steps == nil || len(f.summary.Phases) == 0 {
 		return nil
 	}
@@ -55,7 +56,7 @@ func slowSteps(f *facts) *document.Finding {
 	cause := LargestKey(lost)
 	worst := slices.MaxFunc(Where(all, func(s steplog.Slow) bool { return s.Slow.Cause == cause }), func(a, b steplog.Slow) int { return cmp.Compare(a.Excess(), b.Excess()) })
 	request, requestLost := f.explainedRequest()
-	slow := max(1, steps.Slow)
+	slow := max(1, steps.Slow-min(steps.Slow, uint64(len(starting))))
 	isTail := request != "" || slow > 1 && float64(slow) >= tailShare*float64(steps.Count)
 	if !isTail && (worst.Excess() < noticeableStall || cause == vocab.CausePrefill) {
 		return nil

@@ -75,7 +75,7 @@ func Summarise(view *store.View, options Options) document.Summary {
 	work.Add(view)
 	work.Fill(&summary, options.Top, devices.observedIn)
 	summary.Idle = idleSummary(view, devices, options)
-	summary.SlowSteps = worstSteps(view, view.SlowWithin(view.From, view.To), min(options.Top, mostSlowSteps))
+	summary.SlowSteps = slowSteps(view, min(options.Top, mostSlowSteps))
 	return summary
 }
 

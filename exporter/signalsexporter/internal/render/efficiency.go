@@ -1,8 +1,11 @@
 package render
 
 import (
+	"cmp"
+	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
 	"github.com/gpuprof/gpuprof/internal/model/document"
@@ -32,9 +35,9 @@ type servingTally struct {
 	// gpus are those that the run used, with how busy it kept each.
 	gpus             map[string]*float64
 	watts, sequences float64
-	// dram and tensor are sums over so many GPUs.
-	dram, tensor, reported float64
-	model                  string
+	// dram and tensor are sums over the GPUs.
+	dram, tensor float64
+	models       []string
 }
 
 func secondsOf(r *store.Reading) float64 { return float64(r.To-r.From) / 1e9 }
@@ -53,13 +56,17 @@ func tallyServing(readings []store.Reading, from int64) *servingTally {
 			t.addProcess(r, span)
 		}
 	}
+	devices := map[string][]*store.Reading{}
 	for i := range readings {
-		if r := &readings[i]; r.Resource[vocab.ResKind] == vocab.KindDevice && t.gpus[r.Resource[vocab.AttrHWID]] != nil {
-			t.addDevice(r)
+		if r := &readings[i]; r.Resource[vocab.ResKind] == vocab.KindDevice {
+			devices[r.Resource[vocab.AttrHWID]] = append(devices[r.Resource[vocab.AttrHWID]], r)
 		}
 	}
-	if t.reported == 0 || t.reported != float64(len(t.gpus)) {
-		t.watts, t.dram, t.tensor = math.NaN(), math.NaN(), math.NaN()
+	for _, id := range slices.Sorted(maps.Keys(t.gpus)) {
+		t.addDevice(devices[id])
+	}
+	if len(t.gpus) == 0 {
+		t.watts = math.NaN()
 	}
 	return t
 }
@@ -78,24 +85,24 @@ func (t *servingTally) addProcess(r *store.Reading, span float64) {
 	}
 }
 
-func (t *servingTally) addDevice(r *store.Reading) {
-	mean := func(metric *vocab.Metric) float64 {
+// addDevice takes the readings of all the sources that report on one GPU.
+func (t *servingTally) addDevice(readings []*store.Reading) {
+	watts, dram, tensor, model := math.NaN(), math.NaN(), math.NaN(), ""
+	for _, r := range readings {
+		model = cmp.Or(model, r.Resource[vocab.AttrHWName])
+		if joules, found := r.Total(vocab.HWEnergy); found && r.Subtracted {
+			watts = joules / secondsOf(r)
+		}
 		for _, point := range slices.Concat(r.Points, r.Lapsed) {
-			if point.Name() == metric.Name {
-				return point.Average
+			switch point.Name() {
+			case vocab.GPUDRAMActivity.Name:
+				dram = point.Average
+			case vocab.GPUTensorActivity.Name:
+				tensor = point.Average
 			}
 		}
-		return math.NaN()
 	}
-	if t.reported++; t.reported == 1 {
-		t.model = r.Resource[vocab.AttrHWName]
-	} else if t.model != r.Resource[vocab.AttrHWName] {
-		t.model = ""
-	}
-	if t.watts += total(r, vocab.HWEnergy) / secondsOf(r); !r.Subtracted {
-		t.watts = math.NaN()
-	}
-	t.dram, t.tensor = t.dram+mean(vocab.GPUDRAMActivity), t.tensor+mean(vocab.GPUTensorActivity)
+	t.watts, t.dram, t.tensor, t.models = t.watts+watts, t.dram+dram, t.tensor+tensor, append(t.models, model)
 }
 
 // tokenRate is NaN unless the count covers the same work as the other figures.
@@ -147,7 +154,7 @@ func efficiency(view *store.View) *document.Efficiency {
 	if operations > 0 {
 		e.BytesPerSecond, e.FLOPSPerSecond = significant(bytes), significant(operations)
 	}
-	if peak := peaks[t.model]; e.BandwidthShare != nil || e.ArithmeticShare != nil {
+	if peak := peaks[strings.Join(slices.Compact(t.models), " and ")]; e.BandwidthShare != nil || e.ArithmeticShare != nil {
 		e.Source = new(document.FromGPM)
 	} else if operations > 0 && bytes <= peak.bytes && operations <= peak.operations {
 		e.BandwidthShare, e.ArithmeticShare, e.Source = document.Ratio(bytes, peak.bytes), document.Ratio(operations, peak.operations), new(document.FromEngine)

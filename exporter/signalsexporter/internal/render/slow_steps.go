@@ -23,6 +23,13 @@ func worstSteps(view *store.View, all []steplog.Slow, top int) (list []document.
 	return list
 }
 
+// slowSteps lists those of an engine's start-up last. They are the longest, and no request waits for them.
+func slowSteps(view *store.View, top int) []document.SlowStep {
+	starting, serving := view.SlowByReadiness()
+	list := worstSteps(view, serving, top)
+	return append(list, worstSteps(view, starting, top-len(list))...)
+}
+
 func slowStep(view *store.View, s *steplog.Slow) document.SlowStep {
 	entry := document.SlowStep{
 		StartNS: s.At, Nanoseconds: s.Length, UsualNanoseconds: s.Slow.Usual, BatchSize: s.Batch, Cause: s.Slow.Cause,

@@ -124,6 +124,32 @@ func TestRoutineSlowStepsPushOutNoStall(t *testing.T) {
 	require.Equal(t, vocab.CauseCompile, summary.SlowSteps[0].Cause)
 }
 
+func TestStallsOfAnEnginesStartUpComeLastAndMakeNoFinding(t *testing.T) {
+	run := storetest.NewExact()
+	p := run.Process(0)
+	decode := func() { p.Steps(vocab.PhaseDecode, 1, 50, 10*millisecond) }
+	findings := func() (messages []string) {
+		for _, each := range render.Findings(run.View(t, store.Request{})) {
+			if each.ID == "slow_steps" {
+				messages = append(messages, each.Message)
+			}
+		}
+		return messages
+	}
+	p.SlowStep(vocab.PhaseOther, 0, 900*millisecond, step.Slow{Usual: 10e6, Cause: vocab.CauseCompile})
+	run.Seconds(5, nil)
+	run.Engine("vllm")
+	run.Seconds(5, decode)
+	require.Empty(t, findings())
+
+	p.SlowStep(vocab.PhaseDecode, 1, 200*millisecond, step.Slow{Usual: 10e6, Cause: vocab.CauseGC})
+	run.Seconds(5, decode)
+	slow := summaryOfSteps(t, run, store.Request{}, sample.Filter{}).SlowSteps
+	require.Equal(t, []string{vocab.CauseGC, vocab.CauseCompile}, []string{slow[0].Cause, slow[1].Cause})
+	require.Regexp(t, "^1 of .* garbage collection", findings()[0])
+	require.Len(t, render.Summarise(run.View(t, store.Request{}), render.Options{Top: 1}).SlowSteps, 1)
+}
+
 // serving is an engine that starts up for 20 s, and then gives 1,000 tokens a second from two GPUs. A third is another program's.
 func serving(name, model string, each func(gpus []*storetest.Source, engine *storetest.Source)) *storetest.Run {
 	run := storetest.NewExact()
@@ -131,6 +157,8 @@ func serving(name, model string, each func(gpus []*storetest.Source, engine *sto
 	for _, id := range []string{"GPU-0", "GPU-1", "GPU-2"} {
 		gpus = append(gpus, run.Source(vocab.KindDevice, vocab.AttrHWID, id, vocab.AttrHWName, model))
 		gpus[len(gpus)-1].Add(vocab.HWEnergy, 5e9)
+		// Several sources report on each GPU.
+		run.Source(vocab.KindDevice, vocab.AttrHWID, id).Add(vocab.GPUThrottleObservedTime, 1)
 	}
 	work := func(watts float64, phase string, batch uint32) {
 		for i, gpu := range gpus {

@@ -22,6 +22,9 @@ func (run *instance) serving(view *View, covers span) (readings []Reading, from 
 			metered = max(metered, each.first+int64(time.Second)) // A GPU's energy counts from the loading of its driver.
 		}
 	}
+	if ready != present {
+		view.ready = ready
+	}
 	start, _ := run.settle(max(ready, metered), 0)
 	if ready == present || start <= covers.start {
 		return view.Readings, view.From

@@ -81,9 +81,18 @@ func (run *instance) slowSteps(start, end int64, requests *document.Requests) []
 	return run.stepLog.Slow(start, end)
 }
 
-// SlowWithin returns the stalls that ended in a span.
-func (v *View) SlowWithin(start, end int64) []steplog.Slow {
-	return slices.DeleteFunc(steplog.Distinct(v.SlowSteps), func(s steplog.Slow) bool { return s.End() <= start || s.End() > end })
+// SlowByReadiness returns the stalls that ended in the span, before and after the engine was ready.
+func (v *View) SlowByReadiness() (starting, serving []steplog.Slow) {
+	for _, each := range steplog.Distinct(v.SlowSteps) {
+		switch end := each.End(); {
+		case end <= v.From || end > v.To:
+		case end <= v.ready:
+			starting = append(starting, each)
+		default:
+			serving = append(serving, each)
+		}
+	}
+	return starting, serving
 }
 
 // SlowDuring returns the stalls that a request lived through, and how much longer they took than usual.

@@ -45,6 +45,8 @@ type View struct {
 	// Serving has what efficiency is worked out from, for the part of the span in which the engine was ready.
 	Serving     []Reading
 	ServingFrom int64
+	// ready is when the engine first answered, or 0.
+	ready int64
 	// LastWork is each process's last before the span's end, by its ResID.
 	LastWork map[string][]timeline.LastWork
 
