@@ -68,11 +68,22 @@ func (f Frame) String() string {
 	return f.Function + " (" + f.File + ":" + strconv.FormatInt(f.Line, 10) + ")"
 }
 
+// Innermost returns the first lines of a stack, which lets stacks that differ only further out be summed.
+func Innermost(stack string, most int) string {
+	end := 0
+	for line := range strings.Lines(stack) {
+		if most--; most < 0 {
+			return stack[:max(0, end-1)]
+		}
+		end += len(line)
+	}
+	return stack
+}
+
 // Frames returns the first lines of a stack. It is never nil.
 func Frames(stack string, most int) []string {
-	if stack == "" {
+	if stack = Innermost(stack, most); stack == "" {
 		return []string{}
 	}
-	frames := strings.SplitN(stack, "\n", most+1)
-	return frames[:min(len(frames), most)]
+	return strings.Split(stack, "\n")
 }

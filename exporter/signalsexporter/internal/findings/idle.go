@@ -3,7 +3,7 @@ package findings
 import (
 	"cmp"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/gpuprof/gpuprof/internal/model/document"
 	"github.com/gpuprof/gpuprof/internal/model/margin"
@@ -41,7 +41,7 @@ func leadingIdleOf(workers []*worker) *leadingIdle {
 	for _, each := range workers {
 		idle = append(idle, sample.Filter{}.And(sample.Device, each.device).Select(each.process.Idle)...)
 	}
-	idle = Where(idle, func(s sample.Sample) bool { return s.Label(sample.Cause) != vocab.CauseNoRequests })
+	idle = slices.DeleteFunc(idle, func(s sample.Sample) bool { return s.Label(sample.Cause) == vocab.CauseNoRequests })
 	all := sum(idle, func(s sample.Sample) float64 { return s.Values[sample.Time] })
 	lead := leadingIdle{samples: sum(idle, func(s sample.Sample) float64 { return s.Values[sample.Calls] })}
 	if all <= 0 || lead.samples < leastIdleSamples {
@@ -53,13 +53,19 @@ func leadingIdleOf(workers []*worker) *leadingIdle {
 			times[key(&idle[i])] += idle[i].Values[sample.Time]
 		}
 		name = LargestKey(times)
-		idle = Where(idle, func(s sample.Sample) bool { return key(&s) == name })
+		kept := idle[:0]
+		for i := range idle {
+			if key(&idle[i]) == name {
+				kept = append(kept, idle[i])
+			}
+		}
+		idle = kept
 		return name, times[name] / all
 	}
 	if lead.cause, lead.share = largest(func(s *sample.Sample) string { return s.Label(sample.Cause) }); idleCauses[lead.cause].what == "" {
 		return nil
 	}
-	frame := func(s *sample.Sample) string { return strings.Join(vocab.Frames(s.Label(sample.Stack), 1), "") }
+	frame := func(s *sample.Sample) string { return vocab.Innermost(s.Label(sample.Stack), 1) }
 	// A function's time is spread over its lines, so the function is chosen first.
 	_, lead.frameShare = largest(func(s *sample.Sample) string {
 		function := vocab.ParseFrame(frame(s))

@@ -90,7 +90,7 @@ func (t *servingTally) addDevice(readings []*store.Reading) {
 	watts, dram, tensor, model := math.NaN(), math.NaN(), math.NaN(), ""
 	for _, r := range readings {
 		model = cmp.Or(model, r.Resource[vocab.AttrHWName])
-		if joules, found := r.Total(vocab.HWEnergy); found && r.Subtracted {
+		if joules := total(r, vocab.HWEnergy); joules > 0 && r.Subtracted {
 			watts = joules / secondsOf(r)
 		}
 		for _, point := range slices.Concat(r.Points, r.Lapsed) {

@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -18,11 +19,6 @@ const (
 	idleFrames, mostIdleStacks = 12, 100
 	siteFrames, mostSites      = 8, 5
 )
-
-// innermost lets stacks that differ only further out be summed.
-func innermost(stack string, frames int) string {
-	return strings.Join(vocab.Frames(stack, frames), "\n")
-}
 
 // idleSummary is nil where busy time is not known, or is that of only some kernels.
 func idleSummary(view *store.View, devices deviceList, options Options) *document.Idle {
@@ -42,9 +38,9 @@ func idleSummary(view *store.View, devices deviceList, options Options) *documen
 	causes, places, count := map[string]float64{}, map[place]float64{}, 0.0
 	for i := range samples {
 		each := &samples[i]
-		at := place{innermost(each.Label(sample.Stack), idleFrames), cmp.Or(each.Label(sample.Cause), vocab.CauseUnknown), each.Label(sample.Thread)}
+		at := place{vocab.Innermost(each.Label(sample.Stack), idleFrames), cmp.Or(each.Label(sample.Cause), vocab.CauseUnknown), each.Label(sample.Thread)}
 		if count += each.Values[sample.Calls]; each.Values[sample.Time] >= 1 {
-			if causes[at.cause] += each.Values[sample.Time]; at.stack+at.thread != "" {
+			if causes[at.cause] += each.Values[sample.Time]; at.stack != "" || at.thread != "" {
 				places[at] += each.Values[sample.Time]
 			}
 		}
@@ -65,13 +61,12 @@ func idleSummary(view *store.View, devices deviceList, options Options) *documen
 	for name, time := range causes {
 		summary.Causes = append(summary.Causes, document.IdleCause{Name: name, IdlePart: part(time)})
 	}
-	for at, time := range places {
-		summary.Stacks = append(summary.Stacks, document.IdleStack{Frames: vocab.Frames(at.stack, idleFrames), Cause: at.cause, Thread: at.thread, IdlePart: part(time)})
-	}
 	summary.Causes = sample.Top(summary.Causes, math.MaxInt, func(c *document.IdleCause) (float64, string) { return float64(c.Nanoseconds), c.Name }, nil)
-	summary.Stacks = sample.Top(summary.Stacks, min(options.Top, mostIdleStacks), func(s *document.IdleStack) (float64, string) {
-		return float64(s.Nanoseconds), s.Cause + s.Thread + strings.Join(s.Frames, "")
-	}, nil)
+	summary.Stacks = []document.IdleStack{}
+	order := func(at *place) (float64, string) { return math.Round(places[*at]), at.cause + at.thread + at.stack }
+	for _, at := range sample.Top(slices.Collect(maps.Keys(places)), min(options.Top, mostIdleStacks), order, nil) {
+		summary.Stacks = append(summary.Stacks, document.IdleStack{Frames: vocab.Frames(at.stack, idleFrames), Cause: at.cause, Thread: at.thread, IdlePart: part(places[at])})
+	}
 	return summary
 }
 
@@ -133,7 +128,7 @@ func (o *origins) addCallSites(kernels []document.Kernel, sums *sample.Grouping)
 	for i := range o.sites.Groups {
 		each := &o.sites.Groups[i]
 		if sites := byKernel[each.Label(sample.Kernel)]; sites != nil && each.Values.HasWork() {
-			entryOf(sites, innermost(each.Label(sample.Stack), siteFrames)).Add(&each.Values)
+			entryOf(sites, vocab.Innermost(each.Label(sample.Stack), siteFrames)).Add(&each.Values)
 			wholes[each.Label(sample.Kernel)] = sums.Of(each).Values
 		}
 	}
