@@ -99,8 +99,7 @@ uint32_t PhaseInference::sequences_in(uint64_t readback, uint32_t tokens) {
 
 gpuprof_phase PhaseInference::of_prompts(uint32_t tokens, uint32_t sequences, uint64_t call) const {
   if (sequences == 1) return GPUPROF_PHASE_PREFILL;
-  const bool joined_others = previous_.name == GPUPROF_PHASE_DECODE && sequences >= previous_.batch;
-  if (joined_others && call < decoded_at_ + kSecond / 2) return GPUPROF_PHASE_MIXED;
+  if (previous_.name == GPUPROF_PHASE_DECODE && sequences >= previous_.batch) return GPUPROF_PHASE_MIXED;
   if ((sequences - 1) * kNearlyAllPrompt <= tokens) return GPUPROF_PHASE_PREFILL;
   return call < decoded_at_ + 2 * kSecond ? GPUPROF_PHASE_MIXED : GPUPROF_PHASE_OTHER;
 }

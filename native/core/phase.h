@@ -61,6 +61,8 @@ class PhaseInference {
 
   // `readback` is the size of the step's results, or 0. `call` is when the step began.
   Phase infer(const StepEvidence& step, uint64_t readback, uint64_t call);
+  // The sequences of the last step may all have ended.
+  void note_pause() { previous_ = {}; }
   // For a step that cannot be waited for any longer.
   static Phase infer_unfinished(const StepEvidence& step);
 

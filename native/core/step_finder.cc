@@ -59,6 +59,7 @@ void StepFinder::catch_up(uint64_t time) {
     waited_ = true;
     const uint32_t kernels = open_.evidence.kernels - std::exchange(kernels_at_wait_, open_.evidence.kernels);
     if (kernels != 0 && logits_.bytes != 0) logits_.wait = waits_.front();
+    if (waits_.front().start < active_until_ + GPUPROF_PAUSE_NS) active_until_ = wait;
     waits_.pop_front();
     // An engine is expected to read back its first result too.
     if (open_.evidence.uses_kv_cache && waits_with_no_readback_ == kNoReadbackYet) waits_with_no_readback_ = 0;
@@ -73,6 +74,7 @@ void StepFinder::catch_up(uint64_t time) {
 void StepFinder::enter(uint64_t at) {
   catch_up(at);
   follow_logits(at);
+  if (at >= std::exchange(active_until_, at) + GPUPROF_PAUSE_NS) inference_.note_pause();
   // What trailed the step before a pause is not the start of the next.
   const bool trailed = !open_.marked && open_.count == 1 && at > open_.calls.end + kPauseBeforeStep &&
                        open_.evidence.kernels * 8 < largest_pass_;

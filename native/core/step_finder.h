@@ -67,6 +67,7 @@ class StepFinder {
   bool in_mark_ = false;
   bool waited_ = false;  // Since the last call.
   bool is_engine_ = false;
+  uint64_t active_until_ = 0;  // The last call, or the end of a wait that followed it with no pause.
   uint32_t kernels_at_result_ = 0;  // Of the open step, when the host last took a result.
   uint32_t largest_pass_ = 0;       // Of late, in kernels.
   uint32_t kernels_at_wait_ = 0;

@@ -59,10 +59,10 @@ StepFinder& StepLog::finder(size_t context, uint32_t device) {
 bool StepLog::waited_for_requests(uint32_t device, const FoundStep& before, const FoundStep& after, Span gap) const {
   const bool is_engine = after.phase.name != GPUPROF_PHASE_NONE;
   if (gap.end < gap.start + (is_engine ? kGapBetweenRequests : GPUPROF_PAUSE_NS)) return false;
-  // A prompt that is cached but for its last token looks like decode, so an inferred phase proves less.
-  const bool same_sequences = before.phase.name == GPUPROF_PHASE_DECODE && before.phase.batch > 1 &&
-                              after.phase.batch > 1 && gap.length() < kSecond;
-  if (decodes(after) && (after.marked || same_sequences)) return false;
+  // An inferred phase proves less: new prompts can look mixed, or like decode if they are cached.
+  const bool same_sequences = before.phase.name == GPUPROF_PHASE_DECODE && after.phase.name == GPUPROF_PHASE_DECODE &&
+                              before.phase.batch > 1 && after.phase.batch > 1 && gap.length() < kSecond;
+  if (after.marked ? decodes(after) : same_sequences) return false;
   switch (recent_.leading_idle(device, gap).cause) {
     case GPUPROF_IDLE_GC:
     case GPUPROF_IDLE_COMPILE:

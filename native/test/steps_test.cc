@@ -180,6 +180,17 @@ TEST(passes_whose_logits_are_sampled_together_are_one_step) {
   }
 }
 
+TEST(prompts_that_come_together_after_a_pause_are_no_stall) {
+  for (const auto& [pause_ns, phase] : {std::pair{50 * kMillisecond, "m8 "}, {300 * kMillisecond, "p8 "}}) {
+    Program program;
+    program.decode(9, 8);
+    program.spend(pause_ns, GPUPROF_IDLE_BLOCKED);
+    program.step(2048, 64);
+    CHECK_EQ(program.phases().substr(27), phase);
+    for (const gpuprof_step& step : program.tables.steps) CHECK_EQ(step.usual_ns, 0U);
+  }
+}
+
 TEST(marks_decide_whatever_is_read_back) {
   Program program;
   for (const char* name : {"execute_context_2(90)_generation_0(0)", "execute_context_0(0)_generation_0(0)",
