@@ -33,6 +33,12 @@ bool cuts_in(const FoundStep& before, const FoundStep& step, const FoundStep* ne
           step.phase.batch != 0 && next->phase.batch > step.phase.batch);
 }
 
+// Prompts are often launched kernel by kernel, so the host's ordinary work is part of what they cost.
+bool is_part_of_prefill(uint8_t cause) {
+  return cause >= GPUPROF_IDLE_CAUSES || cause == GPUPROF_IDLE_UNKNOWN || cause == GPUPROF_IDLE_PYTHON ||
+         cause == GPUPROF_IDLE_NATIVE || cause == GPUPROF_IDLE_LAUNCHING || cause == GPUPROF_IDLE_COPY;
+}
+
 }  // namespace
 
 uint64_t StepLog::Lengths::median() const {
@@ -121,7 +127,7 @@ void StepLog::add(OfContext& context, const FoundStep& found, const FoundStep* n
                cut_in && is_slow(ns, decode)) {
       step.usual_ns = decode;
       explain(step, found);
-      if (step.cause >= GPUPROF_IDLE_CAUSES || step.cause == GPUPROF_IDLE_UNKNOWN) {
+      if (is_part_of_prefill(step.cause)) {
         step.cause = GPUPROF_SLOW_PREFILL;
         step.kernel = step.stack = {};
       }

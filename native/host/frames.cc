@@ -34,7 +34,7 @@ std::string_view short_path(std::string_view path) {
 
 bool is_plumbing(std::string_view path, std::string_view function) {
   return is_of_torch(path) || is_generated(path, function) || is_importer(path) || path == "<frozen runpy>" ||
-         short_path(path) == "contextlib.py" || (has(path, "/vllm/compilation/") && function == "__call__");
+         short_path(path) == "contextlib.py" || has(path, "/vllm/compilation/");
 }
 
 bool is_compiler(std::string_view path, std::string_view function) {

@@ -160,7 +160,7 @@ TEST(paths_lose_their_folders_outside_packages) {
   CHECK(host::is_plumbing("/usr/lib/python3/dist-packages/torch/nn/modules/linear.py", "forward"));
   CHECK(!host::is_plumbing("/home/someone/torch/model.py", "forward"));
   CHECK(host::is_plumbing("/cache/mx/cmxzxbwaess5hrr26kki4gczrdbsqsdrnl4gwhqiwil6wt2cotvr.py", "call"));
-  CHECK(host::is_plumbing("/x/site-packages/vllm/compilation/cuda_graph.py", "__call__"));
+  CHECK(host::is_plumbing("/x/site-packages/vllm/compilation/compiler_interface.py", "compiled_graph_wrapper"));
   CHECK(host::is_plumbing("<string>", "launcher") && !host::is_plumbing("<string>", "<module>"));
   CHECK(host::is_compiler("/x/site-packages/triton/compiler/compiler.py", "compile"));
   CHECK(!host::is_compiler("/x/site-packages/triton/compiler/compiler.py", "launch_metadata"));

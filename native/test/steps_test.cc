@@ -276,6 +276,18 @@ TEST(a_slow_step_names_its_kernel_its_peer_or_the_prefill_that_cut_in) {
   CHECK_EQ(program.tables.names.substr(slow[0].kernel.offset, slow[0].kernel.length), "moe_dispatch");
 }
 
+TEST(a_prefill_that_cuts_in_is_the_cause_unless_the_host_did_something_unusual) {
+  for (const gpuprof_idle_cause spent : {GPUPROF_IDLE_PYTHON, GPUPROF_IDLE_GC}) {
+    Program program;
+    program.decode(9, 8);
+    program.pass(264);
+    program.spend(40 * kMillisecond, spent);
+    program.step(264, 72);
+    program.decode(2, 9);
+    CHECK_EQ(int{program.slow_steps().at(0).cause}, spent == GPUPROF_IDLE_GC ? int{spent} : int{GPUPROF_SLOW_PREFILL});
+  }
+}
+
 PROPERTY(prompts_of_any_length_are_not_slow_steps, 10) {
   Program program;
   for (int step = 0; step < 100; step++) {
