@@ -53,9 +53,11 @@ func (p *page) phases(all []document.Phase) {
 	})
 }
 
-// batches has the sizes with the most time, smallest first.
+// batches has the sizes with the most time, smallest first. One that is passed only as a batch fills or drains says little.
 func (p *page) batches(all []document.Batch) {
+	const leastShare = 0.02
 	var parts []string
+	all = slices.DeleteFunc(slices.Clone(all), func(b document.Batch) bool { return float64(b.Steps) < leastShare*float64(all[0].Steps) })
 	for _, each := range slices.SortedFunc(slices.Values(all[:min(len(all), maxBatches)]), func(a, b document.Batch) int { return cmp.Compare(a.Size, b.Size) }) {
 		parts = append(parts, fmt.Sprintf("%s at %d", duration(&each.NanosecondsPerToken), each.Size))
 	}

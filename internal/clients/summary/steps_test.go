@@ -27,7 +27,7 @@ func TestAnEngineHasPhasesBatchesEfficiencyAndSlowSteps(t *testing.T) {
 			{Category: document.Category{Name: "decode", Share: new(0.7), Estimated: true, Margins: document.Margins{ShareMargin: new(0.02)}}, Steps: 1000, StepTimes: times(8e6, 9e6), Inferred: true},
 			{Category: document.Category{Name: "prefill", Share: new(0.3)}, Steps: 10},
 		},
-		Batches: []document.Batch{{Size: 8, NanosecondsPerToken: 1e6}, {Size: 1, NanosecondsPerToken: 6e6}},
+		Batches: []document.Batch{{Size: 8, Steps: 900, NanosecondsPerToken: 1e6}, {Size: 1, Steps: 90, NanosecondsPerToken: 6e6}, {Size: 7, Steps: 9}},
 		Efficiency: &document.Efficiency{
 			JoulesPerToken: new(0.42), GPUNanosecondsPerToken: new(int64(2e6)), GPUNanosecondsPerTokenMargin: new(int64(4e4)),
 			BandwidthShare: new(0.81), ArithmeticShare: new(0.07), Source: new(document.FromEngine),
