@@ -13,7 +13,7 @@ from harness.engines import Engine
 from harness.machine import on_cores
 from harness.players import ANSWER_SECONDS, START_SECONDS, EnginePlayer, Player, start_player
 from harness.process import Command, Process
-from harness.profiled import MODE_FLAGS, QUIET_SECONDS, Profiled
+from harness.profiled import MODE_FLAGS, QUIET_SECONDS, Profiled, before_next_work_ns
 from harness.regimes import Regime
 
 SHARED_SECONDS = 2
@@ -97,7 +97,7 @@ class Pair:
 
         # The start and the first request tune kernels, with a number of calls that differs from run to run.
         ask_both(range(1))
-        start_ns = time.time_ns()
+        start_ns = before_next_work_ns()
         light, full = (
             Answers(self._window(mode, f"{self.name}-same", start_ns, SAME_REQUESTS), texts)
             for mode, texts in zip(self._players, ask_both(range(1, 1 + SAME_REQUESTS)), strict=True)
@@ -126,7 +126,7 @@ class Pair:
         """Full mode's turns lie among light mode's, so that both have the same clock rates and temperature."""
         time.sleep(self.seconds_until_quiet())
         before = {mode: player.steps[regime] for mode, player in self._players.items()}
-        self.unread = Measurement(regime, time.time_ns(), before)
+        self.unread = Measurement(regime, before_next_work_ns(), before)
         light = full = 0.0
         while light < seconds:
             light += timed_turn(self._players["light"], regime)

@@ -21,6 +21,11 @@ MODE_FLAGS: dict[str, tuple[str, ...]] = {"light": (), "full": FULL}  # Light mo
 QUIET_SECONDS = 2.8
 
 
+def before_next_work_ns() -> int:
+    """A start for a window that follows a quiet time. It is early, since it moves to the nearest bucket."""
+    return time.time_ns() - 10**8
+
+
 class Profiled(Process):
     def __init__(self, name: str, runner: Command, command: Command, setting: Setting) -> None:
         """`runner` is `gpuprof run` with its flags, and whatever goes before it."""

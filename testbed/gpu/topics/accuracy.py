@@ -9,7 +9,7 @@ from harness.check import Trial, check
 from harness.comparison import expect_mode, expect_same_calls, label, own_kernels
 from harness.document import Document, Json, Usage, sum_usage
 from harness.process import Process, RunError
-from harness.profiled import FULL, MODE_FLAGS, QUIET_SECONDS, Profiled, await_tracing
+from harness.profiled import FULL, MODE_FLAGS, QUIET_SECONDS, Profiled, await_tracing, before_next_work_ns
 from harness.torch_trace import by_demangled_name, copied_bytes_of, kernels_of, read_gpu_events, split_at_pauses
 from harness.turns import steps_run, take_turn
 
@@ -86,7 +86,7 @@ def expect_same_regime(trial: Trial, regime: str, window: Document, events: list
 
 def work_in_turns(trial: Trial, runs: list[Profiled], reference: Process, regime: str) -> list[Document]:
     """Returns each run's window. Turns, in rotating order, give all the same clock rates and temperature."""
-    start_ns, decoders = time.time_ns(), [*runs, reference]
+    start_ns, decoders = before_next_work_ns(), [*runs, reference]
     for _ in range(ROUNDS):
         for decoder in decoders:
             take_turn(decoder, regime, TIMED_STEPS[regime])
