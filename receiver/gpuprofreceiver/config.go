@@ -29,6 +29,8 @@ type Config struct {
 	SegmentDir string `mapstructure:"segment_dir"`
 	// KernelMetrics can be unset where only the signals exporter reads kernels, which it does from the profiles.
 	KernelMetrics bool `mapstructure:"kernel_metrics"`
+	// PackProfiles moves samples into the payloads of profiles, where only the signals exporter can read them.
+	PackProfiles bool `mapstructure:"pack_profiles"`
 	// DropDir makes this a node agent, of the workloads of any user that write to this folder.
 	DropDir string `mapstructure:"drop_dir"`
 	// KeepEnded is how long a file stays in DropDir after its last reading, for a restarted agent to read again.

@@ -12,27 +12,35 @@ type Host struct {
 	Sites []Site
 	// Idle holds the samples written since the reading before.
 	Idle []IdleSample
-	// Progress is by device, and may be shorter than Devices.
-	Progress []Progress
+	// Progress has the devices on which something has been launched, by ordinal.
+	Progress map[int]*Progress
 
-	texts *names
+	// progress is the whole table, which has 4 kB for each device up to the last in use.
+	progress []Progress
+	texts    *names
 }
 
 // HostText returns a stack, a path of ranges or the name of a thread.
 func (h *Host) HostText(name Name) string { return h.texts.get(name) }
 
 func (r *Reader) readHostTables(file *os.File, s *Snapshot) error {
-	s.Sites, s.Idle, s.Progress = s.Sites[:0], s.Idle[:0], s.Progress[:0]
+	s.Sites, s.Idle, s.progress, s.Progress = s.Sites[:0], s.Idle[:0], s.progress[:0], map[int]*Progress{}
 	_, err := readRing(r, file, s.Tables[tableIdleSamples], r.idleRead, maxIdleSamples, &s.Idle)
-	return errors.Join(err,
+	err = errors.Join(err,
 		readEntries(r, file, s.Tables[tableSites], span{0, s.Tables[tableSites].Count}, maxSites, &s.Sites),
-		readEntries(r, file, s.Tables[tableProgress], span{0, s.Tables[tableProgress].Count}, maxDevices, &s.Progress),
+		readEntries(r, file, s.Tables[tableProgress], span{0, s.Tables[tableProgress].Count}, maxDevices, &s.progress),
 	)
+	for i := range s.progress {
+		if s.progress[i].Issued > 0 {
+			s.Progress[i] = new(s.progress[i])
+		}
+	}
+	return err
 }
 
 func (s *Snapshot) validateHost() error {
-	for _, site := range s.Sites {
-		if int(site.Row) >= len(s.Kernels) || site.Phase >= Phases || !plausible(site.Calls, site.Untimed_calls, site.Ns) {
+	for i := range s.Sites {
+		if site := &s.Sites[i]; int(site.Row) >= len(s.Kernels) || site.Phase >= Phases || !plausible(site.Calls, site.Untimed_calls, site.Ns) {
 			return errors.New("a call site holds an impossible number")
 		}
 	}
@@ -41,8 +49,8 @@ func (s *Snapshot) validateHost() error {
 			return errors.New("a sample of idle time holds an impossible number")
 		}
 	}
-	for i := range s.Progress {
-		if p := &s.Progress[i]; !plausible(p.Issued, p.Unfinished, p.Collectives, p.Advanced_ns, p.Call_since_ns, s.Stacks.Read, s.Stacks.Torn) {
+	for i := range s.progress {
+		if p := &s.progress[i]; !plausible(p.Issued, p.Unfinished, p.Collectives, p.Advanced_ns, p.Call_since_ns, s.Stacks.Read, s.Stacks.Torn) {
 			return errors.New("the progress holds an impossible number")
 		}
 	}
@@ -55,9 +63,12 @@ func (r *Reader) readHostTexts(file *os.File, s *Snapshot) (err error) {
 			err = r.readName(file, into, s.Tables[table], wanted[i])
 		}
 	}
-	for i, site := range s.Sites {
-		if was := r.good.Sites; i >= len(was) || was[i].Stack != site.Stack || was[i].Range != site.Range {
+	// Neighbours often have the same texts, or none.
+	before := new(Site)
+	for i := range s.Sites {
+		if site := &s.Sites[i]; site.Stack.Length|site.Range.Length > 0 && (site.Stack != before.Stack || site.Range != before.Range) {
 			read(s.texts, tableTexts, site.Stack, site.Range)
+			before = site
 		}
 	}
 	for _, idle := range s.Idle {
@@ -70,8 +81,8 @@ func (r *Reader) readHostTexts(file *os.File, s *Snapshot) (err error) {
 	for i := range s.Events {
 		read(s.texts, tableTexts, s.Events[i].Text)
 	}
-	for i := range s.Progress {
-		read(r.names, tableNames, s.Progress[i].Oldest, s.Progress[i].Collective)
+	for _, each := range s.Progress {
+		read(r.names, tableNames, each.Oldest, each.Collective)
 	}
 	return err
 }

@@ -93,16 +93,18 @@ func (r *Reader) Read() (*Snapshot, error) {
 	return r.good, nil
 }
 
-// Release ends the life of the last reading's Before, Slices, Steps and Events. Their room goes to the next reading of any segment,
-// so that each holds one copy of its tables between readings, and not two.
+// Release ends the life of the last reading's Before, Sites, Launches, Slices, Steps and Events. Their room goes to the next
+// reading of any segment, so that each holds little more than its Kernels between readings.
 // A file of a drop folder is charged for its room, so it shares none.
 func (r *Reader) Release() {
+	good, spare := r.good, r.spare
 	if r.Terms == nil {
-		r.spare.Slices, r.good.Slices = r.good.Slices, nil
-		room.Put(r.spare)
-		r.spare = nil
+		spare.Sites, spare.Slices, spare.Steps, spare.Events, spare.progress = good.Sites, good.Slices, good.Steps, good.Events, good.progress
+		room.Put(spare)
+		r.spare, good.Sites, good.Slices, good.progress = nil, nil, nil, nil
 	}
-	r.good.Before, r.good.Steps, r.good.Events = r.good.Kernels, nil, nil
+	good.Before, good.Launches, good.EarlierLaunches = good.Kernels, nil, good.EarlierLaunches+len(good.Launches)
+	good.Steps, good.Events = nil, nil
 }
 
 var room = sync.Pool{New: func() any { return &Snapshot{} }}

@@ -40,7 +40,7 @@ type names struct {
 func newNames() *names { return &names{map[Name]int32{}, []string{""}} }
 
 func (n *names) get(name Name) string {
-	if n == nil {
+	if n == nil || name.Length == 0 {
 		return ""
 	}
 	return n.texts[n.places[name]]

@@ -9,23 +9,23 @@ import (
 
 // Loop is what a segment says of the program's steps.
 type Loop struct {
-	// Launches are the shapes of kernels. A site's Launch counts from 1.
-	Launches []Launch
+	// Launches are the shapes of kernels that follow the EarlierLaunches of the readings before. A site's Launch counts all from 1.
+	Launches        []Launch
+	EarlierLaunches int
 	// Steps and Events hold those written since the reading before. The first events may have lost their excerpt.
 	Steps  []Step
 	Events []Event
 }
 
 func (r *Reader) readLoopTables(file *os.File, s *Snapshot) error {
-	// Launches are only added, so they are read once, and the last good reading keeps those that it has.
-	launches := s.Tables[tableLaunches]
-	if s.Launches, s.Steps, s.Events = r.good.Launches, nil, nil; launches.Count < uint64(len(s.Launches)) {
-		s.Launches = nil
+	launches, known := s.Tables[tableLaunches], r.good.Tables[tableLaunches].Count
+	if launches.Count < known {
+		known = 0
 	}
+	s.Launches, s.EarlierLaunches, s.Steps, s.Events = nil, int(known), s.Steps[:0], s.Events[:0]
 	if launches.Count > maxLaunches {
 		return errors.New("it is corrupt: it claims too many shapes of launches")
 	}
-	known := uint64(len(s.Launches))
 	_, stepsErr := readRing(r, file, s.Tables[tableSteps], r.stepsRead, maxSteps, &s.Steps)
 	_, eventsErr := readRing(r, file, s.Tables[tableEvents], r.eventsRead, maxEvents, &s.Events)
 	return errors.Join(stepsErr, eventsErr, readEntries(r, file, launches, span{known, launches.Count - known}, maxLaunches, &s.Launches))

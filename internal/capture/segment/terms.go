@@ -100,6 +100,7 @@ func (r *Reader) tidy() {
 		r.spare.Idle = nil
 	}
 	r.good.Steps = slices.DeleteFunc(r.good.Steps, func(step Step) bool { return step.End_ns > r.good.Published_ns })
+	r.spare.Steps, r.spare.Events = nil, nil
 	if cap(r.buffer) > keptBytes {
 		r.buffer = nil
 	}

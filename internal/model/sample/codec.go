@@ -63,11 +63,17 @@ func (d *Decoder) Number() (number uint64) {
 	return number
 }
 
+// Signed reads a signed varint.
+func (d *Decoder) Signed() int64 { return unzigzag(d.Number()) }
+
+// Fail ends the reading of data that makes no sense.
+func (d *Decoder) Fail() { d.at = len(d.data) + 1 }
+
 // Bytes reads a length, and returns so many of the bytes that follow.
 func (d *Decoder) Bytes() []byte {
 	length := d.Number()
 	if d.Failed() || length > uint64(len(d.data)-d.at) {
-		d.at = len(d.data) + 1
+		d.Fail()
 		return nil
 	}
 	d.at += int(length)
@@ -118,7 +124,7 @@ func AddRows(sums []Values, entries []byte) {
 			time, at = uvarint(entries, at)
 			row++
 			sum := &sums[row]
-			sum[Calls], sum[Time] = sum[Calls]+unzigzag(calls), sum[Time]+unzigzag(time)
+			sum[Calls], sum[Time] = sum[Calls]+float64(unzigzag(calls)), sum[Time]+float64(unzigzag(time))
 			continue
 		}
 		d := Decoder{entries, at}
@@ -128,7 +134,7 @@ func AddRows(sums []Values, entries []byte) {
 	}
 }
 
-func unzigzag(number uint64) float64 { return float64(int64(number>>1) ^ -int64(number&1)) }
+func unzigzag(number uint64) int64 { return int64(number>>1) ^ -int64(number&1) }
 
 // AddValues adds the next Values to sum.
 func (d *Decoder) AddValues(sum *Values) {
@@ -139,7 +145,7 @@ func (d *Decoder) AddValues(sum *Values) {
 		if column != Variance {
 			var zigzag uint64
 			zigzag, at = uvarint(data, at)
-			sum[column] += unzigzag(zigzag)
+			sum[column] += float64(unzigzag(zigzag))
 		} else if at += 4; at <= len(data) {
 			if variance := math.Float32frombits(binary.LittleEndian.Uint32(data[at-4:])); variance > 0 && variance <= math.MaxFloat32 {
 				sum[column] += float64(variance)
@@ -156,9 +162,9 @@ func (d *Decoder) Header() (number uint64, observed Values) {
 	return number, observed
 }
 
-// Sample reads the next sample of a payload, which has no labels.
-func (d *Decoder) Sample() (s Sample) {
-	d.AddValues(&s.Values)
-	s.Min, s.Max = float64(d.Number()), float64(d.Number())
-	return s
+// ReadSample reads the next sample of a payload, which has no labels.
+func (d *Decoder) ReadSample(into *Sample) {
+	into.Values = Values{}
+	d.AddValues(&into.Values)
+	into.Min, into.Max = float64(d.Number()), float64(d.Number())
 }

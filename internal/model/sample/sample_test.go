@@ -41,11 +41,13 @@ func TestAPayloadComesBackAsItWasWritten(t *testing.T) {
 	payload := AppendSample(AppendHeader(nil, 9, 1e9), &sent)
 	d := NewDecoder(payload)
 	number, observed := d.Header()
-	require.Equal(t, []any{uint64(9), Values{Time: 1e9}, sent, false, false}, []any{number, observed, d.Sample(), d.More(), d.Failed()})
+	var read Sample
+	d.ReadSample(&read)
+	require.Equal(t, []any{uint64(9), Values{Time: 1e9}, sent, false, false}, []any{number, observed, read, d.More(), d.Failed()})
 	for length := range payload {
 		d := NewDecoder(payload[:length])
 		d.Header()
-		d.Sample()
+		d.ReadSample(&read)
 		require.True(t, d.Failed(), "cut at %d", length)
 	}
 }

@@ -7,32 +7,28 @@ import (
 	"strconv"
 )
 
-// The formats of the payloads, each of which is the JSON of one type. Records hold them, so keys are only added.
-const (
-	// LogFormat is a list of Step.
-	LogFormat     = "gpuprof.steps.v1"
-	ExcerptFormat = "gpuprof.excerpt.v1"
-)
+// Log is steps in the order in which they ended.
+type Log []Step
 
 // Step is one iteration, or several that were too short to be kept apart.
 type Step struct {
 	// At counts from the time of its profile.
-	At     int64  `json:"at"`
-	Length int64  `json:"ns"`
-	Count  uint32 `json:"count"`
-	Phase  string `json:"phase,omitempty"`
+	At     int64
+	Length int64
+	Count  uint32
+	Phase  string
 	// Batch is its sequences, or 0 if that is not known.
-	Batch    uint32 `json:"batch,omitempty"`
-	Inferred bool   `json:"inferred,omitempty"`
-	Slow     *Slow  `json:"slow,omitempty"`
+	Batch    uint32
+	Inferred bool
+	Slow     *Slow
 }
 
 // Slow explains a step that took far longer than Usual.
 type Slow struct {
-	Usual  int64  `json:"usual"`
-	Cause  string `json:"cause"`
-	Stack  string `json:"stack,omitempty"`
-	Kernel string `json:"kernel,omitempty"`
+	Usual  int64
+	Cause  string
+	Stack  string
+	Kernel string
 }
 
 // Bounds are those of the histogram of steps' lengths. They run from 0.25 ms to 8 s, two for each doubling.
@@ -44,7 +40,7 @@ var Bounds = func() (bounds [31]float64) {
 }()
 
 // LengthClass is the same for lengths within 4.4% of each other, which is how closely quantiles of steps are known.
-func LengthClass(ns uint64) string { return strconv.Itoa(int(16 * math.Log2(float64(ns+1)))) }
+func LengthClass(ns uint64) int { return int(16 * math.Log2(float64(ns+1))) }
 
 // LengthsOf returns the bounds of a class.
 func LengthsOf(class string) (least, most float64, ok bool) {
@@ -55,33 +51,33 @@ func LengthsOf(class string) (least, most float64, ok bool) {
 // Excerpt is all the launches of one process on one GPU in the span of its profile, with what the host did.
 type Excerpt struct {
 	// Texts are what events name by their places. The first is empty.
-	Texts    []string `json:"texts"`
-	Kernels  []Launch `json:"kernels,omitempty"`
-	Replays  []Launch `json:"replays,omitempty"`
-	Waits    []Span   `json:"waits,omitempty"`
-	HostWork []Host   `json:"host,omitempty"`
+	Texts    []string
+	Kernels  []Launch
+	Replays  []Launch
+	Waits    []Span
+	HostWork []Host
 }
 
 // Span counts from the time of its profile.
 type Span struct {
-	At     int64 `json:"t"`
-	Length int64 `json:"d"`
+	At     int64
+	Length int64
 }
 
 // Launch is a kernel or a replay on the GPU. Name is a symbol or a graph's id, and Ranges a path of NVTX ranges.
 type Launch struct {
 	Span
-	Name     int  `json:"n"`
-	Ranges   int  `json:"r,omitempty"`
-	Stream   int  `json:"s,omitempty"`
-	Measured bool `json:"m,omitempty"`
+	Name     int
+	Ranges   int
+	Stream   int
+	Measured bool
 }
 
 // Host is a sample of the host, taken while the GPU was idle.
 type Host struct {
 	Span
-	Cause int `json:"c"`
-	Stack int `json:"s,omitempty"`
+	Cause int
+	Stack int
 }
 
 // Text is empty for a place that does not exist.

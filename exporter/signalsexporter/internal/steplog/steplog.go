@@ -4,8 +4,8 @@ package steplog
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/s2"
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -18,7 +18,7 @@ import (
 
 const (
 	// maxSlow and maxBytes bound each of a Log's two halves. A run of a fleet has a share of them.
-	maxSlow, maxBytes, fleetShare = 512, 8 << 20, 16
+	maxSlow, maxBytes, fleetShare = 512, 4 << 20, 16
 	// chunkBytes is about what a chunk takes beside its data.
 	chunkBytes = 512
 	// maxPayload is several times what the receiver can write.
@@ -68,10 +68,10 @@ type Chunk struct {
 	data []byte
 }
 
-// Decode reads it into a list of step.Step or a step.Excerpt, and tells whether it could.
-func (c *Chunk) Decode(into any) bool {
+// Decode reads it into a step.Log or a step.Excerpt, and tells whether it could.
+func (c *Chunk) Decode(into step.Payload) bool {
 	payload, err := s2.Decode(nil, c.data)
-	return err == nil && json.Unmarshal(payload, into) == nil
+	return err == nil && step.Decode(payload, into)
 }
 
 // New returns an empty Log.
@@ -97,11 +97,11 @@ func (l *Log) Add(lookup vocab.Lookup, resource pcommon.Map, profile pprofile.Pr
 	origin := sample.OriginOf(func(key string) string { return vocab.Text(resource, key) }, lookup.Attribute(profile.AttributeIndices(), vocab.AttrHWID))
 	from, payload := int64(profile.Time())+correction-l.offset, profile.OriginalPayload().AsRaw()
 	if kind != vocab.SampleSlowSteps {
-		l.addChunk(&Chunk{origin, from, from + int64(profile.DurationNano()), kind == vocab.SampleExcerpt, slices.Clone(s2.Encode(nil, payload))})
+		l.addChunk(&Chunk{origin, from, from + int64(profile.DurationNano()), kind == vocab.SampleExcerpt, compress(payload)})
 		return
 	}
-	var steps []step.Step
-	if json.Unmarshal(payload, &steps) != nil {
+	var steps step.Log
+	if !step.Decode(payload, &steps) {
 		return
 	}
 	for _, each := range steps {
@@ -110,6 +110,15 @@ func (l *Log) Add(lookup vocab.Lookup, resource pcommon.Map, profile pprofile.Pr
 			l.addSlow(&Slow{Origin: origin, Step: each})
 		}
 	}
+}
+
+var compressing = sync.Pool{New: func() any { return new([]byte) }}
+
+func compress(payload []byte) []byte {
+	room := compressing.Get().(*[]byte)
+	defer compressing.Put(room)
+	*room = s2.Encode((*room)[:cap(*room)], payload)
+	return slices.Clone(*room)
 }
 
 func isSlow(s *step.Step) bool {

@@ -126,7 +126,7 @@ func resourceID(attributes pcommon.Map) string {
 func (s *Store) AddProfiles(profiles pprofile.Profiles) (receipt Receipt) {
 	now := s.lockForBatch()
 	defer s.mu.Unlock()
-	batch, lookup := timeline.NewBatch(profiles.Dictionary()), vocab.Lookup{Tables: profiles.Dictionary()}
+	batch, lookup := timeline.NewBatch(profiles), vocab.Lookup{Tables: profiles.Dictionary()}
 	for _, resource := range profiles.ResourceProfiles().All() {
 		run := s.instanceOf(resource.Resource(), now)
 		if !receipt.count(run) {

@@ -2,7 +2,6 @@ package storetest
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strconv"
 	"time"
@@ -16,7 +15,7 @@ import (
 
 // loop is the steps of a process since the last reading. Their times count from that.
 type loop struct {
-	steps    []step.Step
+	steps    step.Log
 	reached  time.Duration
 	profiles uint64
 }
@@ -66,17 +65,17 @@ func (p *Process) sendSteps(from time.Time, elapsed time.Duration) {
 			Symbol: "(step)", Change: sample.Sample{Values: sample.Values{sample.Calls: 1, sample.Time: float64(each.Length)}},
 			Slices: []Slice{{At: from.Add(time.Duration(each.At + each.Length - 1)).Truncate(Bucket), Time: time.Duration(each.Length)}},
 			Attributes: []string{
-				vocab.AttrPhase, each.Phase, vocab.AttrStepBatch, strconv.Itoa(int(each.Batch)), vocab.AttrStepLength, step.LengthClass(uint64(each.Length)),
+				vocab.AttrPhase, each.Phase, vocab.AttrStepBatch, strconv.Itoa(int(each.Batch)), vocab.AttrStepLength, strconv.Itoa(step.LengthClass(uint64(each.Length))),
 				vocab.AttrStepInferred, "true", vocab.AttrIdleCause, cmp.Or(each.Slow, &step.Slow{}).Cause,
 			},
 		})
 	}
 	p.run.Store.AddProfiles(ofType(vocab.SampleSteps, ExactProfile(p.attributes, p.Device, p.loop.profiles, from, elapsed, 0, counted...)))
 	slow := slices.DeleteFunc(slices.Clone(p.loop.steps), func(s step.Step) bool { return s.Slow == nil })
-	p.Send(vocab.SampleSlowSteps, from, p.loop.reached, slow)
-	p.Send(vocab.SampleStepLog, from, p.loop.reached, p.loop.steps)
+	p.Send(vocab.SampleSlowSteps, from, p.loop.reached, &slow)
+	p.Send(vocab.SampleStepLog, from, p.loop.reached, &p.loop.steps)
 	for _, each := range slow {
-		p.Send(vocab.SampleExcerpt, from.Add(time.Duration(each.At)), time.Duration(each.Length), step.Excerpt{
+		p.Send(vocab.SampleExcerpt, from.Add(time.Duration(each.At)), time.Duration(each.Length), &step.Excerpt{
 			Texts:    []string{"", "_Z" + each.Phase + "_gemm", each.Slow.Cause, each.Slow.Stack},
 			Kernels:  []step.Launch{{Span: step.Span{Length: each.Slow.Usual}, Name: 1}},
 			HostWork: []step.Host{{Span: step.Span{At: each.Slow.Usual, Length: each.Length - each.Slow.Usual}, Cause: 2, Stack: 3}},
@@ -86,9 +85,13 @@ func (p *Process) sendSteps(from time.Time, elapsed time.Duration) {
 }
 
 // Send stores at once a profile whose payload is a list of steps, or an excerpt.
-func (p *Process) Send(sampleType string, from time.Time, length time.Duration, value any) {
+func (p *Process) Send(sampleType string, from time.Time, length time.Duration, value step.Payload) {
+	p.SendBytes(sampleType, from, length, step.Append(nil, value))
+}
+
+// SendBytes is Send for a payload that may be nonsense.
+func (p *Process) SendBytes(sampleType string, from time.Time, length time.Duration, payload []byte) {
 	profiles := ofType(sampleType, Profile(p.attributes, p.Device, from, length))
-	payload, _ := json.Marshal(value)
 	firstOf(profiles).OriginalPayload().FromRaw(payload)
 	if firstOf(profiles).SetOriginalPayloadFormat(step.LogFormat); sampleType == vocab.SampleExcerpt {
 		firstOf(profiles).SetOriginalPayloadFormat(step.ExcerptFormat)

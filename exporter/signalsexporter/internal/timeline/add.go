@@ -30,6 +30,8 @@ type Batch struct {
 	described map[description]*described
 	// byStack holds the last for each stack, which most often is the next too.
 	byStack []*described
+	// legends are by sample type.
+	legends map[string]*legend
 	// buckets and seconds gather a profile's entries, so that each step grows once.
 	buckets, seconds pending
 	slices           []slice
@@ -48,9 +50,29 @@ type described struct {
 
 type slice struct{ start, ns int64 }
 
-// NewBatch returns a Batch for the profiles with this dictionary.
-func NewBatch(dictionary pprofile.ProfilesDictionary) *Batch {
-	return &Batch{lookup: vocab.Lookup{Tables: dictionary}, described: map[description]*described{}, byStack: make([]*described, dictionary.StackTable().Len()+1)}
+// legend is what the packed profiles of one sample type refer to.
+type legend struct {
+	samples   pprofile.SampleSlice
+	described []*described
+}
+
+// NewBatch returns a Batch for these profiles.
+func NewBatch(profiles pprofile.Profiles) *Batch {
+	tables := profiles.Dictionary()
+	b := &Batch{
+		lookup: vocab.Lookup{Tables: tables}, described: map[description]*described{}, byStack: make([]*described, tables.StackTable().Len()+1),
+		legends: map[string]*legend{},
+	}
+	for _, resource := range profiles.ResourceProfiles().All() {
+		for _, scope := range resource.ScopeProfiles().All() {
+			for _, each := range scope.Profiles().All() {
+				if each.OriginalPayloadFormat() == sample.LegendFormat {
+					b.legends[b.lookup.String(each.SampleType().TypeStrindex())] = &legend{each.Samples(), make([]*described, each.Samples().Len())}
+				}
+			}
+		}
+	}
+	return b
 }
 
 // kinds are the sample types that a Timeline can keep. Those marked have no totals in a segment, only their latest entries.
@@ -68,9 +90,11 @@ func (b *Batch) Add(t *Timeline, process string, resource pcommon.Map, profile p
 	if kind != vocab.SampleHostWait {
 		device = cmp.Or(b.lookup.Attribute(profile.AttributeIndices(), vocab.AttrHWID), "unknown")
 	}
-	hasPayload, length := profile.OriginalPayloadFormat() == sample.PayloadFormat, int64(profile.DurationNano())
-	payload := sample.NewDecoder(profile.OriginalPayload().AsRaw())
-	number, observed := payload.Header()
+	if b.legends[kind] == nil {
+		b.legends[kind] = &legend{samples: pprofile.NewSampleSlice()}
+	}
+	entries, length := sample.NewReader(profile, b.legends[kind].samples), int64(profile.DurationNano())
+	hasPayload, number, observed := entries.HasPayload, entries.Number, entries.Observed
 	start, heldUntil, k := int64(profile.Time())+correction, int64(math.MinInt64), t.find(process, device)
 	resumed := hasPayload && number == 0 && k.resumes(&observed)
 	switch {
@@ -79,7 +103,7 @@ func (b *Batch) Add(t *Timeline, process string, resource pcommon.Map, profile p
 	case resumed:
 		held := min(max(0, k.to+t.offset-start), length)
 		start, length, heldUntil, k.next = start+held, length-held, k.to, 0
-		observed[sample.Time] -= k.rows[observedRow].values[sample.Time]
+		observed[sample.Time] -= k.rows[observedRow].time
 	case number == 0: // A sender that has begun again repeats all that it has sent.
 		t.drop(process, func(k *track) bool { return k.device() == device })
 		k = nil
@@ -91,20 +115,22 @@ func (b *Batch) Add(t *Timeline, process string, resource pcommon.Map, profile p
 	}
 	k.ended, k.restored = b.lookup.Attribute(profile.AttributeIndices(), vocab.AttrEnded) != "", false
 	from := t.cover(k, start, length, period)
-	w := writer{Batch: b, timeline: t, track: k, period: period, shift: correction - t.offset, to: from + length, heldUntil: heldUntil}
+	w := writer{Batch: b, entries: entries, legend: b.legends[kind], timeline: t, track: k, period: period, shift: correction - t.offset, to: from + length, heldUntil: heldUntil}
 	w.from = max(from, w.to-int64(tiers[len(tiers)-1].age))
 	w.lost = observed[sample.Time] > float64(w.to-w.from+lossSlack)
+	// A process with wider buckets than the first one's is spread evenly.
+	w.evenFrom, w.parts = ceil(max(w.from, w.to-2*second), t.levels[buckets].width), max(1, period/t.levels[buckets].width)
 	b.last = lastBucket{first: math.MaxInt64, kernels: b.last.kernels[:0]}
 
 	w.addObserved(&observed)
 	if resumed {
-		w.addUnseen(profile.Samples(), &payload, kinds[kind].recentOnly)
+		w.addUnseen(kinds[kind].recentOnly)
 	} else {
-		for _, each := range profile.Samples().All() {
-			w.addSample(each, payload.Sample(), hasPayload)
+		for entry := new(sample.Entry); entries.Next(entry); {
+			w.addSample(entry)
 		}
 	}
-	k.exact, k.next = k.exact && hasPayload && number == k.next && !payload.Failed() && !payload.More(), number+1
+	k.exact, k.next = k.exact && number == k.next && entries.WasWhole(), number+1
 	b.buckets.flush(k, t.levels[:seconds])
 	b.seconds.flush(k, t.levels[seconds:])
 	if device != "" {
@@ -134,9 +160,13 @@ func (t *Timeline) cover(k *track, from, length, period int64) int64 {
 // writer adds one profile.
 type writer struct {
 	*Batch
+	entries                 *sample.Reader
+	legend                  *legend
 	timeline                *Timeline
 	track                   *track
 	period, shift, from, to int64
+	// evenFrom is the first bucket of those over which calls with no time are spread, and parts how many buckets a slice fills.
+	evenFrom, parts int64
 	// lost is set if some of the work was done before from, at times that are not known.
 	lost bool
 	// heldUntil is how far a resumed track already has the profile's slices.
@@ -154,45 +184,54 @@ func (w *writer) addObserved(observed *sample.Values) {
 		start := floor(at, width)
 		w.slices, at = append(w.slices, slice{start, min(start+width, w.to) - at}), start+width
 	}
-	w.track.rows[observedRow].add(&sample.Sample{Values: *observed})
+	w.track.add(observedRow, &sample.Sample{Values: *observed})
 	if len(w.slices) > 0 || observed[sample.Time] != 0 {
 		w.place(observedRow, observed, false)
 	}
 }
 
-func (w *writer) addSample(each pprofile.Sample, change sample.Sample, hasPayload bool) {
-	labels, width := w.describe(each), w.timeline.levels[buckets].width
-	starts, values, busy := each.TimestampsUnixNano(), each.Values(), 0.0
-	// A process with wider buckets than the first one's is spread evenly.
-	parts := max(1, w.period/width)
+func (w *writer) addSample(entry *sample.Entry) {
+	labels, width := w.labelsOf(entry), w.timeline.levels[buckets].width
+	change, busy := &entry.Change, 0.0
 	w.slices = w.slices[:0]
-	for i := range min(starts.Len(), values.Len()) {
+	for _, each := range entry.Slices {
 		// A bucket is a second at most, so only nonsense is cut.
-		start, ns := int64(min(starts.At(i), 1<<61))+w.shift, min(max(0, values.At(i)), math.MaxUint32)
+		start, ns := int64(min(each.Start, 1<<61))+w.shift, min(max(0, each.Busy), math.MaxUint32)
 		if start > w.timeline.newest+holdBack || w.lost && start < floor(w.from, width) || start+w.period <= w.heldUntil {
 			continue
 		}
 		ns = w.unseenPart(start, ns)
-		for part := range parts {
-			w.slices = append(w.slices, slice{floor(start, width) + part*width, ns / parts})
+		for part := range w.parts {
+			w.slices = append(w.slices, slice{floor(start, width) + part*width, ns / w.parts})
 		}
 		busy += float64(ns)
 		w.last.add(start, ns, &labels.work.Labels)
 	}
 	// Calls with no time are spread evenly over the profile.
-	if first := ceil(max(w.from, w.to-2*second), width); busy == 0 && first < w.to {
+	if first := w.evenFrom; busy == 0 && first < w.to {
 		for w.slices = w.slices[:0]; first < w.to; first += width {
 			w.slices = append(w.slices, slice{start: first})
 		}
 	}
-	if !hasPayload {
-		if change = (sample.Sample{Values: sample.Values{sample.Time: busy}}); labels.estimated {
+	if !w.entries.HasPayload {
+		if *change = (sample.Sample{Values: sample.Values{sample.Time: busy}}); labels.estimated {
 			change.Values[sample.EstimatedTime] = busy
 		}
 	}
 	row := w.timeline.rowOf(w.track, labels.work, false)
-	w.track.rows[row].add(&change)
-	w.place(row, &change.Values, labels.estimated || parts > 1)
+	w.track.add(row, change)
+	w.place(row, &change.Values, labels.estimated || w.parts > 1)
+}
+
+func (w *writer) labelsOf(entry *sample.Entry) *described {
+	if !w.entries.Packed {
+		return w.describe(w.entries.Labelled.At(entry.Place))
+	}
+	known := &w.legend.described[entry.Place]
+	if *known == nil || (*known).in != w.timeline {
+		*known = w.readLabels(w.legend.samples.At(entry.Place))
+	}
+	return *known
 }
 
 func (w *writer) describe(each pprofile.Sample) *described {
@@ -204,9 +243,15 @@ func (w *writer) describe(each pprofile.Sample) *described {
 	if *recent == nil || (*recent).key != key {
 		*recent = w.described[key]
 	}
-	if *recent != nil && (*recent).in == w.timeline {
-		return *recent
+	if *recent == nil || (*recent).in != w.timeline {
+		*recent = w.readLabels(each)
+		(*recent).key, w.described[key] = key, *recent
 	}
+	return *recent
+}
+
+func (w *writer) readLabels(each pprofile.Sample) *described {
+	attributes := each.AttributeIndices()
 	labels := sample.WorkOf(func(key string) string { return w.lookup.Attribute(attributes, key) })
 	if _, function, ok := w.lookup.Leaf(each); ok {
 		labels.Set(sample.Kernel, w.lookup.String(function.SystemNameStrindex()))
@@ -214,9 +259,7 @@ func (w *writer) describe(each pprofile.Sample) *described {
 	}
 	labels.Set(sample.Stack, w.lookup.HostStack(each))
 	labels.Set(sample.Category, cmp.Or(labels.Get(sample.Category), "other"))
-	*recent = &described{w.timeline, key, w.timeline.intern(labels), w.lookup.Attribute(attributes, vocab.AttrEstimated) != ""}
-	w.described[key] = *recent
-	return *recent
+	return &described{in: w.timeline, work: w.timeline.intern(labels), estimated: w.lookup.Attribute(attributes, vocab.AttrEstimated) != ""}
 }
 
 // place divides a row's values among the seconds of its slices, in proportion to their busy time.
@@ -232,9 +275,11 @@ func (w *writer) place(row int32, values *sample.Values, estimated bool) {
 		*to = binary.AppendUvarint(*to, busy)
 	}
 	give := func(start int64, upTo float64) {
-		part := values.Portion(reached/all, upTo/all)
-		to := w.seconds.entry(start, row)
-		*to, reached = sample.AppendValues(*to, &part), upTo
+		part, to := values, w.seconds.entry(start, row)
+		if reached != 0 || upTo != all {
+			part = new(values.Portion(reached/all, upTo/all))
+		}
+		*to, reached = sample.AppendValues(*to, part), upTo
 	}
 	// Work at unknown times goes just before the profile, so that no bucket has more than it can hold.
 	if missing := values.Busy() - all; w.lost && missing > 0 {

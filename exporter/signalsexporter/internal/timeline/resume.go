@@ -3,8 +3,6 @@ package timeline
 import (
 	"math"
 
-	"go.opentelemetry.io/collector/pdata/pprofile"
-
 	"github.com/gpuprof/gpuprof/internal/model/sample"
 )
 
@@ -13,7 +11,7 @@ import (
 
 // resumes tells whether a first profile repeats what a track holds, rather than being of a process that began anew.
 func (k *track) resumes(observed *sample.Values) bool {
-	return k != nil && k.restored && k.exact && observed[sample.Time] >= k.rows[observedRow].values[sample.Time]
+	return k != nil && k.restored && k.exact && observed[sample.Time] >= k.rows[observedRow].time
 }
 
 // undivided leaves out the labels among which the receiver divides a row of a segment. It divides the whole run's
@@ -31,50 +29,49 @@ func undivided(labels sample.Labels) sample.Labels {
 type gain struct{ values, weight, given sample.Values }
 
 // addUnseen adds what the track lacks of a first profile's samples.
-func (w *writer) addUnseen(samples pprofile.SampleSlice, payload *sample.Decoder, recentOnly bool) {
-	changes := make([]sample.Sample, samples.Len())
-	for i := range changes {
-		changes[i] = payload.Sample()
+func (w *writer) addUnseen(recentOnly bool) {
+	var entries []sample.Entry
+	for next := (sample.Entry{}); w.entries.Next(&next); next.Slices = nil {
+		entries = append(entries, next)
 	}
 	if recentOnly {
-		w.unseenSlices(samples, changes)
+		w.unseenSlices(entries)
 	} else {
-		w.unseen(samples, changes)
+		w.unseen(entries)
 	}
-	for i, each := range samples.All() {
-		if changes[i].Values != (sample.Values{}) {
-			w.addSample(each, changes[i], true)
+	for i := range entries {
+		if entries[i].Change.Values != (sample.Values{}) {
+			w.addSample(&entries[i])
 		}
 	}
 }
 
 // unseenSlices keeps of each sample the part that its slices have after what the track holds.
-func (w *writer) unseenSlices(samples pprofile.SampleSlice, changes []sample.Sample) {
-	for i, each := range samples.All() {
+func (w *writer) unseenSlices(entries []sample.Entry) {
+	for i := range entries {
 		var held, all float64
-		for j := range min(each.TimestampsUnixNano().Len(), each.Values().Len()) {
-			ns := float64(each.Values().At(j)) + touch
-			if all += ns; int64(each.TimestampsUnixNano().At(j))+w.shift < w.heldUntil {
+		for _, each := range entries[i].Slices {
+			if all += float64(each.Busy) + touch; int64(each.Start)+w.shift < w.heldUntil {
 				held = all
 			}
 		}
-		changes[i] = sample.Sample{Values: changes[i].Values.Portion(held/max(all, touch), 1)}
+		entries[i].Change = sample.Sample{Values: entries[i].Change.Values.Portion(held/max(all, touch), 1)}
 	}
 }
 
 // unseen turns the totals of a first profile's samples into what the track lacks of them.
-func (w *writer) unseen(samples pprofile.SampleSlice, changes []sample.Sample) {
-	k, gains, of := w.track, map[sample.Labels]*gain{}, make([]*gain, len(changes))
-	for i, each := range samples.All() {
-		work := w.describe(each).work
+func (w *writer) unseen(entries []sample.Entry) {
+	k, gains, of := w.track, map[sample.Labels]*gain{}, make([]*gain, len(entries))
+	for i := range entries {
+		work := w.labelsOf(&entries[i]).work
 		if of[i] = gains[undivided(work.Labels)]; of[i] == nil {
 			of[i] = new(gain)
 			gains[undivided(work.Labels)] = of[i]
 		}
-		values := &changes[i].Values
+		values := &entries[i].Change.Values
 		of[i].values.Add(values)
 		if row, known := k.places[work.id]; known {
-			for column, held := range k.rows[row].values {
+			for column, held := range k.sample(int(row)).Values {
 				values[column] = max(0, values[column]-held)
 			}
 		}
@@ -85,8 +82,8 @@ func (w *writer) unseen(samples pprofile.SampleSlice, changes []sample.Sample) {
 			found.values.Subtract(new(k.sample(row).Values))
 		}
 	}
-	for i := range changes {
-		g, values := of[i], &changes[i].Values
+	for i := range entries {
+		g, values := of[i], &entries[i].Change.Values
 		for column, weight := range values {
 			if weight > 0 {
 				values[column] = sample.PortionOf(max(0, g.values[column]), g.given[column]/g.weight[column], (g.given[column]+weight)/g.weight[column])

@@ -35,8 +35,8 @@ type savedTrack struct {
 	Origin  map[string]string
 	// Work lists parts of type record.Labelled, which have a set for each row.
 	Work []record.ID
-	// Totals has each row's columns, and then its Min and Max. A dropped track has none.
-	Totals                []float64
+	// Rows is the part that has their totals. A dropped track has none.
+	Rows                  record.ID
 	Exact, Ended, Dropped bool
 	Next                  uint64
 	To                    int64
@@ -50,14 +50,19 @@ type savedStop struct {
 }
 
 type (
-	// stepKey changes with a step, which only grows.
+	// stepKey changes with a step, which only grows. It does not keep one that has been dropped alive.
 	stepKey struct {
-		step  *step
+		level *level
+		start int64
 		bytes int
 	}
 	workKey struct {
 		track      *track
 		first, end int
+	}
+	totalsKey struct {
+		track    *track
+		revision uint64
 	}
 )
 
@@ -68,7 +73,7 @@ func (t *Timeline) Save(w *record.Writer) Saved {
 		l := &t.levels[i]
 		steps := make([]record.ID, len(l.steps))
 		for j, each := range l.steps {
-			key := any(stepKey{each, each.bytes})
+			key := any(stepKey{l, each.start, each.bytes})
 			if steps[j] = w.Bytes(key, each.encode); j+1 < len(steps) {
 				w.MayDrop(key, l.steps[j+1].start+t.offset)
 			}
@@ -111,10 +116,7 @@ func (k *track) save(w *record.Writer, process string) savedTrack {
 	if k.dropped {
 		return saved
 	}
-	saved.Totals = make([]float64, 0, len(k.rows)*int(sample.StoredColumns+2))
-	for i := range k.rows {
-		saved.Totals = append(append(saved.Totals, k.rows[i].values[:]...), k.rows[i].min, k.rows[i].max)
-	}
+	saved.Rows = w.Bytes(totalsKey{k, k.revision}, k.encodeTotals)
 	for _, each := range k.stops {
 		stopped := savedStop{Start: each.start, End: each.end, Resumed: each.resumed}
 		for _, kernel := range largest(each.kernels, lastKernels) {
@@ -133,7 +135,7 @@ func (t *Timeline) Restore(r *record.Reader, saved *Saved) (lostUntil int64, err
 	t.offset, t.first, t.newest, t.tidied, t.lastTrack = saved.Offset, saved.First, saved.Newest, saved.Tidied, saved.LastTrack
 	byNumber := map[uint64]*track{}
 	for i := range saved.Tracks {
-		if byNumber[saved.Tracks[i].Number], err = t.restoreTrack(r, &saved.Tracks[i], saved.Columns); err != nil {
+		if byNumber[saved.Tracks[i].Number], err = t.restoreTrack(r, &saved.Tracks[i]); err != nil {
 			return 0, err
 		}
 	}
@@ -147,7 +149,7 @@ func (t *Timeline) Restore(r *record.Reader, saved *Saved) (lostUntil int64, err
 	return lostUntil, nil
 }
 
-func (t *Timeline) restoreTrack(r *record.Reader, saved *savedTrack, columns int) (*track, error) {
+func (t *Timeline) restoreTrack(r *record.Reader, saved *savedTrack) (*track, error) {
 	k := &track{
 		number: saved.Number, origin: new(sample.LabelsOf(maps.All(saved.Origin))), places: map[int32]int32{},
 		exact: saved.Exact, ended: saved.Ended, dropped: saved.Dropped, next: saved.Next, to: saved.To, restored: true,
@@ -167,12 +169,16 @@ func (t *Timeline) restoreTrack(r *record.Reader, saved *savedTrack, columns int
 		t.dropped = append(t.dropped, k)
 		return k, nil
 	}
-	for row := range k.rows {
-		values := saved.Totals[row*(columns+2):][:columns+2]
-		copy(k.rows[row].values[:], values[:columns])
-		if k.rows[row].min, k.rows[row].max = values[columns], values[columns+1]; row != observedRow {
-			k.places[k.work[row].id] = int32(row)
-		}
+	var whole bool
+	r.Bytes(saved.Rows, func(data []byte) any {
+		whole = k.decodeTotals(data)
+		return totalsKey{k, k.revision}
+	})
+	if !whole {
+		return nil, record.ErrDamaged
+	}
+	for row := observedRow + 1; row < len(k.rows); row++ {
+		k.places[k.work[row].id] = int32(row)
 	}
 	for _, each := range saved.Stops {
 		stopped := stop{start: each.Start, end: each.End, resumed: each.Resumed}
@@ -193,7 +199,7 @@ func (l *level) restore(r *record.Reader, parts []record.ID, tracks map[uint64]*
 		if !r.Bytes(id, func(data []byte) any {
 			restored := decodeStep(data, tracks)
 			l.steps, l.bytes, lostUntil = append(l.steps, restored), l.bytes+restored.bytes, min(lostUntil, restored.start)
-			return stepKey{restored, restored.bytes}
+			return stepKey{l, restored.start, restored.bytes}
 		}) {
 			lostUntil = end
 		}

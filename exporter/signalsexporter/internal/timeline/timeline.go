@@ -3,7 +3,6 @@
 package timeline
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -63,9 +62,12 @@ type track struct {
 	// rows are its totals, and work their labels. The first has none, and its Time is how long the track was observed.
 	// Pointers are kept apart, since the garbage collector reads all of what holds any.
 	rows   []totals
+	rest   []rest
 	work   []*work
 	places map[int32]int32
 	last   int32
+	// revision changes with the totals.
+	revision uint64
 	// exact is set while it has had every profile of its process, each with a payload. next numbers the one to come.
 	exact bool
 	next  uint64
@@ -79,34 +81,6 @@ type track struct {
 type work struct {
 	sample.Labels
 	id int32
-}
-
-type totals struct {
-	values   [sample.StoredColumns]float64
-	min, max float64
-}
-
-// add takes a change whose extremes are those so far.
-func (t *totals) add(change *sample.Sample) {
-	for i := range t.values {
-		t.values[i] += change.Values[i]
-	}
-	if change.Max > 0 {
-		t.min, t.max = min(cmp.Or(t.min, change.Min), change.Min), max(t.max, change.Max)
-	}
-}
-
-// sample returns a row's totals.
-func (k *track) sample(row int) (whole sample.Sample) {
-	k.readTotals(row, &whole)
-	return whole
-}
-
-func (k *track) readTotals(row int, into *sample.Sample) {
-	whole := &k.rows[row]
-	into.Origin, into.Work, into.Min, into.Max = k.origin, &k.work[row].Labels, whole.min, whole.max
-	into.Values = sample.Values{}
-	copy(into.Values[:], whole.values[:])
 }
 
 const observedRow = 0
@@ -142,14 +116,16 @@ func (t *Timeline) drop(process string, gone func(*track) bool) {
 }
 
 func (t *Timeline) intern(labels sample.Labels) *work {
-	if t.work[labels] == nil {
+	known := t.work[labels]
+	if known == nil {
 		if len(t.work) > 2*MaxRows {
 			clear(t.work) // Rows with equal labels are then no longer one, but still add up.
 		}
 		t.nextWork++
-		t.work[labels] = &work{labels, t.nextWork}
+		known = &work{labels, t.nextWork}
+		t.work[labels] = known
 	}
-	return t.work[labels]
+	return known
 }
 
 // rowOf finds or makes a row. If there is no room, or full is set, a new kernel gets that of "(other)".
@@ -200,10 +176,10 @@ func (t *Timeline) Merge(process, into string) {
 			to = t.newTrack(into, sample.OriginOf(func(key string) string { return map[string]string{vocab.ResProcessName: vocab.NameOther}[key] }, from.device()))
 			to.ended = true
 		}
-		to.rows[observedRow].add(new(from.sample(observedRow)))
+		to.add(observedRow, new(from.sample(observedRow)))
 		for i := observedRow + 1; i < len(from.rows); i++ {
 			row := t.rowOf(to, from.work[i], len(to.rows) > maxMergedRows)
-			to.rows[row].add(new(from.sample(i)))
+			to.add(row, new(from.sample(i)))
 		}
 	}
 }

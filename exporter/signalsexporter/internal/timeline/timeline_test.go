@@ -33,7 +33,7 @@ func add(line *timeline.Timeline, process, device string, from, to time.Duration
 
 func store(line *timeline.Timeline, process string, profiles pprofile.Profiles) {
 	resource := profiles.ResourceProfiles().At(0)
-	timeline.NewBatch(profiles.Dictionary()).Add(line, process, resource.Resource().Attributes(), resource.ScopeProfiles().At(0).Profiles().At(0), 0)
+	timeline.NewBatch(profiles).Add(line, process, resource.Resource().Attributes(), resource.ScopeProfiles().At(0).Profiles().At(0), 0)
 }
 
 func TestABucketHoldsWorkIdleTimeAndWaits(t *testing.T) {

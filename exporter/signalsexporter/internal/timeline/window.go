@@ -117,7 +117,7 @@ func (w *Window) readRow(k *track, row int, touched bool, into *sample.Sample) b
 		into.Values = w.sums[row]
 	}
 	// Extremes cannot be subtracted.
-	if into.Values[sample.Calls] != k.rows[row].values[sample.Calls] {
+	if into.Values[sample.Calls] != k.rows[row].calls {
 		into.Min, into.Max = 0, 0
 	}
 	for i := range sample.StoredColumns {

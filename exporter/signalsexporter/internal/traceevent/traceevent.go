@@ -141,7 +141,7 @@ func (b *builder) cut() {
 }
 
 func (b *builder) addChunk(chunk *steplog.Chunk) {
-	var steps []step.Step
+	var steps step.Log
 	var excerpt step.Excerpt
 	if to := b.workerOf(chunk.Origin); chunk.IsExcerpt && chunk.Decode(&excerpt) {
 		b.add(to, excerptsTrack, slice{start: max(chunk.From, b.From), end: min(chunk.To, b.To), path: []string{"every launch is shown"}, category: "excerpt"})

@@ -2,6 +2,7 @@ package traceevent_test
 
 import (
 	"encoding/json"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -44,8 +45,8 @@ func TestEveryLaunchIsShownOnceHoweverTheyOverlap(t *testing.T) {
 			excerpt.HostWork, excerpt.Waits = append(excerpt.HostWork, step.Host{Span: span, Cause: 5, Stack: 6 + random.IntN(2)}), append(excerpt.Waits, span)
 			want = append(want, [2]int64{began.UnixNano() + span.At, began.UnixNano() + span.At + span.Length})
 		}
-		p.Send(vocab.SampleExcerpt, began, time.Millisecond, excerpt)
-		p.Send(vocab.SampleExcerpt, began, time.Millisecond, excerpt)
+		p.Send(vocab.SampleExcerpt, began, time.Millisecond, &excerpt)
+		p.Send(vocab.SampleExcerpt, began, time.Millisecond, &excerpt)
 		run.Seconds(1, nil)
 		_, all := read(t, run, sample.Filter{})
 		var got [][2]int64
@@ -68,7 +69,7 @@ func TestALongTraceEndsEarlyOnEveryGPUAlike(t *testing.T) {
 		excerpt.Kernels = append(excerpt.Kernels, step.Launch{Span: step.Span{At: i * 10_000, Length: 9000}, Name: 1})
 	}
 	for rank := range 8 {
-		run.Process(rank).Send(vocab.SampleExcerpt, run.Now, 150*time.Millisecond, excerpt)
+		run.Process(rank).Send(vocab.SampleExcerpt, run.Now, 150*time.Millisecond, &excerpt)
 	}
 	run.Seconds(1, nil)
 	about, all := read(t, run, sample.Filter{})
@@ -90,12 +91,18 @@ func TestALongTraceEndsEarlyOnEveryGPUAlike(t *testing.T) {
 func TestNonsenseInAPayloadGivesAValidTrace(t *testing.T) {
 	run := storetest.NewExact()
 	p := run.Process(0)
-	for _, payload := range []string{
-		`null`, `"text"`, `[{"at":-5,"ns":-5},{"ns":9223372036854775807,"slow":{"usual":1}},{"at":5,"ns":5,"slow":{}}]`,
-		`{"kernels":[{"t":9223372036854775807,"d":5,"n":99,"s":-4},{"t":5,"d":-5,"n":-1,"r":7},{"t":-9223372036854775807,"d":9223372036854775807}],"host":[{"t":1,"d":1,"c":3}]}`,
+	const most = math.MaxInt64
+	for _, payload := range [][]byte{
+		nil, []byte(`"text"`), step.Append(nil, &step.Log{{At: -5, Length: -5}, {Length: most, Slow: &step.Slow{Usual: 1}}, {At: 5, Length: 5, Slow: &step.Slow{}}}),
+		step.Append(nil, &step.Excerpt{
+			Kernels: []step.Launch{
+				{Span: step.Span{At: most, Length: 5}, Name: 99, Stream: -4}, {Span: step.Span{At: 5, Length: -5}, Name: -1, Ranges: 7}, {Span: step.Span{At: -most, Length: most}},
+			},
+			HostWork: []step.Host{{Span: step.Span{At: 1, Length: 1}, Cause: 3}},
+		}),
 	} {
 		for _, kind := range []string{vocab.SampleExcerpt, vocab.SampleStepLog, vocab.SampleSlowSteps} {
-			p.Send(kind, run.Now, time.Second, json.RawMessage(payload))
+			p.SendBytes(kind, run.Now, time.Second, payload)
 		}
 	}
 	run.Seconds(1, nil)

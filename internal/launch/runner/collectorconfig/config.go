@@ -62,9 +62,11 @@ func (r Run) render(edit func(any) any) ([]byte, error) {
 }
 
 func (r Run) generate() object {
+	_, exportsProfiles := r.Export.targets[profiles]
 	receivers := object{"gpuprof": object{
 		"collection_interval": "1s",
-		"kernel_metrics":      r.Export.Enabled() || r.Overlay.mayReadKernelMetrics(),
+		"kernel_metrics":      r.Export.Enabled() || r.Overlay.mayReadKernels(),
+		"pack_profiles":       !exportsProfiles && !r.Overlay.mayReadKernels(),
 		"segment_dir":         r.SegmentDir,
 		"journal":             r.Journal,
 		"instance_id":         r.InstanceID,

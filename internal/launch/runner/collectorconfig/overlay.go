@@ -88,8 +88,8 @@ func (o *Overlay) Keys(path string) []string {
 	return slices.Sorted(maps.Keys(section))
 }
 
-// mayReadKernelMetrics tells whether the overlay sends data elsewhere, or may keep profiles from the signals exporter.
-func (o *Overlay) mayReadKernelMetrics() bool {
+// mayReadKernels tells whether the overlay sends data elsewhere, or may keep profiles from the signals exporter.
+func (o *Overlay) mayReadKernels() bool {
 	return o != nil && (o.conf.IsSet("connectors") || o.conf.IsSet("service::pipelines::profiles") ||
 		slices.ContainsFunc(o.Keys("exporters"), func(id string) bool { return id != "signals" }))
 }

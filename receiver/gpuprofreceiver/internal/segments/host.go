@@ -1,7 +1,10 @@
 package segments
 
 import (
+	"encoding/json"
 	"time"
+
+	"go.opentelemetry.io/collector/pdata/pprofile"
 
 	"github.com/gpuprof/gpuprof/internal/base/redact"
 	"github.com/gpuprof/gpuprof/internal/capture/segment"
@@ -33,41 +36,35 @@ func idleCause(cause uint8) string {
 	return vocab.CauseUnknown
 }
 
+type idleKey struct {
+	cause, stack, thread string
+	inPause              bool
+}
+
+func (k idleKey) describe(d *vocab.Dictionary, into pprofile.Sample) {
+	into.SetStackIndex(d.StackBelow(vocab.IdleFrame(k.cause), k.stack))
+	addAttributes(d, into, vocab.AttrIdleCause, k.cause, vocab.AttrThreadName, k.thread, vocab.AttrIdlePause, trueIf(k.inPause))
+}
+
 // writeIdle adds a profile of idle time beside each device's profile of GPU time, over the same span.
 func (t *timeline) writeIdle(w *profileWriter, devices []string) {
-	// Its key is a sample without its times.
-	groups, order := map[segment.IdleSample][]segment.Slice{}, []segment.IdleSample{}
+	w.counted = w.counted[:0]
 	for _, each := range w.Idle {
-		slice := segment.Slice{Start_ns: each.At_ns - each.At_ns%uint64(w.Bucket_ns), Ns: each.Ns}
-		if each.At_ns, each.Ns = 0, 0; groups[each] == nil {
-			order = append(order, each)
-		}
-		groups[each] = append(groups[each], slice)
+		key := idleKey{idleCause(each.Cause), w.HostText(each.Stack), t.sites.annotation(w.Snapshot, each.Thread), each.In_pause != 0}
+		w.counted = append(w.counted, counted{each.Device, w.legends.idle.place(w.dictionary, &key), each.At_ns, uint64(each.Ns), 1})
 	}
-	for _, key := range order {
-		to := t.idle.open(w, vocab.SampleGPUIdle, key.Device, devices)
-		change, cause := sample.Sample{}, idleCause(key.Cause)
-		for _, slice := range groups[key] {
-			change.Values.Add(&sample.Values{sample.Calls: 1, sample.Time: float64(slice.Ns)})
-		}
-		attributes := w.add(to, vocab.IdleFrame(cause), w.HostText(key.Stack), groups[key], &change).AttributeIndices()
-		attributes.Append(w.dictionary.Attribute(vocab.AttrIdleCause, cause))
-		if key.Thread.Length > 0 {
-			attributes.Append(w.dictionary.Attribute(vocab.AttrThreadName, t.sites.annotation(w.Snapshot, key.Thread)))
-		}
-		if key.In_pause != 0 {
-			attributes.Append(w.dictionary.Attribute(vocab.AttrIdlePause, "true"))
-		}
-	}
-	t.idle.end(w)
+	t.idle.write(w, vocab.SampleGPUIdle, w.legends.idle.samples, devices)
 }
 
 // writeProgress takes how long the process has been silent.
 func (t *timeline) writeProgress(w *profileWriter, devices []string, silent time.Duration) {
 	stopped := w.Running && silent > staleAfter
 	since := func(at uint64) time.Duration { return time.Duration(w.Published_ns - min(at, w.Published_ns)) }
-	for i := range min(len(w.Progress), len(devices)) {
-		given := &w.Progress[i]
+	for i := range devices {
+		given := w.Progress[i]
+		if given == nil {
+			continue
+		}
 		progress := sample.Progress{
 			Quiet: since(given.Advanced_ns), Issued: given.Issued, Collectives: given.Collectives, Collective: w.Name(given.Collective),
 			Running: given.Flags&segment.ProgressRunning != 0, Stopped: stopped,
@@ -79,7 +76,7 @@ func (t *timeline) writeProgress(w *profileWriter, devices []string, silent time
 			progress.Quiet += silent
 		}
 		// A rank that ends at work is the likeliest cause of a hang.
-		if given.Issued == 0 || progress.Quiet < quietAfter && (w.Running || given.Collectives == 0) {
+		if progress.Quiet < quietAfter && (w.Running || given.Collectives == 0) {
 			continue
 		}
 		if given.Flags&segment.ProgressFollowsEnds != 0 {
@@ -96,7 +93,8 @@ func (t *timeline) writeProgress(w *profileWriter, devices []string, silent time
 		}
 		progress.Thread = redact.Annotation(segment.Text(given.Thread[:]))
 
-		added := w.addPayload(vocab.SampleProgress, sample.ProgressFormat, devices[i], w.Published_ns, 0, progress).Samples().AppendEmpty()
+		payload, _ := json.Marshal(progress) // It holds nothing that cannot be encoded.
+		added := w.addPayload(vocab.SampleProgress, sample.ProgressFormat, devices[i], w.Published_ns, 0, payload).Samples().AppendEmpty()
 		added.SetStackIndex(w.dictionary.StackBelow("(no launches)", segment.Text(given.Stack[:])))
 		added.Values().Append(1)
 	}

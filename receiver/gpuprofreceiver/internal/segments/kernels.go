@@ -13,7 +13,7 @@ func writeGraph(w *vocab.Writer, s *segment.Snapshot, graph *segment.Graph, devi
 	if graph.Timing.Calls == 0 && graph.Timing.Total_ns == 0 {
 		return
 	}
-	attributes := []string{vocab.AttrHWID, device, vocab.AttrGraphID, graphID(graph)}
+	attributes := []string{vocab.AttrHWID, device, vocab.AttrGraphID, graphID(graph.Identity)}
 	point := w.Histogram(vocab.GraphDuration, attributes...)
 	setTiming(point, graph.Timing)
 	if graph.Identity != 0 {
@@ -31,11 +31,11 @@ func writeGraph(w *vocab.Writer, s *segment.Snapshot, graph *segment.Graph, devi
 	w.Error(vocab.GraphError, errorOf(graph.Error), attributes...)
 }
 
-func graphID(graph *segment.Graph) string {
-	if graph.Identity == 0 {
+func graphID(identity uint64) string {
+	if identity == 0 {
 		return vocab.NameOther
 	}
-	return fmt.Sprintf("%016x", graph.Identity)
+	return fmt.Sprintf("%016x", identity)
 }
 
 // sampleOf returns a row's totals, with no labels.

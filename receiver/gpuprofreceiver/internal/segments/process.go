@@ -18,10 +18,11 @@ const staleAfter = 5 * time.Second
 
 // process is one segment and what is remembered of it between readings.
 type process struct {
-	id     string
-	file   *inbox.File
-	reader *segment.Reader
-	gpuAt  GPUAt
+	id      string
+	file    *inbox.File
+	reader  *segment.Reader
+	gpuAt   GPUAt
+	legends *legends
 	// last is nil until a reading succeeds.
 	last     *segment.Snapshot
 	sequence uint64
@@ -31,10 +32,10 @@ type process struct {
 	steps    stepTotals
 }
 
-func newProcess(file *inbox.File, gpuAt GPUAt) process {
+func newProcess(file *inbox.File, gpuAt GPUAt, described *legends) process {
 	reader := segment.NewReader(file.Path)
 	reader.Terms = file.Terms
-	return process{id: strings.TrimSuffix(file.ID, segment.Suffix), file: file, reader: reader, gpuAt: gpuAt, changed: file.Found}
+	return process{id: strings.TrimSuffix(file.ID, segment.Suffix), file: file, reader: reader, gpuAt: gpuAt, legends: described, changed: file.Found}
 }
 
 // localPID returns the pid of a process in a drop folder, if the kernel agrees that it has that one in our namespace.
@@ -113,7 +114,7 @@ func (p *process) write(reading *source.Reading, snapshot *segment.Snapshot) {
 		writeKernels(writer, snapshot, devices)
 	}
 	if reading.Run.WantsProfiles {
-		p.timeline.write(reading, resource, snapshot, devices, reading.Now.Sub(p.changed))
+		p.timeline.write(reading, p.legends, resource, snapshot, devices, reading.Now.Sub(p.changed))
 	} else {
 		p.timeline.sites.divideAll(snapshot)
 	}

@@ -14,21 +14,26 @@ import (
 
 // sites divides the changes of kernel rows among the places, shapes and phases in which they were launched.
 type sites struct {
-	// used holds each site's totals as of the last change of its row.
-	used []weight
-	// latest holds its part in the last change that had any launches.
-	latest []weight
+	// active are the sites that have launched something, and isActive marks those by their index in the segment.
+	active   []site
+	isActive []bool
+	// newest begins each row's linked list of them, which holds no pointers. A link is one more than the index.
+	newest []int32
 	// launches are the labels of the shapes, which most processes share.
 	launches []unique.Handle[string]
-	// A row's sites are a linked list, newest first, which holds no pointers. An entry is one more than the index.
-	newest, older []int32
 	// places and gained are room for the row that is being divided.
-	places []int32
+	places []*site
 	gained []weight
 	// masked holds the texts that the workload chose, as they may be shown.
 	masked map[segment.Name]string
-	// phaseTimes holds the kernel time that has been divided since it was last taken.
-	phaseTimes map[devicePhase]float64
+	// phaseTimes holds the kernel time that has been divided since it was last taken, by device.
+	phaseTimes [][segment.Phases]float64
+}
+
+type site struct {
+	index, older int32
+	// used is its totals as of the last change of its row, and latest its part in the last change that had any launches.
+	used, latest weight
 }
 
 // changeOf is what a row has gained since the reading before.
@@ -53,8 +58,15 @@ func (t *sites) divideAll(s *segment.Snapshot) {
 }
 
 func (t *sites) takePhaseTimes() map[devicePhase]float64 {
-	taken := t.phaseTimes
-	t.phaseTimes = map[devicePhase]float64{}
+	taken := map[devicePhase]float64{}
+	for device, times := range t.phaseTimes {
+		for phase, time := range times {
+			if phase != 0 && time != 0 {
+				taken[devicePhase{uint8(device), uint8(phase)}] = time
+			}
+		}
+	}
+	clear(t.phaseTimes)
 	return taken
 }
 
@@ -70,26 +82,31 @@ func (w *weight) add(other weight) {
 
 // part is what one site has of a row's change.
 type part struct {
-	stack, ranges, phase, launch string
-	change                       sample.Sample
+	site   *segment.Site
+	change sample.Sample
 	// from and to are the fractions of the row's time between which it lies.
 	from, to float64
 }
 
-// follow takes in the sites that are new.
+// noSite has no labels.
+var noSite segment.Site
+
+// follow takes in the sites and shapes that are new.
 func (t *sites) follow(s *segment.Snapshot) {
-	if t.phaseTimes == nil || len(s.Sites) < len(t.used) {
-		*t = sites{masked: t.masked, phaseTimes: map[devicePhase]float64{}}
+	if len(s.Sites) < len(t.isActive) {
+		*t = sites{masked: t.masked, launches: t.launches}
 	}
-	t.newest = append(t.newest, make([]int32, max(0, len(s.Kernels)-len(t.newest)))...)
-	first, added := len(t.used), len(s.Sites)-len(t.used)
-	t.used, t.latest, t.older = append(t.used, make([]weight, added)...), append(t.latest, make([]weight, added)...), append(t.older, make([]int32, added)...)
-	for i := first; i < len(s.Sites); i++ {
-		if row := int(s.Sites[i].Row); row < len(t.newest) {
-			t.older[i], t.newest[row] = t.newest[row], int32(i+1)
+	t.phaseTimes = lengthened(t.phaseTimes, max(1, len(s.Devices)))
+	t.newest = lengthened(t.newest, len(s.Kernels))
+	t.isActive = lengthened(t.isActive, len(s.Sites))
+	for i := range s.Sites {
+		if given := &s.Sites[i]; !t.isActive[i] && given.Calls|given.Ns != 0 && int(given.Row) < len(t.newest) {
+			t.active = append(t.active, site{index: int32(i), older: t.newest[given.Row]})
+			t.isActive[i], t.newest[given.Row] = true, int32(len(t.active))
 		}
 	}
-	for _, given := range s.Launches[min(len(t.launches), len(s.Launches)):] {
+	t.launches = lengthened(t.launches, s.EarlierLaunches)[:s.EarlierLaunches]
+	for _, given := range s.Launches {
 		t.launches = append(t.launches, unique.Make(kernel.Launch{
 			Grid: given.Grid, Block: given.Block, SharedBytes: given.Shared_bytes, Registers: given.Registers, BlocksPerSM: given.Blocks_per_sm, SMs: given.Sms,
 		}.String()))
@@ -97,10 +114,10 @@ func (t *sites) follow(s *segment.Snapshot) {
 }
 
 // of returns a row's sites, oldest first. They are valid until the next call.
-func (t *sites) of(row int) []int32 {
+func (t *sites) of(row int) []*site {
 	t.places = t.places[:0]
-	for next := t.newest[row]; next != 0; next = t.older[next-1] {
-		t.places = append(t.places, next-1)
+	for next := t.newest[row]; next != 0; next = t.active[next-1].older {
+		t.places = append(t.places, &t.active[next-1])
 	}
 	slices.Reverse(t.places)
 	return t.places
@@ -125,7 +142,7 @@ func (t *sites) annotation(s *segment.Snapshot, name segment.Name) string {
 }
 
 func (t *sites) launch(number uint16) string {
-	if number == 0 || int(number) > len(t.launches) {
+	if number == 0 || int(number) > len(t.launches) || t.launches[number-1] == (unique.Handle[string]{}) {
 		return ""
 	}
 	return t.launches[number-1].Value()
@@ -133,11 +150,11 @@ func (t *sites) launch(number uint16) string {
 
 // weights returns what each of a row's sites has launched since the row last changed. CUPTI's times come after their
 // launches have been used up, and then the latest serve again.
-func (t *sites) weights(s *segment.Snapshot, places []int32) (weights []weight, all weight) {
+func (t *sites) weights(s *segment.Snapshot, places []*site) (weights []weight, all weight) {
 	t.gained = slices.Grow(t.gained[:0], len(places))[:len(places)]
 	weights = t.gained
 	for i, place := range places {
-		now, used := weightOf(&s.Sites[place]), &t.used[place]
+		now, used := weightOf(&s.Sites[place.index]), &place.used
 		weights[i], *used = weight{max(0, now.calls-used.calls), max(0, now.untimed-used.untimed), max(0, now.time-used.time)}, now
 		all.add(weights[i])
 	}
@@ -146,7 +163,7 @@ func (t *sites) weights(s *segment.Snapshot, places []int32) (weights []weight, 
 	}
 	all = weight{}
 	for i, place := range places {
-		weights[i] = t.latest[place]
+		weights[i] = place.latest
 		all.add(weights[i])
 	}
 	return weights, all
@@ -155,29 +172,29 @@ func (t *sites) weights(s *segment.Snapshot, places []int32) (weights []weight, 
 // divide appends the parts of a row's change, which add up to it exactly.
 func (t *sites) divide(parts []part, s *segment.Snapshot, row int, change *sample.Sample) []part {
 	places := t.of(row)
-	isKnown := func(place int32) bool {
-		site := &s.Sites[place]
+	isKnown := func(place *site) bool {
+		site := &s.Sites[place.index]
 		return site.Calls > 0 && (site.Stack.Length+site.Range.Length > 0 || site.Phase != 0 || site.Launch != 0)
 	}
 	if !slices.ContainsFunc(places, isKnown) {
 		for _, place := range places {
-			t.used[place] = weightOf(&s.Sites[place])
+			place.used = weightOf(&s.Sites[place.index])
 		}
-		return append(parts, part{change: *change, to: 1})
+		return append(parts, part{site: &noSite, change: *change, to: 1})
 	}
 	weights, all := t.weights(s, places)
 	if all.calls == 0 {
-		return append(parts, part{change: *change, to: 1})
+		return append(parts, part{site: &noSite, change: *change, to: 1})
 	}
 	// Untimed launches have added no time to the row either, unless CUPTI or another graph's samples have timed them.
 	byTime := all.time > 0 && (all.untimed == 0 || all.time == change.Values[sample.Time])
 	// CUPTI's times may be of the launches before.
 	active := 0
 	for i, place := range places {
-		if weights[i].calls > 0 || t.latest[place].calls > 0 {
+		if weights[i].calls > 0 || place.latest.calls > 0 {
 			active++
 		}
-		t.latest[place] = weights[i]
+		place.latest = weights[i]
 	}
 	var reached weight
 	for i, place := range places {
@@ -186,35 +203,37 @@ func (t *sites) divide(parts []part, s *segment.Snapshot, row int, change *sampl
 		}
 		before := reached
 		reached.add(weights[i])
-		site := &s.Sites[place]
-		next := part{stack: s.HostText(site.Stack), ranges: t.annotation(s, site.Range), phase: phases[site.Phase], launch: t.launch(site.Launch), change: *change}
-		calls := change.Values.Portion(before.calls/all.calls, reached.calls/all.calls)
+		site := &s.Sites[place.index]
+		parts = append(parts, part{})
+		next := &parts[len(parts)-1]
+		next.site, next.change = site, *change
 		if next.from, next.to = before.calls/all.calls, reached.calls/all.calls; byTime {
 			next.from, next.to = before.time/all.time, reached.time/all.time
 		}
-		values := change.Values.Portion(next.from, next.to)
-		for _, column := range []sample.Column{sample.Calls, sample.TimedCalls, sample.EstimatedCalls} {
-			values[column] = calls[column]
+		values := &next.change.Values
+		if len(places) > 1 {
+			*values = change.Values.Portion(next.from, next.to)
+			for _, column := range []sample.Column{sample.Calls, sample.TimedCalls, sample.EstimatedCalls} {
+				values[column] = sample.PortionOf(change.Values[column], before.calls/all.calls, reached.calls/all.calls)
+			}
 		}
 		if !byTime && active > 1 {
 			values[sample.DividedByCalls] = values[sample.Time]
 		}
-		if next.change.Values = values; site.Phase != 0 {
-			t.phaseTimes[devicePhase{uint8(s.Kernels[row].Device), site.Phase}] += values[sample.Time]
-		}
-		parts = append(parts, next)
+		t.phaseTimes[s.Kernels[row].Device][site.Phase] += values[sample.Time]
 	}
 	return parts
 }
 
-// slicesOf returns the part's busy time in each of the row's slices.
-func (p *part) slicesOf(row []segment.Slice) []segment.Slice {
-	if p.from == 0 && p.to == 1 {
-		return row
+// appendBusy appends the part's busy time in each of the row's slices.
+func (p *part) appendBusy(to []sample.Slice, row []segment.Slice) []sample.Slice {
+	for _, each := range row {
+		to = append(to, sample.Slice{Start: each.Start_ns, Busy: int64(sample.PortionOf(float64(each.Ns), p.from, p.to))})
 	}
-	own := slices.Clone(row)
-	for i := range own {
-		own[i].Ns = uint32(sample.PortionOf(float64(own[i].Ns), p.from, p.to))
-	}
-	return own
+	return to
+}
+
+// lengthened adds zeros to a list that is shorter than length.
+func lengthened[Entry any](list []Entry, length int) []Entry {
+	return append(list, make([]Entry, max(0, length-len(list)))...)
 }

@@ -28,13 +28,13 @@ func TestTheSitesOfARowAddUpToIt(t *testing.T) {
 			busy := []segment.Slice{{Ns: random.Uint32N(1e6)}}
 			divider.follow(s)
 			var sum sample.Values
-			var sumBusy uint32
+			var sumBusy int64
 			for _, each := range divider.divide(nil, s, 0, &change) {
 				each.change.Values[sample.DividedByCalls] = 0
 				sum.Add(&each.change.Values)
-				sumBusy += each.slicesOf(busy)[0].Ns
+				sumBusy += each.appendBusy(nil, busy)[0].Busy
 			}
-			require.Equal(t, []any{change.Values, busy[0].Ns}, []any{sum, sumBusy}, "seed %d", seed)
+			require.Equal(t, []any{change.Values, int64(busy[0].Ns)}, []any{sum, sumBusy}, "seed %d", seed)
 		}
 	}
 }

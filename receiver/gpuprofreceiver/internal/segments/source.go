@@ -19,9 +19,10 @@ type GPUAt func(address string) string
 
 // Source reads every segment in one folder.
 type Source struct {
-	inbox  *inbox.Inbox[process]
-	gpuAt  GPUAt
-	health healthTallies
+	inbox   *inbox.Inbox[process]
+	gpuAt   GPUAt
+	health  healthTallies
+	legends legends
 }
 
 // New returns a Source of the segments in a drop folder or, if that is nil, in dir. With neither it is off.
@@ -45,6 +46,7 @@ func (s *Source) Read(reading *source.Reading) {
 		return
 	}
 	s.health.begin()
+	defer s.legends.end(reading.Run.PacksProfiles)
 	for _, tally := range []*healthTally{&s.health.healthTally, s.health.rocm} {
 		if tally != nil && s.inbox.Forgets(tally.lostAt, reading.Now) {
 			tally.lasting = nil
@@ -53,7 +55,7 @@ func (s *Source) Read(reading *source.Reading) {
 	traced := map[int]map[string]any{}
 	err := s.inbox.Each(reading.Now, func(file *inbox.File, each *process) bool {
 		if each.file == nil {
-			*each = newProcess(file, s.gpuAt)
+			*each = newProcess(file, s.gpuAt, &s.legends)
 		}
 		goesOn := each.read(reading, &s.health)
 		if pid, ours := each.localPID(); goesOn && ours {

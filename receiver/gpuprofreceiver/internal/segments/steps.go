@@ -3,11 +3,11 @@ package segments
 import (
 	"cmp"
 	"math"
-	"slices"
 	"strconv"
 
+	"go.opentelemetry.io/collector/pdata/pprofile"
+
 	"github.com/gpuprof/gpuprof/internal/capture/segment"
-	"github.com/gpuprof/gpuprof/internal/model/sample"
 	"github.com/gpuprof/gpuprof/internal/model/step"
 	"github.com/gpuprof/gpuprof/internal/model/vocab"
 )
@@ -28,77 +28,55 @@ func causeOf(s *segment.Step) string {
 	return cmp.Or(slowCauses[s.Cause], idleCause(s.Cause))
 }
 
+type stepKey struct {
+	batch           uint32
+	length          int
+	phase, inferred uint8
+	cause           string
+}
+
+func (k stepKey) describe(d *vocab.Dictionary, into pprofile.Sample) {
+	into.SetStackIndex(d.Stack("(step)"))
+	addAttributes(d, into, vocab.AttrPhase, phases[k.phase], vocab.AttrStepBatch, strconv.Itoa(int(k.batch)), vocab.AttrStepLength, strconv.Itoa(k.length),
+		vocab.AttrStepInferred, strconv.FormatBool(k.inferred != 0), vocab.AttrIdleCause, k.cause)
+}
+
 // writeSteps adds a profile of the steps on each device, in which a step counts in the bucket where it ended.
 func (t *timeline) writeSteps(w *profileWriter, devices []string) {
-	type kind struct {
-		device, phase, inferred uint8
-		batch                   uint32
-		length, cause           string
-	}
-	type group struct {
-		kind
-		slices []segment.Slice
-		change sample.Sample
-	}
-	var groups []group
-	places, logs := map[kind]int{}, make([][]*segment.Step, len(devices))
+	w.counted = w.counted[:0]
 	for i := range w.Steps {
 		each := &w.Steps[i]
 		ns := each.End_ns - each.Start_ns
-		key := kind{each.Device, each.Phase, each.Inferred, each.Batch, step.LengthClass(ns / uint64(each.Count)), causeOf(each)}
-		if _, known := places[key]; !known {
-			places[key], groups = len(groups), append(groups, group{kind: key})
-		}
-		own := &groups[places[key]]
-		own.change.Values.Add(&sample.Values{sample.Calls: float64(each.Count), sample.Time: float64(ns)})
-		own.slices = addSlice(own.slices, each.End_ns-each.End_ns%uint64(w.Bucket_ns), ns)
-		logs[each.Device] = append(logs[each.Device], each)
+		key := stepKey{each.Batch, step.LengthClass(ns / uint64(each.Count)), each.Phase, each.Inferred, causeOf(each)}
+		w.counted = append(w.counted, counted{each.Device, w.legends.steps.place(w.dictionary, &key), each.End_ns, ns, uint64(each.Count)})
 	}
-	for i := range groups {
-		each := &groups[i]
-		to := t.steps.open(w, vocab.SampleSteps, each.device, devices)
-		attributes := w.add(to, "(step)", "", each.slices, &each.change).AttributeIndices()
-		for _, pair := range [][2]string{
-			{vocab.AttrPhase, phases[each.phase]},
-			{vocab.AttrStepBatch, strconv.Itoa(int(each.batch))},
-			{vocab.AttrStepLength, each.length},
-			{vocab.AttrStepInferred, strconv.FormatBool(each.inferred != 0)},
-			{vocab.AttrIdleCause, each.cause},
-		} {
-			if pair[1] != "" {
-				attributes.Append(w.dictionary.Attribute(pair[0], pair[1]))
-			}
+	t.steps.write(w, vocab.SampleSteps, w.legends.steps.samples, devices)
+	for device, id := range devices {
+		if t.steps.devices[device].number > 0 {
+			w.addLog(vocab.SampleSlowSteps, id, func(s *segment.Step) bool { return int(s.Device) == device && s.Usual_ns != 0 })
+			w.addLog(vocab.SampleStepLog, id, func(s *segment.Step) bool { return int(s.Device) == device })
 		}
-	}
-	t.steps.end(w)
-	for device, log := range logs {
-		w.addLog(vocab.SampleSlowSteps, devices[device], slices.DeleteFunc(slices.Clone(log), func(s *segment.Step) bool { return s.Usual_ns == 0 }))
-		w.addLog(vocab.SampleStepLog, devices[device], log)
 	}
 }
 
 // addLog adds a profile that spans some steps, and lists them.
-func (w *profileWriter) addLog(sampleType, device string, steps []*segment.Step) {
-	if len(steps) == 0 {
-		return
+func (w *profileWriter) addLog(sampleType, device string, wanted func(*segment.Step) bool) {
+	from, to := uint64(math.MaxUint64), uint64(0)
+	for i := range w.Steps {
+		if each := &w.Steps[i]; wanted(each) {
+			from, to = min(from, each.Start_ns), max(to, each.End_ns)
+		}
 	}
-	from, to, log := steps[0].Start_ns, steps[0].End_ns, make([]step.Step, len(steps))
-	for _, each := range steps {
-		from, to = min(from, each.Start_ns), max(to, each.End_ns)
+	w.log = w.log[:0]
+	for i := range w.Steps {
+		if each := &w.Steps[i]; wanted(each) {
+			w.log = append(w.log, w.logged(each, from))
+		}
 	}
-	for i, each := range steps {
-		log[i] = w.logged(each, from)
+	if len(w.log) > 0 {
+		w.payload = step.Append(w.payload[:0], &w.log)
+		w.addPayload(sampleType, step.LogFormat, device, from, to-from, w.payload)
 	}
-	w.addPayload(sampleType, step.LogFormat, device, from, to-from, log)
-}
-
-func addSlice(to []segment.Slice, bucket, ns uint64) []segment.Slice {
-	if len(to) == 0 || to[len(to)-1].Start_ns != bucket {
-		to = append(to, segment.Slice{Start_ns: bucket})
-	}
-	last := &to[len(to)-1]
-	last.Ns = uint32(min(uint64(last.Ns)+ns, math.MaxUint32))
-	return to
 }
 
 func (w *profileWriter) logged(given *segment.Step, from uint64) step.Step {
@@ -117,34 +95,45 @@ func (t *timeline) writeExcerpts(w *profileWriter, devices []string) {
 	for events := w.Events; len(events) > 0; {
 		head := &events[0]
 		if events = events[1:]; head.Kind == segment.EventExcerpt && int(head.Row) <= len(events) {
-			excerpt := t.excerptOf(w, head.Start_ns, events[:head.Row])
-			w.addPayload(vocab.SampleExcerpt, step.ExcerptFormat, devices[head.Device], head.Start_ns, head.Ns, excerpt)
+			w.payload = step.Append(w.payload[:0], t.excerptOf(w, head.Start_ns, events[:head.Row]))
+			w.addPayload(vocab.SampleExcerpt, step.ExcerptFormat, devices[head.Device], head.Start_ns, head.Ns, w.payload)
 			events = events[head.Row:]
 		}
 	}
 }
 
+// excerptOf is valid until the next call.
 func (t *timeline) excerptOf(w *profileWriter, start uint64, events []segment.Event) *step.Excerpt {
-	excerpt, places := &step.Excerpt{Texts: []string{""}}, map[string]int{"": 0}
+	excerpt, places := &w.excerpt, map[string]int{}
+	*excerpt = step.Excerpt{
+		Texts: append(excerpt.Texts[:0], ""), Kernels: excerpt.Kernels[:0], Replays: excerpt.Replays[:0], Waits: excerpt.Waits[:0], HostWork: excerpt.HostWork[:0],
+	}
 	place := func(text string) int {
-		if _, known := places[text]; !known {
+		if text != "" && places[text] == 0 {
 			places[text], excerpt.Texts = len(excerpt.Texts), append(excerpt.Texts, text)
 		}
 		return places[text]
 	}
+	// Symbols are many and long, so they are found by their rows.
+	w.rowTexts = lengthened(w.rowTexts[:0], len(w.Kernels)+1)
+	symbol := func(row int) int {
+		at := &w.rowTexts[min(row, len(w.Kernels))]
+		if *at == 0 {
+			*at, excerpt.Texts = len(excerpt.Texts), append(excerpt.Texts, w.KernelName(row))
+		}
+		return *at
+	}
 	for i := range events {
 		each := &events[i]
 		span := step.Span{At: int64(each.Start_ns - start), Length: int64(each.Ns)}
-		launch := func(name string) step.Launch {
-			return step.Launch{
-				Span: span, Name: place(name), Ranges: place(t.sites.annotation(w.Snapshot, each.Text)), Stream: int(each.Stream), Measured: each.Measured != 0,
-			}
+		launch := func(name int) step.Launch {
+			return step.Launch{Span: span, Name: name, Ranges: place(t.sites.annotation(w.Snapshot, each.Text)), Stream: int(each.Stream), Measured: each.Measured != 0}
 		}
 		switch {
 		case each.Kind == segment.EventKernel:
-			excerpt.Kernels = append(excerpt.Kernels, launch(w.KernelName(int(each.Row))))
+			excerpt.Kernels = append(excerpt.Kernels, launch(symbol(int(each.Row))))
 		case each.Kind == segment.EventReplay && int(each.Row) < len(w.Graphs):
-			excerpt.Replays = append(excerpt.Replays, launch(graphID(&w.Graphs[each.Row])))
+			excerpt.Replays = append(excerpt.Replays, launch(place(graphID(w.Graphs[each.Row].Identity))))
 		case each.Kind == segment.EventWait:
 			excerpt.Waits = append(excerpt.Waits, span)
 		case each.Kind == segment.EventHost:

@@ -1,7 +1,6 @@
 package segments
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/gpuprof/gpuprof/internal/capture/segment"
 	"github.com/gpuprof/gpuprof/internal/model/sample"
+	"github.com/gpuprof/gpuprof/internal/model/step"
 	"github.com/gpuprof/gpuprof/internal/model/vocab"
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/source"
 )
@@ -32,60 +32,41 @@ type timeline struct {
 	sites       sites
 }
 
-// sideTracks go beside those of GPU time, and have a profile only when they have samples.
-type sideTracks struct {
-	devices []track
-	// reported is how far they have been.
-	reported uint64
-}
-
-func (s *sideTracks) open(w *profileWriter, sampleType string, device uint8, ids []string) *track {
-	s.devices = append(s.devices, make([]track, max(0, len(ids)-len(s.devices)))...)
-	to := &s.devices[device]
-	if !to.open {
-		w.begin(to, sampleType, s.reported, w.Published_ns, 0)
-		to.profile.AttributeIndices().Append(w.dictionary.Attribute(vocab.AttrHWID, ids[device]))
-	}
-	return to
-}
-
-func (s *sideTracks) end(w *profileWriter) {
-	for i := range s.devices {
-		s.devices[i].end()
-	}
-	s.reported = w.Published_ns
-}
-
 // track is a series of profiles.
 type track struct {
 	number, observed uint64
 	// samples counts those of the last profile.
 	samples int
-	// profile and payload are being written if open is set.
-	open    bool
+	// writer is nil unless profile is being written.
+	writer  *sample.Writer
 	profile pprofile.Profile
-	payload []byte
-	room    *[]byte
 }
 
-// payloads hold the room in which one is written, since the profile takes a copy.
-var payloads = sync.Pool{New: func() any { return new([]byte) }}
+// sampleWriters hold the room in which a payload is written, since the profile takes a copy.
+var sampleWriters = sync.Pool{New: func() any { return new(sample.Writer) }}
 
 // profileWriter writes the profiles of one reading.
 type profileWriter struct {
 	*segment.Snapshot
 	profiles   pprofile.ProfilesSlice
 	dictionary *vocab.Dictionary
+	legends    *legends
+	packed     bool
 	// shift leads from the profile clock to the wall clock. No profile begins before earliest.
 	shift, earliest uint64
 	// slices are in the order of their rows, the host's waits last. Those of a row end at its entry in ends.
 	slices []segment.Slice
 	ends   []int32
-	// graphs holds the attribute of each graph that has been needed.
-	graphs []int32
+	// The rest is room for one sample, one payload, and so on.
+	busy     []sample.Slice
+	payload  []byte
+	log      step.Log
+	excerpt  step.Excerpt
+	rowTexts []int
+	counted  []counted
 }
 
-func (t *timeline) write(reading *source.Reading, resource source.Resource, s *segment.Snapshot, devices []string, silent time.Duration) {
+func (t *timeline) write(reading *source.Reading, described *legends, resource source.Resource, s *segment.Snapshot, devices []string, silent time.Duration) {
 	if s.Bucket_ns == 0 {
 		return
 	}
@@ -97,9 +78,9 @@ func (t *timeline) write(reading *source.Reading, resource source.Resource, s *s
 	} else if workIsKnown { // Records that are held up may yet fill their time.
 		t.workEnd = max(t.workEnd, s.Work_until_ns)
 	}
-	t.gpus = append(t.gpus, make([]track, max(0, len(s.Devices)-len(t.gpus)))...)
+	t.gpus = lengthened(t.gpus, len(s.Devices))
 
-	w := newProfileWriter(reading, resource, s)
+	w := newProfileWriter(reading, described, resource, s)
 	defer w.release()
 	began, observed := hostObserved(s)
 	if t.host.observed == 0 {
@@ -107,7 +88,8 @@ func (t *timeline) write(reading *source.Reading, resource source.Resource, s *s
 	}
 	w.begin(&t.host, vocab.SampleHostWait, waitsFrom, knownUntil(s, s.Waits_until_ns), observed)
 	if waits := w.slicesOf(len(s.Kernels)); len(waits) > 0 || s.Waits.Thread_ns != t.waited {
-		w.add(&t.host, "(host wait)", "", waits, &sample.Sample{Values: sample.Values{sample.Time: float64(s.Waits.Thread_ns) - float64(t.waited)}})
+		place, whole := described.waits.place(w.dictionary, &waitKey{}), part{to: 1}
+		w.add(&t.host, described.waits.samples, place, whole.appendBusy(w.busy[:0], waits), &sample.Sample{Values: sample.Values{sample.Time: float64(s.Waits.Thread_ns) - float64(t.waited)}})
 		t.waited = s.Waits.Thread_ns
 	}
 	// A profile with no samples says that nothing happened, so where that is not known it has no length.
@@ -140,11 +122,11 @@ func (t *timeline) write(reading *source.Reading, resource source.Resource, s *s
 		if change.Values == (sample.Values{}) && len(w.slicesOf(i)) == 0 {
 			continue
 		}
-		if !t.gpus[row.Device].open {
+		if t.gpus[row.Device].writer == nil {
 			beginWork(int(row.Device))
 		}
 		parts = t.sites.divide(parts[:0], s, i, &change)
-		w.addParts(&t.gpus[row.Device], i, parts, change.Values[sample.EstimatedTime] > 0)
+		t.addParts(w, i, parts, change.Values[sample.EstimatedTime] > 0)
 	}
 	t.host.end()
 	for i := range t.gpus {
@@ -160,14 +142,16 @@ func (t *timeline) write(reading *source.Reading, resource source.Resource, s *s
 var writers = sync.Pool{New: func() any { return new(profileWriter) }}
 
 func (w *profileWriter) release() {
-	*w = profileWriter{slices: w.slices[:0], ends: w.ends[:0]}
+	w.Snapshot, w.profiles, w.dictionary, w.legends = nil, pprofile.ProfilesSlice{}, nil, nil
 	writers.Put(w)
 }
 
-func newProfileWriter(reading *source.Reading, resource source.Resource, s *segment.Snapshot) *profileWriter {
+func newProfileWriter(reading *source.Reading, described *legends, resource source.Resource, s *segment.Snapshot) *profileWriter {
 	w := writers.Get().(*profileWriter)
-	w.Snapshot, w.earliest, w.graphs = s, s.Start_ns, make([]int32, len(s.Graphs))
-	w.profiles, w.dictionary = reading.Profile(resource)
+	w.Snapshot, w.earliest, w.shift, w.legends, w.packed = s, s.Start_ns, 0, described, reading.Run.PacksProfiles
+	if w.profiles, w.dictionary = reading.Profile(resource); described.dictionary == nil {
+		described.profiles, described.dictionary = w.profiles, w.dictionary
+	}
 	if shift := time.Duration(s.Published_wall_ns - s.Published_ns); shift.Abs() >= clockStep {
 		w.shift = uint64(shift.Round(time.Duration(s.Bucket_ns)))
 	}
@@ -176,7 +160,7 @@ func newProfileWriter(reading *source.Reading, resource source.Resource, s *segm
 		w.earliest = max(w.earliest, s.Slices[0].Start_ns+uint64(time.Second))
 	}
 	// A counting sort, since there can be a hundred thousand.
-	w.slices, w.ends = append(w.slices, make([]segment.Slice, len(s.Slices))...), append(w.ends, make([]int32, len(s.Kernels)+2)...)
+	w.slices, w.ends = lengthened(w.slices[:0], len(s.Slices)), lengthened(w.ends[:0], len(s.Kernels)+2)
 	for _, slice := range s.Slices {
 		w.ends[min(int(slice.Row), len(s.Kernels))+1]++
 	}
@@ -201,7 +185,7 @@ func (w *profileWriter) slicesOf(row int) []segment.Slice {
 func (w *profileWriter) begin(t *track, sampleType string, from, until, observed uint64) {
 	until = max(until, w.Start_ns)
 	from = min(max(from, w.earliest), until)
-	t.open, t.profile = true, w.profiles.AppendEmpty()
+	t.writer, t.profile = sampleWriters.Get().(*sample.Writer), w.profiles.AppendEmpty()
 	for _, valueType := range []pprofile.ValueType{t.profile.SampleType(), t.profile.PeriodType()} {
 		valueType.SetTypeStrindex(w.dictionary.String(sampleType))
 		valueType.SetUnitStrindex(w.dictionary.String("nanoseconds"))
@@ -213,85 +197,86 @@ func (w *profileWriter) begin(t *track, sampleType string, from, until, observed
 	if !w.Running {
 		t.profile.AttributeIndices().Append(w.dictionary.Attribute(vocab.AttrEnded, "true"))
 	}
-	t.room = payloads.Get().(*[]byte)
-	t.payload = sample.AppendHeader((*t.room)[:0], t.number, float64(observed)-float64(t.observed))
+	t.writer.Begin(t.profile, w.packed, t.number, float64(observed)-float64(t.observed))
 	t.number, t.observed = t.number+1, observed
 }
 
-// addPayload adds a profile that only carries a value, as JSON.
-func (w *profileWriter) addPayload(sampleType, format, device string, at, length uint64, value any) pprofile.Profile {
+// addPayload adds a profile that only carries a payload.
+func (w *profileWriter) addPayload(sampleType, format, device string, at, length uint64, payload []byte) pprofile.Profile {
 	profile := w.profiles.AppendEmpty()
 	profile.SampleType().SetTypeStrindex(w.dictionary.String(sampleType))
 	profile.SampleType().SetUnitStrindex(w.dictionary.String("count"))
 	profile.SetTime(pcommon.Timestamp(at + w.shift))
 	profile.SetDurationNano(length)
 	profile.AttributeIndices().Append(w.dictionary.Attribute(vocab.AttrHWID, device))
-	payload, _ := json.Marshal(value) // None holds anything that cannot be encoded.
 	profile.SetOriginalPayloadFormat(format)
 	profile.OriginalPayload().FromRaw(payload)
 	return profile
 }
 
 func (t *track) end() {
-	if t.open {
-		t.profile.SetOriginalPayloadFormat(sample.PayloadFormat)
-		t.profile.OriginalPayload().FromRaw(t.payload)
-		t.samples, *t.room = t.profile.Samples().Len()*9/8, t.payload
-		payloads.Put(t.room)
+	if t.writer != nil {
+		t.writer.End()
+		t.samples = t.profile.Samples().Len() * 9 / 8
+		sampleWriters.Put(t.writer)
 	}
-	t.open, t.profile, t.payload, t.room = false, pprofile.Profile{}, nil, nil
+	t.writer, t.profile = nil, pprofile.Profile{}
 }
 
-func (w *profileWriter) add(to *track, symbol, stack string, busy []segment.Slice, change *sample.Sample) pprofile.Sample {
+// add takes slices on the profile clock, and keeps their room as w.busy.
+func (w *profileWriter) add(to *track, legend pprofile.SampleSlice, place int, busy []sample.Slice, change *sample.Sample) {
 	// Calls with no time, and an overlap that is counted late, still need a sample.
 	if len(busy) == 0 {
-		busy = []segment.Slice{{Start_ns: w.Published_ns - w.Published_ns%uint64(w.Bucket_ns)}}
+		busy = append(busy, sample.Slice{Start: w.bucketOf(w.Published_ns)})
 	}
-	added := to.profile.Samples().AppendEmpty()
-	added.SetStackIndex(w.dictionary.StackBelow(symbol, stack))
-	added.TimestampsUnixNano().EnsureCapacity(len(busy))
-	added.Values().EnsureCapacity(len(busy))
-	for _, slice := range busy {
-		added.TimestampsUnixNano().Append(slice.Start_ns + w.shift)
-		added.Values().Append(int64(slice.Ns))
+	for i := range busy {
+		busy[i].Start += w.shift
 	}
-	to.payload = sample.AppendSample(to.payload, change)
-	return added
+	to.writer.Add(legend, place, busy, change)
+	w.busy = busy
 }
 
-func (w *profileWriter) addParts(to *track, row int, parts []part, estimated bool) {
-	for i := range parts {
-		each := &parts[i]
-		added := w.add(to, w.KernelName(row), each.stack, each.slicesOf(w.slicesOf(row)), &each.change)
-		w.label(added, &w.Kernels[row], estimated)
-		for _, pair := range [...][2]string{{vocab.AttrRange, each.ranges}, {vocab.AttrPhase, each.phase}, {vocab.AttrLaunch, each.launch}} {
-			if pair[1] != "" {
-				added.AttributeIndices().Append(w.dictionary.Attribute(pair[0], pair[1]))
-			}
-		}
-	}
+func (w *profileWriter) bucketOf(at uint64) uint64 { return at - at%uint64(w.Bucket_ns) }
+
+type waitKey struct{}
+
+func (waitKey) describe(d *vocab.Dictionary, into pprofile.Sample) {
+	into.SetStackIndex(d.Stack("(host wait)"))
 }
 
-// label gives a sample the labels of its row as attributes.
-func (w *profileWriter) label(added pprofile.Sample, row *segment.Kernel, estimated bool) {
-	attributes := added.AttributeIndices()
-	attributes.EnsureCapacity(5) // The processor adds the category.
-	if estimated {
-		attributes.Append(w.dictionary.Attribute(vocab.AttrEstimated, "true"))
+// workKey is the labels of a part of a kernel's row.
+type workKey struct {
+	graph                                  uint64
+	inGraph, estimated                     bool
+	phase                                  uint8
+	symbol, stack, context, ranges, launch string
+}
+
+func (k workKey) describe(d *vocab.Dictionary, into pprofile.Sample) {
+	into.SetStackIndex(d.StackBelow(k.symbol, k.stack))
+	pairs := append(make([]string, 0, 16), vocab.AttrEstimated, trueIf(k.estimated))
+	if k.inGraph {
+		pairs = append(pairs, vocab.AttrGraphID, graphID(k.graph))
 	}
-	if row.Graph != segment.NoGraph && int(row.Graph) < len(w.graphs) {
-		if w.graphs[row.Graph] == 0 {
-			w.graphs[row.Graph] = w.dictionary.Attribute(vocab.AttrGraphID, graphID(&w.Graphs[row.Graph]))
-		}
-		attributes.Append(w.graphs[row.Graph])
-	}
-	if row.Context.Length == 0 {
-		return
-	}
-	for line := range strings.SplitSeq(w.Name(row.Context), "\n") {
+	for line := range strings.SplitSeq(k.context, "\n") {
 		if key, value, _ := strings.Cut(line, "="); value != "" && sample.IsContext(key) {
-			attributes.Append(w.dictionary.Attribute(key, value))
+			pairs = append(pairs, key, value)
 		}
+	}
+	addAttributes(d, into, append(pairs, vocab.AttrRange, k.ranges, vocab.AttrPhase, phases[k.phase], vocab.AttrLaunch, k.launch)...)
+}
+
+func (t *timeline) addParts(w *profileWriter, index int, parts []part, estimated bool) {
+	row := &w.Kernels[index]
+	key := workKey{symbol: w.KernelName(index), context: w.Name(row.Context), estimated: estimated}
+	if key.inGraph = row.Graph != segment.NoGraph && int(row.Graph) < len(w.Graphs); key.inGraph {
+		key.graph = w.Graphs[row.Graph].Identity
+	}
+	for i := range parts {
+		each, site := &parts[i], parts[i].site
+		key.stack, key.ranges, key.phase, key.launch = w.HostText(site.Stack), t.sites.annotation(w.Snapshot, site.Range), site.Phase, t.sites.launch(site.Launch)
+		place := w.legends.work.place(w.dictionary, &key)
+		w.add(&t.gpus[row.Device], w.legends.work.samples, place, each.appendBusy(w.busy[:0], w.slicesOf(index)), &each.change)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pprofile"
 
 	"github.com/gpuprof/gpuprof/internal/capture/segment"
 	"github.com/gpuprof/gpuprof/internal/model/sample"
@@ -24,7 +25,7 @@ func TestTheTimelineAdvancesWithRecordsThatComeInBatches(t *testing.T) {
 		s.Bucket_ns, s.Work_until_ns, s.Flags = uint32(second/10), workUntil*second, flags
 		s.Published_ns, s.Published_wall_ns = published*second, published*second
 		reading := source.NewReading(&source.Run{}, "cuda", time.Unix(int64(published), 0))
-		line.write(reading, source.Resource{}, &s, []string{"GPU-0"}, 0)
+		line.write(reading, new(legends), source.Resource{}, &s, []string{"GPU-0"}, 0)
 		profiles := reading.Profiles.ResourceProfiles().At(0).ScopeProfiles().At(0).Profiles()
 		for i := 1; i < profiles.Len(); i++ {
 			from := uint64(profiles.At(i).Time())
@@ -57,15 +58,14 @@ func TestAProfileHasTheRowsThatChangedWithTheirLabels(t *testing.T) {
 		require.NoError(t, err)
 		defer reader.Release()
 		reading := source.NewReading(&source.Run{}, "cuda", time.Now())
-		line.write(reading, source.Resource{}, snapshot, []string{"GPU-0"}, 0)
+		line.write(reading, new(legends), source.Resource{}, snapshot, []string{"GPU-0"}, 0)
 		profile, calls := reading.Profiles.ResourceProfiles().At(0).ScopeProfiles().At(0).Profiles().At(1), map[[3]string]float64{}
-		payload := sample.NewDecoder(profile.OriginalPayload().AsRaw())
-		payload.Header()
-		for _, each := range profile.Samples().All() {
+		for entries, entry := sample.NewReader(profile, pprofile.NewSampleSlice()), new(sample.Entry); entries.Next(entry); {
+			each := entries.Labelled.At(entry.Place)
 			label := func(key string) string {
 				return vocab.Lookup{Tables: reading.Profiles.Dictionary()}.Attribute(each.AttributeIndices(), key)
 			}
-			calls[[3]string{label(vocab.AttrGraphID), label(vocab.AttrCategory), label(vocab.AttrHWID)}] = payload.Sample().Values[sample.Calls]
+			calls[[3]string{label(vocab.AttrGraphID), label(vocab.AttrCategory), label(vocab.AttrHWID)}] = entry.Change.Values[sample.Calls]
 		}
 		return calls
 	}

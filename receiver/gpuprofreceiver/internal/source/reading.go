@@ -27,6 +27,7 @@ type Run struct {
 	// RootPID is the workload's first process, or 0 if there is none or it is not yet known.
 	RootPID                           atomic.Int64
 	WantsProfiles, WantsKernelMetrics bool
+	PacksProfiles                     bool
 	GPUs                              GPUs
 	Traced                            Traced
 }
