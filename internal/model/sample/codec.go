@@ -19,10 +19,8 @@ const PayloadFormat = "gpuprof.values.v1"
 // AppendValues writes a mask of the columns that are not zero, and then those. A variance is a float32, and the others whole.
 func AppendValues(to []byte, v *Values) []byte {
 	var mask uint64
-	for column := range StoredColumns {
-		if v[column] != 0 {
-			mask |= 1 << column
-		}
+	for column, value := range v[:StoredColumns] {
+		mask |= min(math.Float64bits(value)<<1, 1) << column // With no branch, and no bit for a negative zero.
 	}
 	to = binary.AppendUvarint(to, mask)
 	for ; mask != 0; mask &= mask - 1 {

@@ -87,12 +87,16 @@ func (f Filter) AllowsOrigin(origin *Labels) bool {
 }
 
 // Select returns the samples that match.
-func (f Filter) Select(samples []Sample) (selected []Sample) {
+func (f Filter) Select(samples []Sample) []Sample {
+	count := 0
 	for i := range samples {
 		if f.Matches(&samples[i]) {
-			if selected == nil {
-				selected = make([]Sample, 0, len(samples)-i)
-			}
+			count++
+		}
+	}
+	selected := slices.Grow([]Sample(nil), count)
+	for i := 0; len(selected) < count; i++ {
+		if f.Matches(&samples[i]) {
 			selected = append(selected, samples[i])
 		}
 	}

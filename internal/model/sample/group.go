@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"iter"
 	"slices"
 	"sync"
 )
@@ -44,6 +45,9 @@ func (g *Grouping) Place(s *Sample) int {
 		g.last = g.places[wanted] - 1
 	}
 	if g.last < 0 {
+		if len(g.Groups) == cap(g.Groups) {
+			g.Groups = slices.Grow(g.Groups, len(g.Groups)) // append would copy a long list five times over.
+		}
 		g.last, g.places[wanted] = len(g.keys), len(g.keys)+1
 		g.keys, g.owners, g.Groups = append(g.keys, wanted), append(g.owners, nil), append(g.Groups, Sample{Origin: s.Origin, Work: s.Work})
 	}
@@ -94,12 +98,11 @@ var divisions = sync.Pool{New: func() any { return &division{parts: GroupBy(), w
 
 type division struct{ parts, wholes *Grouping }
 
-// divide sums what was divided by calls: in some samples by labels, and in all of them by kernel.
-func divide(some, all []Sample, by ...Label) *division {
+// divide sums by labels, the first of which is Kernel, what was divided by calls.
+func divide(samples []Sample, by ...Label) *division {
 	d := divisions.Get().(*division)
 	d.parts.by = by
-	d.parts.setDivided(some)
-	d.wholes.setDivided(all)
+	d.parts.setDivided(samples)
 	return d
 }
 
@@ -114,8 +117,9 @@ func (g *Grouping) setDivided(samples []Sample) {
 
 // AddDivisionErrors gives groups that keep the values of a divided label apart the error of that division.
 func (g *Grouping) AddDivisionErrors(samples []Sample, by Label) *Grouping {
-	d := divide(samples, samples, Kernel, by)
+	d := divide(samples, Kernel, by)
 	defer divisions.Put(d)
+	d.wholes.setDivided(d.parts.Groups)
 	for i := range d.parts.Groups {
 		each := &d.parts.Groups[i]
 		g.Of(each).Values[Bias] += each.Values.DivisionError(&d.wholes.Of(each).Values)
@@ -125,13 +129,28 @@ func (g *Grouping) AddDivisionErrors(samples []Sample, by Label) *Grouping {
 
 // AddSelectionErrors gives one of each kernel's selected samples the error of telling those from its others.
 func AddSelectionErrors(selected, all []Sample) {
-	d := divide(selected, all, Kernel)
+	d := divide(selected, Kernel)
 	defer divisions.Put(d)
+	d.wholes.setDivided(all)
 	for i := range selected {
 		if each := &selected[i]; each.Values[DividedByCalls] > 0 {
 			part := &d.parts.Of(each).Values
 			each.Values[Bias] += part.DivisionError(&d.wholes.Of(each).Values)
 			*part = Values{}
+		}
+	}
+}
+
+// ByOrigin yields the runs of samples that have one origin.
+func ByOrigin(samples []Sample) iter.Seq[[]Sample] {
+	return func(yield func([]Sample) bool) {
+		for first, end := 0, 0; first < len(samples); first = end {
+			for end < len(samples) && samples[end].Origin == samples[first].Origin {
+				end++
+			}
+			if !yield(samples[first:end]) {
+				return
+			}
 		}
 	}
 }

@@ -80,6 +80,11 @@ type Host struct {
 	Stack int
 }
 
+// Reset empties an Excerpt, and keeps its room.
+func (e *Excerpt) Reset() {
+	*e = Excerpt{e.Texts[:0], e.Kernels[:0], e.Replays[:0], e.Waits[:0], e.HostWork[:0]}
+}
+
 // Text is empty for a place that does not exist.
 func (e *Excerpt) Text(place int) string {
 	if place < 0 || place >= len(e.Texts) {

@@ -35,6 +35,11 @@ const (
 	CauseUnknown    = "unknown"
 )
 
+// HostCauses are those that a sample of the host can have, in the order in which a segment numbers them.
+var HostCauses = []string{
+	CauseUnknown, CausePython, CauseNative, CauseLaunching, CauseGIL, CauseGC, CauseCompile, CauseAllocation, CauseCopy, CauseBlocked, CauseCPUWait,
+}
+
 // IdleFrame names the innermost frame of idle time, where GPU time has its kernel.
 func IdleFrame(cause string) string { return "(idle: " + cause + ")" }
 

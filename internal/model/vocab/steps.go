@@ -32,3 +32,6 @@ const (
 	CausePeer    = "peer"
 	CauseKernel  = "kernel"
 )
+
+// StepCauses lists those, in the order in which a segment numbers them.
+var StepCauses = []string{CausePrefill, CausePeer, CauseKernel}

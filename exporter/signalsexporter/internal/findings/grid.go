@@ -22,12 +22,14 @@ func smallGrid(f *facts) *document.Finding {
 	workers := Where(f.workers, (*worker).judged)
 	shapes, busy := sample.GroupBy(sample.Kernel, sample.Shape), sum(workers, (*worker).busyTime)
 	for _, each := range workers {
+		onDevice := sample.Filter{}.And(sample.Device, each.device)
 		for i := range each.process.Samples {
 			// A short kernel cannot be large, which spares grouping most of them. Collectives use few SMs on purpose.
 			s := &each.process.Samples[i]
 			if s.Has(sample.Shape) && s.Values[sample.Time] >= largeKernelTime*s.Values[sample.Calls] &&
-				s.Label(sample.Device) == each.device && s.Label(sample.Category) != CategoryCommunication {
-				shapes.AddOne(s)
+				onDevice.Matches(s) && s.Label(sample.Category) != CategoryCommunication {
+				sum := &shapes.Of(s).Values
+				sum[sample.Time], sum[sample.Overlap] = sum[sample.Time]+s.Values[sample.Time], sum[sample.Overlap]+s.Values[sample.Overlap]
 			}
 		}
 	}

@@ -20,10 +20,14 @@ import (
 func samples(t *testing.T, view *store.View) map[string]*profile.Sample {
 	t.Helper()
 	var encoded bytes.Buffer
-	require.NoError(t, Profile(view).Write(&encoded))
+	require.NoError(t, Write(&encoded, view))
 	parsed, err := profile.Parse(&encoded)
 	require.NoError(t, err)
 	require.Equal(t, view.To-view.From, parsed.DurationNanos)
+	require.Equal(t, []any{view.From, "time", "time", "nanoseconds", "gpuprof", true, true, true, 1}, []any{
+		parsed.TimeNanos, parsed.DefaultSampleType, parsed.PeriodType.Type, parsed.PeriodType.Unit,
+		parsed.Mapping[0].File, parsed.Mapping[0].HasFunctions, parsed.Mapping[0].HasFilenames, parsed.Mapping[0].HasLineNumbers, len(parsed.Comments),
+	})
 	found := map[string]*profile.Sample{}
 	for _, sample := range parsed.Sample {
 		var names []string

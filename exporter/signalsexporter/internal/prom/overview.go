@@ -37,11 +37,6 @@ type figure struct {
 
 const onEachGPU = " It is summed over GPUs, so a step of N ranks counts N times."
 
-var slowCauses = []string{
-	vocab.CausePrefill, vocab.CausePeer, vocab.CauseKernel, vocab.CauseGC, vocab.CauseCompile, vocab.CauseAllocation, vocab.CauseUnknown,
-	vocab.CausePython, vocab.CauseNative, vocab.CauseLaunching, vocab.CauseGIL, vocab.CauseCopy, vocab.CauseBlocked, vocab.CauseCPUWait,
-}
-
 // figures are in the order in which they get room.
 var figures = []figure{
 	{from: vocab.RecordsSeen, ofProcesses: true, name: "gpuprof_records", help: "Activity records received."},
@@ -75,7 +70,7 @@ var figures = []figure{
 	{from: vocab.StepDuration, bounds: stepBounds, ofProcesses: true, by: vocab.AttrPhase, label: "phase", name: "gpuprof_step_seconds", help: "The length of a step." + onEachGPU},
 	{from: vocab.StepSequences, ofProcesses: true, by: vocab.AttrPhase, label: "phase", name: "gpuprof_step_sequences", help: "The sum of the steps' batch sizes, where they are known." + onEachGPU},
 	{from: vocab.PhaseTime, ofProcesses: true, estimates: vocab.DeviceEstimatedTime, by: vocab.AttrPhase, label: "phase", name: "gpuprof_phase_seconds", help: "Kernel time in an engine's steps, summed over GPUs."},
-	{from: vocab.StepSlow, ofProcesses: true, by: vocab.AttrStepCause, label: "cause", zeroWith: vocab.StepDuration, zeroFor: slowCauses, name: "gpuprof_slow_steps", help: "Steps far slower than others of their phase and size." + onEachGPU},
+	{from: vocab.StepSlow, ofProcesses: true, by: vocab.AttrStepCause, label: "cause", zeroWith: vocab.StepDuration, zeroFor: slices.Concat(vocab.StepCauses, vocab.HostCauses), name: "gpuprof_slow_steps", help: "Steps far slower than others of their phase and size." + onEachGPU},
 
 	{from: vocab.GPUThrottleTime, by: vocab.AttrThrottleReason, label: "reason", name: "gpuprof_gpu_throttled_seconds", help: "Time with lowered clocks, sampled each second and summed over GPUs."},
 }

@@ -34,6 +34,8 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/s2"
 )
@@ -70,12 +72,14 @@ type index struct {
 	Head  []byte
 }
 
+// sealing holds room for the longest block that some data could give, which is several times what most do.
+var sealing = sync.Pool{New: func() any { return new([]byte) }}
+
 func seal(data []byte) []byte {
-	const checksumBytes = 4
-	sealed := make([]byte, checksumBytes+s2.MaxEncodedLen(len(data)))
-	block := s2.Encode(sealed[checksumBytes:], data)
-	binary.LittleEndian.PutUint32(sealed, crc32.Checksum(block, castagnoli))
-	return sealed[:checksumBytes+len(block)]
+	room := sealing.Get().(*[]byte)
+	defer sealing.Put(room)
+	*room = s2.Encode((*room)[:cap(*room)], data)
+	return slices.Concat(binary.LittleEndian.AppendUint32(nil, crc32.Checksum(*room, castagnoli)), *room)
 }
 
 func unseal(sealed []byte) ([]byte, error) {

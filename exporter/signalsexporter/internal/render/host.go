@@ -113,7 +113,7 @@ func (o *origins) add(samples []sample.Sample) {
 			o.ranges.AddOne(each)
 		}
 		if each.Has(sample.Shape) {
-			o.shapes.AddOne(each)
+			o.shapes.Of(each).Values[sample.Calls] += each.Values[sample.Calls]
 		}
 		if !each.Has(sample.Stack) {
 			continue

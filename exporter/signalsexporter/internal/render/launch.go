@@ -8,7 +8,7 @@ import (
 	"github.com/gpuprof/gpuprof/internal/model/sample"
 )
 
-// addLaunches takes the sums by kernel and launch.
+// addLaunches takes the calls by kernel and launch.
 func addLaunches(kernels []document.Kernel, shapes []sample.Sample) {
 	commonest := make(map[string]*sample.Sample, len(kernels))
 	for i := range kernels {

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"math/rand/v2"
@@ -8,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/pprof/profile"
 	"github.com/stretchr/testify/require"
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/pprof"
@@ -136,7 +138,10 @@ func TestAnyFilterAndGroupingOfAnyWindowIsTheWorkDoneInIt(t *testing.T) {
 			documenttest.Require(t, cut)
 			groups, kernels, ofProcesses := partsOf(t, &cut.Summary)
 			var inProfile int64
-			profiled := pprof.Profile(view.Where(filter))
+			var encoded bytes.Buffer
+			require.NoError(t, pprof.Write(&encoded, view.Where(filter)))
+			profiled, err := profile.Parse(&encoded)
+			require.NoError(t, err)
 			column, err := profiled.SampleIndexByName("time")
 			require.NoError(t, err)
 			for _, each := range profiled.Sample {

@@ -15,11 +15,8 @@ import (
 
 // stepTally sums steps of one kind.
 type stepTally struct {
-	all stepSum
-	// byDevice counts them on each GPU. latest is its entry for origin, whose samples come together.
+	all      stepSum
 	byDevice map[string]*stepCounts
-	origin   *sample.Labels
-	latest   *stepCounts
 	byLength map[string]*stepSum
 	// marked counts those whose phase the engine gave.
 	marked float64
@@ -30,36 +27,23 @@ type (
 	stepCounts struct{ all, slow float64 }
 )
 
-func (s *stepSum) add(each *sample.Sample) {
-	s.count, s.time = s.count+each.Values[sample.Calls], s.time+each.Values[sample.Time]
-}
+func (s *stepSum) add(other stepSum) { s.count, s.time = s.count+other.count, s.time+other.time }
 
-// stepTarget is where steps with the same labels go in one tally.
-type stepTarget struct {
-	*stepTally
-	length   *stepSum
-	isMarked bool
-}
-
-func (t *stepTally) targetOf(each *sample.Sample) stepTarget {
+func (t *stepTally) addKind(kind *stepKind) {
 	if t.byDevice == nil {
 		t.byDevice, t.byLength = map[string]*stepCounts{}, map[string]*stepSum{}
 	}
-	return stepTarget{t, entryOf(t.byLength, each.Label(sample.LengthClass)), each.Label(sample.Inferred) == "false"}
-}
-
-func (t stepTarget) add(each *sample.Sample) {
-	if t.origin != each.Origin {
-		t.origin, t.latest = each.Origin, entryOf(t.byDevice, each.Label(sample.Device))
+	for device, count := range kind.byDevice {
+		counts := entryOf(t.byDevice, device)
+		if counts.all += *count; kind.slow {
+			counts.slow += *count
+		}
 	}
-	t.all.add(each)
-	t.length.add(each)
-	count := each.Values[sample.Calls]
-	if t.latest.all += count; each.Has(sample.Cause) {
-		t.latest.slow += count
-	}
-	if t.isMarked {
-		t.marked += count
+	for _, each := range kind.classes {
+		t.all.add(each.stepSum)
+		if entryOf(t.byLength, each.labels.Get(sample.LengthClass)).add(each.stepSum); each.labels.Get(sample.Inferred) == "false" {
+			t.marked += each.count
+		}
 	}
 }
 
@@ -108,65 +92,94 @@ func (t *stepTally) times() (times document.StepTimes) {
 
 // stepWork sums the steps and the phases of one or more views.
 type stepWork struct {
-	all              stepTally
-	byPhase, byBatch map[string]*stepTally
-	targets          map[*sample.Labels][]stepTarget
+	kinds map[stepKey]*stepKind
+	// classes are by their labels, which processes share.
+	classes map[*sample.Labels]*stepClass
 	// phases are by phase and then by category.
 	phases *sample.Grouping
 }
 
+type stepKey struct {
+	phase, batch string
+	slow         bool
+}
+
+// stepKind is the steps that go to the same tallies.
+type stepKind struct {
+	stepKey
+	classes []*stepClass
+	// byDevice counts them on each GPU. latest is its entry for origin, whose steps come together.
+	byDevice map[string]*float64
+	origin   *sample.Labels
+	latest   *float64
+}
+
+// stepClass is the steps that agree in all their labels.
+type stepClass struct {
+	stepSum
+	labels *sample.Labels
+	kind   *stepKind
+}
+
 func newStepWork() *stepWork {
-	return &stepWork{
-		byPhase: map[string]*stepTally{}, byBatch: map[string]*stepTally{}, targets: map[*sample.Labels][]stepTarget{},
-		phases: sample.GroupBy(sample.Phase, sample.Category),
-	}
+	return &stepWork{kinds: map[stepKey]*stepKind{}, classes: map[*sample.Labels]*stepClass{}, phases: sample.GroupBy(sample.Phase, sample.Category)}
 }
 
 func (w *stepWork) add(view *store.View) *stepWork {
 	for i := range view.Readings {
 		reading := &view.Readings[i]
 		w.phases.Add(reading.Phases)
-		for j := range reading.Steps {
-			for _, target := range w.targetsOf(&reading.Steps[j]) {
-				target.add(&reading.Steps[j])
+		for _, each := range reading.Steps {
+			class := w.classOf(each.Work)
+			class.add(stepSum{each.Count, each.Time})
+			kind := class.kind
+			if kind.origin != each.Origin {
+				kind.origin, kind.latest = each.Origin, entryOf(kind.byDevice, each.Origin.Get(sample.Device))
 			}
+			*kind.latest += each.Count
 		}
 	}
 	return w
 }
 
-// targetsOf reads each set of labels once, since processes share them.
-func (w *stepWork) targetsOf(each *sample.Sample) []stepTarget {
-	targets, known := w.targets[each.Work]
-	if known {
-		return targets
+func (w *stepWork) classOf(labels *sample.Labels) *stepClass {
+	class := w.classes[labels]
+	if class == nil {
+		key := stepKey{labels.Get(sample.Phase), labels.Get(sample.Batch), labels.Get(sample.Cause) != ""}
+		if w.kinds[key] == nil {
+			w.kinds[key] = &stepKind{stepKey: key, byDevice: map[string]*float64{}}
+		}
+		class = &stepClass{labels: labels, kind: w.kinds[key]}
+		w.classes[labels], class.kind.classes = class, append(class.kind.classes, class)
 	}
-	if targets = append(targets, w.all.targetOf(each)); each.Has(sample.Phase) {
-		targets = append(targets, entryOf(w.byPhase, each.Label(sample.Phase)).targetOf(each))
-	}
-	if each.Label(sample.Phase) == vocab.PhaseDecode {
-		targets = append(targets, entryOf(w.byBatch, each.Label(sample.Batch)).targetOf(each))
-	}
-	w.targets[each.Work] = targets
-	return targets
+	return class
 }
 
 func (w *stepWork) fill(summary *document.Summary, top int, work *gpuWork) {
-	if count, slow := w.all.counts(); count > 0 {
-		summary.Steps = &document.Steps{Count: count, Slow: slow, StepTimes: w.all.times()}
+	all, byPhase, byBatch := stepTally{}, map[string]*stepTally{}, map[string]*stepTally{}
+	for _, kind := range w.kinds {
+		if all.addKind(kind); kind.phase != "" {
+			entryOf(byPhase, kind.phase).addKind(kind)
+		}
+		if kind.phase == vocab.PhaseDecode {
+			entryOf(byBatch, kind.batch).addKind(kind)
+		}
 	}
-	summary.Phases, summary.Batches = w.listPhases(work), w.listBatches(top)
+	if count, slow := all.counts(); count > 0 {
+		summary.Steps = &document.Steps{Count: count, Slow: slow, StepTimes: all.times()}
+	}
+	summary.Phases, summary.Batches = w.listPhases(byPhase, work), listBatches(byBatch, top)
 }
 
-func (w *stepWork) listPhases(work *gpuWork) (list []document.Phase) {
+func (w *stepWork) listPhases(byPhase map[string]*stepTally, work *gpuWork) (list []document.Phase) {
 	categories := map[string][]sample.Sample{}
 	for _, each := range w.phases.Groups {
 		name := each.Label(sample.Phase)
 		categories[name] = append(categories[name], each)
-		entryOf(w.byPhase, name)
+		entryOf(byPhase, name)
 	}
 	whole := work.wholeOf(work.categories.Groups)
-	for name, steps := range w.byPhase {
+	for name, steps := range byPhase {
 		var sum sample.Values
 		for _, each := range sample.GroupBy(sample.Phase).Add(categories[name]).Groups {
 			sum = each.Values
@@ -187,8 +200,8 @@ func (w *stepWork) listPhases(work *gpuWork) (list []document.Phase) {
 }
 
 // listBatches puts first the sizes in which the most time was spent.
-func (w *stepWork) listBatches(top int) (list []document.Batch) {
-	for name, steps := range w.byBatch {
+func listBatches(byBatch map[string]*stepTally, top int) (list []document.Batch) {
+	for name, steps := range byBatch {
 		size, _ := strconv.ParseUint(name, 10, 32)
 		if times := steps.times(); size > 0 && times.MeanNanoseconds != nil {
 			list = append(list, document.Batch{Size: uint32(size), Steps: steps.count(), StepTimes: times, NanosecondsPerToken: *times.MeanNanoseconds / int64(size)})

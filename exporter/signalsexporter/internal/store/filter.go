@@ -73,7 +73,7 @@ func (r *Reading) narrow(filter sample.Filter) {
 	if r.Idle = filter.Select(r.Idle); filter.RestrictsWork() {
 		r.Idle = nil
 	}
-	r.Steps = filter.OfSteps().Select(r.Steps)
+	r.Steps = selectSteps(r.Steps, filter.OfSteps())
 	if selected := filter.Select(r.Samples); len(selected) < len(r.Samples) {
 		if filter.Restricts(sample.Range) || filter.Restricts(sample.Phase) {
 			sample.AddSelectionErrors(selected, r.Samples)

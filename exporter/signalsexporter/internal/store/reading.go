@@ -29,8 +29,7 @@ type Reading struct {
 	Samples, Categories []sample.Sample
 	// Phases are the sums by phase and category. Those that come from metrics have no category.
 	Phases []sample.Sample
-	// Steps have their number as Calls, and their length as Time.
-	Steps []sample.Sample
+	Steps  []StepSum
 	// Idle divides the time in which it was observed on a GPU and ran nothing there. Calls counts samples of the host.
 	Idle []sample.Sample
 	// Progress has the GPUs on which it had launched nothing for a while, if the span reaches its latest reading.

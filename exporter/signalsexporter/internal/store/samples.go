@@ -138,10 +138,14 @@ func (r *Reading) addDoubts(untimedReplays float64) {
 
 // sumSamples sets Categories, Phases and, if told to, the points of each device's busy time.
 func (r *Reading) sumSamples(setPoints bool) {
-	if r.Categories = nil; len(r.Samples) > 0 {
-		r.Categories = sample.GroupBy(sample.Category, sample.Device).Add(r.Samples).Groups
+	categories, phases := sample.GroupBy(sample.Category, sample.Device), sample.GroupBy(sample.Phase, sample.Category)
+	for onDevice := range sample.ByOrigin(r.Samples) {
+		sums := sample.GroupBy(sample.Phase, sample.Category).Add(onDevice).Groups
+		categories.Add(sums)
+		phases.Add(sums)
 	}
-	r.sumPhases()
+	r.Categories = categories.Groups
+	r.setPhases(phases)
 	for i := 0; setPoints && i < len(r.Points); i++ {
 		switch point := &r.Points[i]; point.Name() {
 		case vocab.DeviceBusyTime.Name:

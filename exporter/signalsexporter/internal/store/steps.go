@@ -9,13 +9,21 @@ import (
 	"github.com/gpuprof/gpuprof/internal/model/vocab"
 )
 
+// StepSum is a sample of steps. A process has one for each batch size and class of length, so it has only the columns that they use.
+type StepSum struct {
+	Origin, Work *sample.Labels
+	Count, Time  float64
+}
+
 func hasPhase(s sample.Sample) bool { return s.Has(sample.Phase) }
 
-// sumPhases falls back on the metrics of phases, which are all that a gateway has.
-func (r *Reading) sumPhases() {
-	if r.Phases = nil; slices.ContainsFunc(r.Samples, hasPhase) {
-		groups := sample.GroupBy(sample.Phase, sample.Category).Add(r.Samples).AddDivisionErrors(r.Samples, sample.Phase).Groups
-		r.Phases = slices.DeleteFunc(groups, func(s sample.Sample) bool { return !hasPhase(s) })
+// setPhases takes the samples by phase and category. It falls back on the metrics of phases, which are all that a gateway has.
+func (r *Reading) setPhases(sums *sample.Grouping) {
+	if r.Phases = nil; slices.ContainsFunc(sums.Groups, hasPhase) {
+		if slices.ContainsFunc(sums.Groups, func(s sample.Sample) bool { return s.Values[sample.DividedByCalls] > 0 }) {
+			sums.AddDivisionErrors(r.Samples, sample.Phase)
+		}
+		r.Phases = slices.DeleteFunc(sums.Groups, func(s sample.Sample) bool { return !hasPhase(s) })
 		return
 	}
 	for i := 0; !r.exact && i < len(r.Points); i++ {
@@ -43,18 +51,32 @@ func (r *Reading) sampleOf(point *Point) sample.Sample {
 
 // addSteps gives each traced process its steps, from the timeline if that has all of them.
 func (run *instance) addSteps(view *View, covers span) {
-	window, all := covers.within(run.steps), *view.samples
+	window, room := covers.within(run.steps), view.room
+	room.steps = withRoom(room.steps, run.steps.Rows())
 	for i := range view.Readings {
 		r := &view.Readings[i]
 		if id := r.Resource[vocab.ResID]; r.IsTraced() && run.steps.IsExact(id) {
-			first := len(all)
-			all, _ = window.Read(id, all)
-			r.Steps = slices.Clip(all[first:])
+			first := len(room.steps)
+			room.ofProcess, _ = window.Read(id, room.ofProcess[:0])
+			for j := range room.ofProcess {
+				each := &room.ofProcess[j]
+				room.steps = append(room.steps, StepSum{each.Origin, each.Work, each.Values[sample.Calls], each.Values[sample.Time]})
+			}
+			r.Steps = slices.Clip(room.steps[first:])
 		} else if r.IsTraced() {
 			r.stepsFromMetrics()
 		}
 	}
-	*view.samples = all
+}
+
+func selectSteps(all []StepSum, filter sample.Filter) (selected []StepSum) {
+	var labels sample.Sample
+	for _, each := range all {
+		if labels.Origin, labels.Work = each.Origin, each.Work; filter.Matches(&labels) {
+			selected = append(selected, each)
+		}
+	}
+	return selected
 }
 
 // stepsFromMetrics gives steps with no batch size or class of length. Slow ones have no time of their own.
@@ -63,13 +85,11 @@ func (r *Reading) stepsFromMetrics() {
 		switch point := &r.Points[i]; point.Name() {
 		case vocab.StepDuration.Name:
 			all := r.sampleOf(point)
-			all.Values = sample.Values{sample.Calls: point.Value, sample.Time: point.SumOrZero()}
-			r.Steps = append(r.Steps, all)
+			r.Steps = append(r.Steps, StepSum{all.Origin, all.Work, point.Value, point.SumOrZero()})
 		case vocab.StepSlow.Name:
 			slow, others := r.sampleOf(point), r.sampleOf(point)
 			others.Work.Set(sample.Cause, "")
-			slow.Values[sample.Calls], others.Values[sample.Calls] = point.Value, -point.Value
-			r.Steps = append(r.Steps, slow, others)
+			r.Steps = append(r.Steps, StepSum{slow.Origin, slow.Work, point.Value, 0}, StepSum{others.Origin, others.Work, -point.Value, 0})
 		}
 	}
 }

@@ -48,15 +48,28 @@ type View struct {
 	// LastWork is each process's last before the span's end, by its ResID.
 	LastWork map[string][]timeline.LastWork
 
-	// samples holds those of all readings.
-	samples *[]sample.Sample
+	room *room
 }
 
-// sampleBuffers spare the garbage collector tens of megabytes for each view of a large run.
-var sampleBuffers = sync.Pool{New: func() any { return new([]sample.Sample) }}
+// room holds the samples and steps of all a view's readings.
+type room struct {
+	samples, ofProcess []sample.Sample
+	steps              []StepSum
+}
+
+// rooms spare the garbage collector tens of megabytes for each view of a large run.
+var rooms = sync.Pool{New: func() any { return new(room) }}
+
+// withRoom empties a buffer. A new one has some to spare, since the next view may have a few more rows.
+func withRoom[Entry any](buffer []Entry, length int) []Entry {
+	if cap(buffer) < length {
+		return make([]Entry, 0, length+length/16)
+	}
+	return buffer[:0]
+}
 
 // Release lets a later view use the room of this one's samples, which must not be read again. It need not be called.
-func (v *View) Release() { sampleBuffers.Put(v.samples) }
+func (v *View) Release() { rooms.Put(v.room) }
 
 // Times that stand for the ends of a run.
 const (
@@ -137,8 +150,8 @@ func (run *instance) view(request Request, now time.Time) *View {
 func (run *instance) read(covers span, view *View, summaryOnly bool) (readings []Reading) {
 	window := run.timeline.Window()
 	window.Cover(covers.samplesStart, covers.samplesEnd)
-	view.samples = sampleBuffers.Get().(*[]sample.Sample)
-	*view.samples = slices.Grow((*view.samples)[:0], run.timeline.Rows()+run.steps.Rows())
+	view.room = rooms.Get().(*room)
+	view.room.samples = withRoom(view.room.samples, run.timeline.Rows())
 	for _, each := range run.streams {
 		if summaryOnly && each.attributes[vocab.ResKind] == "" && !each.hasEngineFigures {
 			continue
@@ -151,7 +164,7 @@ func (run *instance) read(covers span, view *View, summaryOnly bool) (readings [
 		}
 		reading.forgetUnread()
 		reading.Progress = each.progressAsOf(covers.end)
-		*view.samples = run.addSamples(&reading, each, window, view.From, view.To, *view.samples)
+		view.room.samples = run.addSamples(&reading, each, window, view.From, view.To, view.room.samples)
 		readings = append(readings, reading)
 	}
 	return readings

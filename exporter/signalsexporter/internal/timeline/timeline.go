@@ -204,6 +204,12 @@ func (t *Timeline) Settled(latest int64) int64 {
 	return end + t.offset
 }
 
-func floor(t, width int64) int64 { return t - (t%width+width)%width }
+func floor(t, width int64) int64 {
+	past := t % width
+	if past < 0 {
+		past += width
+	}
+	return t - past
+}
 
 func ceil(t, width int64) int64 { return floor(t+width-1, width) }

@@ -51,26 +51,54 @@ type About struct {
 
 // Event is a complete event, or metadata. Times are in microseconds.
 type Event struct {
-	Name     string         `json:"name"`
-	Category string         `json:"cat,omitempty"`
-	Phase    string         `json:"ph"`
-	Time     float64        `json:"ts"`
-	Length   float64        `json:"dur,omitempty"`
-	PID      int            `json:"pid"`
-	TID      int            `json:"tid"`
-	Args     map[string]any `json:"args,omitempty"`
+	Name     string  `json:"name"`
+	Category string  `json:"cat,omitempty"`
+	Phase    string  `json:"ph"`
+	Time     float64 `json:"ts"`
+	Length   float64 `json:"dur,omitempty"`
+	PID      int     `json:"pid"`
+	TID      int     `json:"tid"`
+	// Args is a struct for all but metadata, since a map would take longer to encode than the rest.
+	Args any `json:"args,omitempty"`
 }
+
+type (
+	launchArgs struct {
+		Category  string `json:"category,omitempty"`
+		Estimated bool   `json:"estimated"`
+	}
+	stepArgs struct {
+		Batch    uint32 `json:"batch_size,omitempty"`
+		Inferred bool   `json:"inferred"`
+		Count    uint32 `json:"steps,omitempty"`
+	}
+	slowArgs struct {
+		stepArgs
+		Cause  string   `json:"cause"`
+		Frames []string `json:"frames"`
+		Usual  int64    `json:"usual_nanoseconds"`
+	}
+)
 
 type builder struct {
 	*store.Trace
 	filter  sample.Filter
 	workers []*worker
 	count   int
+	// launches have no times. Those of one kernel share their name and arguments.
+	launches map[launchKind]*slice
+	// excerpt is room for one.
+	excerpt step.Excerpt
+}
+
+type launchKind struct {
+	text              string
+	isGraph, measured bool
 }
 
 // Build takes a filter on processes and GPUs.
 func Build(kept *store.Trace, filter sample.Filter) *Trace {
-	b, asked := builder{Trace: kept, filter: filter}, kept.To
+	b, asked := builder{Trace: kept, filter: filter, launches: map[launchKind]*slice{}}, kept.To
 	for i := range kept.Slow {
 		if slow := &kept.Slow[i]; filter.AllowsOrigin(slow.Origin) {
 			b.addStep(b.workerOf(slow.Origin), 0, &slow.Step)
@@ -86,7 +114,7 @@ func Build(kept *store.Trace, filter sample.Filter) *Trace {
 		}
 	}
 	b.cut()
-	trace := &Trace{Events: []Event{}, DisplayTimeUnit: "ns", About: About{b.From, b.To, b.To < asked}}
+	trace := &Trace{Events: make([]Event, 0, b.count+b.count/16), DisplayTimeUnit: "ns", About: About{b.From, b.To, b.To < asked}}
 	start := b.From
 	for _, each := range b.workers {
 		start = min(start, each.earliest())
@@ -119,22 +147,21 @@ func (b *builder) cut() {
 	if b.count <= MaxEvents {
 		return
 	}
-	var all []*slice
+	// It has a start for each event.
+	starts := make([]int64, 0, b.count)
 	for _, each := range b.workers {
 		for _, track := range each.tracks {
 			for i := range track {
-				all = append(all, &track[i])
+				for range track[i].events() {
+					starts = append(starts, track[i].start)
+				}
 			}
 		}
 	}
-	slices.SortFunc(all, func(x, y *slice) int { return cmp.Compare(x.start, y.start) })
-	b.count = 0
-	for _, each := range all {
-		if b.count += each.events(); b.count > MaxEvents {
-			b.To, b.count = min(b.To, each.start), MaxEvents
-			break
-		}
+	if slices.Sort(starts); len(starts) > MaxEvents {
+		b.To = min(b.To, starts[MaxEvents])
 	}
+	b.count = min(len(starts), MaxEvents)
 	for _, each := range b.workers {
 		each.endAt(b.To)
 	}
@@ -142,10 +169,11 @@ func (b *builder) cut() {
 
 func (b *builder) addChunk(chunk *steplog.Chunk) {
 	var steps step.Log
-	var excerpt step.Excerpt
-	if to := b.workerOf(chunk.Origin); chunk.IsExcerpt && chunk.Decode(&excerpt) {
+	excerpt := &b.excerpt
+	excerpt.Reset()
+	if to := b.workerOf(chunk.Origin); chunk.IsExcerpt && chunk.Decode(excerpt) {
 		b.add(to, excerptsTrack, slice{start: max(chunk.From, b.From), end: min(chunk.To, b.To), path: []string{"every launch is shown"}, category: "excerpt"})
-		b.addExcerpt(to, chunk.From, &excerpt)
+		b.addExcerpt(to, chunk.From, excerpt)
 	} else if !chunk.IsExcerpt && chunk.Decode(&steps) {
 		for i := range steps {
 			b.addStep(to, chunk.From, &steps[i])
@@ -154,41 +182,27 @@ func (b *builder) addChunk(chunk *steplog.Chunk) {
 }
 
 func (b *builder) addStep(to *worker, base int64, each *step.Step) {
-	name, args := cmp.Or(each.Phase, "step"), map[string]any{"inferred": each.Inferred}
-	if each.Batch != 0 {
-		args["batch_size"] = each.Batch
-	}
+	args := stepArgs{Batch: each.Batch, Inferred: each.Inferred}
 	if each.Count > 1 {
-		args["steps"] = each.Count
+		args.Count = each.Count
 	}
+	next := slice{start: base + each.At, end: base + each.At + each.Length, name: cmp.Or(each.Phase, "step"), category: "step", args: args}
 	if slow := each.Slow; slow != nil {
-		name += " (slow: " + slow.Cause + ")"
-		args["cause"], args["usual_nanoseconds"], args["frames"] = slow.Cause, slow.Usual, vocab.Frames(slow.Stack, shownFrames)
+		next.name, next.args = next.name+" (slow: "+slow.Cause+")", slowArgs{args, slow.Cause, vocab.Frames(slow.Stack, shownFrames), slow.Usual}
 	}
-	b.add(to, stepsTrack, slice{start: base + each.At, end: base + each.At + each.Length, name: name, category: "step", args: args})
+	b.add(to, stepsTrack, next)
 }
 
 func (b *builder) addExcerpt(to *worker, base int64, excerpt *step.Excerpt) {
 	at := func(span step.Span, category string) slice {
 		return slice{start: base + span.At, end: base + span.At + max(1, span.Length), category: category}
 	}
-	// Launches of one kernel share their arguments.
-	type kind struct {
-		name     int
-		measured bool
-	}
-	described := map[kind]slice{}
-	launch := func(each *step.Launch, describe func(text string) slice) {
-		key := kind{each.Name, each.Measured}
-		next, known := described[key]
-		if !known {
-			next = describe(excerpt.Text(each.Name))
-			if next.args["estimated"] = !each.Measured; !each.Measured {
-				next.name = "≈ " + next.name
-			}
-			described[key] = next
-		}
+	launch := func(each *step.Launch, isGraph bool) {
 		span := at(each.Span, "range")
+		if span.start >= b.To {
+			return
+		}
+		next := *b.describe(launchKind{excerpt.Text(each.Name), isGraph, each.Measured})
 		next.start, next.end = span.start, span.end
 		b.add(to, firstStream+max(0, each.Stream), next)
 		if ranges := excerpt.Text(each.Ranges); ranges != "" {
@@ -197,10 +211,10 @@ func (b *builder) addExcerpt(to *worker, base int64, excerpt *step.Excerpt) {
 		}
 	}
 	for i := range excerpt.Kernels {
-		launch(&excerpt.Kernels[i], b.describeKernel)
+		launch(&excerpt.Kernels[i], false)
 	}
 	for i := range excerpt.Replays {
-		launch(&excerpt.Replays[i], func(id string) slice { return slice{name: "graph " + id, category: "graph", args: map[string]any{}} })
+		launch(&excerpt.Replays[i], true)
 	}
 	for _, each := range excerpt.Waits {
 		wait := at(each, "wait")
@@ -215,9 +229,20 @@ func (b *builder) addExcerpt(to *worker, base int64, excerpt *step.Excerpt) {
 	}
 }
 
-func (b *builder) describeKernel(symbol string) slice {
-	labels := cmp.Or(b.Kernels[symbol], &sample.Labels{})
-	return slice{name: cmp.Or(labels.Get(sample.ShortName), symbol, vocab.NameOther), category: "kernel", args: map[string]any{"category": cmp.Or(labels.Get(sample.Category), "other")}}
+func (b *builder) describe(kind launchKind) *slice {
+	if known := b.launches[kind]; known != nil {
+		return known
+	}
+	args := &launchArgs{Estimated: !kind.measured}
+	next := &slice{name: "graph " + kind.text, category: "graph", args: args}
+	if !kind.isGraph {
+		labels := cmp.Or(b.Kernels[kind.text], &sample.Labels{})
+		next.name, next.category, args.Category = cmp.Or(labels.Get(sample.ShortName), kind.text, vocab.NameOther), "kernel", cmp.Or(labels.Get(sample.Category), "other")
+	}
+	if b.launches[kind] = next; !kind.measured {
+		next.name = "≈ " + next.name
+	}
+	return next
 }
 
 // processName holds the pid, since a trace's own must differ for each GPU of a process.

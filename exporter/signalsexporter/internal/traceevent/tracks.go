@@ -22,7 +22,7 @@ type slice struct {
 	start, end     int64
 	name, category string
 	path           []string
-	args           map[string]any
+	args           any
 }
 
 type identity struct {

@@ -15,23 +15,15 @@ import (
 // quietAfter is how long a process must have launched and finished nothing for its progress to be sent.
 const quietAfter = 2 * time.Second
 
-var (
-	idleCauses = [segment.IdleCauses]string{
-		segment.IdleUnknown: vocab.CauseUnknown, segment.IdlePython: vocab.CausePython, segment.IdleNative: vocab.CauseNative,
-		segment.IdleLaunching: vocab.CauseLaunching, segment.IdleGIL: vocab.CauseGIL, segment.IdleGC: vocab.CauseGC,
-		segment.IdleCompile: vocab.CauseCompile, segment.IdleAllocation: vocab.CauseAllocation, segment.IdleCopy: vocab.CauseCopy,
-		segment.IdleBlocked: vocab.CauseBlocked, segment.IdleCPUWait: vocab.CauseCPUWait,
-	}
-	driverCalls = [segment.Calls]string{
-		segment.CallOther: "other", segment.CallLaunch: "launch", segment.CallGraphLaunch: "graph_launch",
-		segment.CallContextWait: "context_synchronize", segment.CallStreamWait: "stream_synchronize", segment.CallEventWait: "event_synchronize",
-		segment.CallCopy: "copy", segment.CallAllocation: "allocation", segment.CallCodeLoad: "module_load", segment.CallGraphBuild: "graph_instantiate",
-	}
-)
+var driverCalls = [segment.Calls]string{
+	segment.CallOther: "other", segment.CallLaunch: "launch", segment.CallGraphLaunch: "graph_launch",
+	segment.CallContextWait: "context_synchronize", segment.CallStreamWait: "stream_synchronize", segment.CallEventWait: "event_synchronize",
+	segment.CallCopy: "copy", segment.CallAllocation: "allocation", segment.CallCodeLoad: "module_load", segment.CallGraphBuild: "graph_instantiate",
+}
 
 func idleCause(cause uint8) string {
-	if int(cause) < len(idleCauses) {
-		return idleCauses[cause]
+	if int(cause) < len(vocab.HostCauses) {
+		return vocab.HostCauses[cause]
 	}
 	return vocab.CauseUnknown
 }

@@ -38,21 +38,37 @@ func graphID(identity uint64) string {
 	return fmt.Sprintf("%016x", identity)
 }
 
-// sampleOf returns a row's totals, with no labels.
-func sampleOf(s *segment.Snapshot, row *segment.Kernel, name string) sample.Sample {
-	estimated, inGraph := row.Estimated_ns, row.Graph != segment.NoGraph
-	if inGraph && sample.IsEstimateInGraph(name, isLight(s)) || isLight(s) && row.Timing.Calls == 0 && name == vocab.NameUnattributed {
-		estimated = row.Timing.Total_ns
+func estimatedTime(s *segment.Snapshot, row *segment.Kernel, name string) uint64 {
+	if row.Graph != segment.NoGraph && sample.IsEstimateInGraph(name, isLight(s)) || isLight(s) && row.Timing.Calls == 0 && name == vocab.NameUnattributed {
+		return row.Timing.Total_ns
 	}
-	totals := sample.Sample{Values: sample.Values{
-		sample.Calls: float64(row.Timing.Calls), sample.Time: float64(row.Timing.Total_ns), sample.Overlap: float64(row.Overlap_ns),
-		sample.TimedCalls: float64(row.Sampled_calls), sample.EstimatedCalls: float64(row.Estimated_calls), sample.EstimatedTime: float64(estimated),
-		sample.Variance: row.Error.Variance, sample.Bias: float64(row.Error.Bias_ns), sample.Extrapolated: float64(row.Error.Extrapolated_ns),
-	}}
-	if !inGraph {
-		totals.Min, totals.Max = float64(row.Timing.Min_ns), float64(row.Timing.Max_ns)
+	return row.Estimated_ns
+}
+
+// addRow adds a row's totals, times a sign, and sets the extremes to its own.
+func addRow(to *sample.Sample, sign float64, s *segment.Snapshot, row *segment.Kernel, name string) {
+	add := func(column sample.Column, count uint64) { to.Values[column] += sign * float64(int64(count)) }
+	add(sample.Calls, row.Timing.Calls)
+	add(sample.Time, row.Timing.Total_ns)
+	add(sample.Overlap, row.Overlap_ns)
+	add(sample.TimedCalls, row.Sampled_calls)
+	add(sample.EstimatedCalls, row.Estimated_calls)
+	add(sample.EstimatedTime, estimatedTime(s, row, name))
+	add(sample.Bias, row.Error.Bias_ns)
+	add(sample.Extrapolated, row.Error.Extrapolated_ns)
+	to.Values[sample.Variance] += sign * row.Error.Variance
+	if to.Min, to.Max = 0, 0; row.Graph == segment.NoGraph {
+		to.Min, to.Max = float64(row.Timing.Min_ns), float64(row.Timing.Max_ns)
 	}
-	return totals
+}
+
+// readChange gives what a row has gained since the reading before. It works in place, since copies took as long as the rest.
+func readChange(into *sample.Sample, s *segment.Snapshot, row int) {
+	into.Values = sample.Values{}
+	if row < len(s.Before) {
+		addRow(into, -1, s, &s.Before[row], s.KernelName(row))
+	}
+	addRow(into, 1, s, &s.Kernels[row], s.KernelName(row))
 }
 
 type kernelKey struct {
@@ -75,7 +91,8 @@ func writeKernels(w *vocab.Writer, s *segment.Snapshot, devices []string) {
 		if row.Graph != segment.NoGraph {
 			launch = sample.InGraphs
 		}
-		key, totals := kernelKey{row.Name, row.Device}, sampleOf(s, row, s.KernelName(i))
+		key, totals := kernelKey{row.Name, row.Device}, sample.Sample{}
+		addRow(&totals, 1, s, row, s.KernelName(i))
 		at, seen := places[key]
 		if !seen {
 			at, places[key], kernels = len(kernels), len(kernels), append(kernels, kernelSum{kernelKey: key})

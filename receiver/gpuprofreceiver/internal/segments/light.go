@@ -4,7 +4,6 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/gpuprof/gpuprof/internal/capture/segment"
-	"github.com/gpuprof/gpuprof/internal/model/sample"
 	"github.com/gpuprof/gpuprof/internal/model/vocab"
 )
 
@@ -26,7 +25,7 @@ func writeLightTimes(w *vocab.Writer, s *segment.Snapshot, devices []string) {
 	}
 	times := make([]float64, len(devices))
 	for i := range s.Kernels {
-		times[s.Kernels[i].Device] += sampleOf(s, &s.Kernels[i], s.KernelName(i)).Values[sample.EstimatedTime]
+		times[s.Kernels[i].Device] += float64(estimatedTime(s, &s.Kernels[i], s.KernelName(i)))
 	}
 	for i, time := range times {
 		w.IntUnlessZero(vocab.DeviceEstimatedTime, int64(time), vocab.AttrHWID, devices[i])

@@ -36,23 +36,15 @@ type site struct {
 	used, latest weight
 }
 
-// changeOf is what a row has gained since the reading before.
-func changeOf(s *segment.Snapshot, row int) sample.Sample {
-	change := sampleOf(s, &s.Kernels[row], s.KernelName(row))
-	if row < len(s.Before) {
-		before := sampleOf(s, &s.Before[row], s.KernelName(row))
-		change.Values.Subtract(&before.Values)
-	}
-	return change
-}
-
 // divideAll keeps the time of phases up to date where no profile is written.
 func (t *sites) divideAll(s *segment.Snapshot) {
 	t.follow(s)
 	var parts []part
+	var change sample.Sample
 	for row := range s.Kernels {
 		if t.newest[row] != 0 && (row >= len(s.Before) || s.Kernels[row] != s.Before[row]) {
-			parts = t.divide(parts[:0], s, row, new(changeOf(s, row)))
+			readChange(&change, s, row)
+			parts = t.divide(parts[:0], s, row, &change)
 		}
 	}
 }
@@ -204,9 +196,10 @@ func (t *sites) divide(parts []part, s *segment.Snapshot, row int, change *sampl
 		before := reached
 		reached.add(weights[i])
 		site := &s.Sites[place.index]
-		parts = append(parts, part{})
+		parts = slices.Grow(parts, 1)[:len(parts)+1]
 		next := &parts[len(parts)-1]
-		next.site, next.change = site, *change
+		next.site = site
+		next.change = *change
 		if next.from, next.to = before.calls/all.calls, reached.calls/all.calls; byTime {
 			next.from, next.to = before.time/all.time, reached.time/all.time
 		}

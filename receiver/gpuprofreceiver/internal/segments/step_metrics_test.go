@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gpuprof/gpuprof/internal/capture/segment"
+	"github.com/gpuprof/gpuprof/internal/model/vocab"
 )
 
 func TestStepsThatAnEarlierReceiverMayHaveCountedAreLeftOut(t *testing.T) {
@@ -33,4 +34,16 @@ func TestPhasesGetTheirTimeWithNoProfiles(t *testing.T) {
 	s.Before = s.Kernels
 	divider.divideAll(s)
 	require.Empty(t, divider.takePhaseTimes())
+}
+
+func TestTheVocabularyListsCausesAsASegmentNumbersThem(t *testing.T) {
+	require.Len(t, vocab.HostCauses, segment.IdleCauses)
+	for cause, want := range map[uint8]string{
+		segment.IdleUnknown: "unknown", segment.IdlePython: "python", segment.IdleNative: "native", segment.IdleLaunching: "launching",
+		segment.IdleGIL: "gil", segment.IdleGC: "gc", segment.IdleCompile: "compile", segment.IdleAllocation: "allocation", segment.IdleCopy: "copy",
+		segment.IdleBlocked: "blocked", segment.IdleCPUWait: "cpu_wait", segment.IdleCauses: "unknown",
+		segment.SlowPrefill: "prefill", segment.SlowPeer: "peer", segment.SlowKernel: "kernel", segment.SlowKernel + 1: "unknown",
+	} {
+		require.Equal(t, want, causeOf(&segment.Step{Usual_ns: 1, Cause: cause}))
+	}
 }

@@ -1,7 +1,6 @@
 package segments
 
 import (
-	"cmp"
 	"math"
 	"strconv"
 
@@ -12,20 +11,20 @@ import (
 	"github.com/gpuprof/gpuprof/internal/model/vocab"
 )
 
-var (
-	phases = [segment.Phases]string{
-		segment.PhasePrefill: vocab.PhasePrefill, segment.PhaseDecode: vocab.PhaseDecode,
-		segment.PhaseMixed: vocab.PhaseMixed, segment.PhaseOther: vocab.PhaseOther,
-	}
-	slowCauses = map[uint8]string{segment.SlowPrefill: vocab.CausePrefill, segment.SlowPeer: vocab.CausePeer, segment.SlowKernel: vocab.CauseKernel}
-)
+var phases = [segment.Phases]string{
+	segment.PhasePrefill: vocab.PhasePrefill, segment.PhaseDecode: vocab.PhaseDecode,
+	segment.PhaseMixed: vocab.PhaseMixed, segment.PhaseOther: vocab.PhaseOther,
+}
 
 // causeOf is empty unless the step was slow.
 func causeOf(s *segment.Step) string {
 	if s.Usual_ns == 0 {
 		return ""
 	}
-	return cmp.Or(slowCauses[s.Cause], idleCause(s.Cause))
+	if own := int(s.Cause) - segment.SlowPrefill; own >= 0 && own < len(vocab.StepCauses) {
+		return vocab.StepCauses[own]
+	}
+	return idleCause(s.Cause)
 }
 
 type stepKey struct {
@@ -105,9 +104,8 @@ func (t *timeline) writeExcerpts(w *profileWriter, devices []string) {
 // excerptOf is valid until the next call.
 func (t *timeline) excerptOf(w *profileWriter, start uint64, events []segment.Event) *step.Excerpt {
 	excerpt, places := &w.excerpt, map[string]int{}
-	*excerpt = step.Excerpt{
-		Texts: append(excerpt.Texts[:0], ""), Kernels: excerpt.Kernels[:0], Replays: excerpt.Replays[:0], Waits: excerpt.Waits[:0], HostWork: excerpt.HostWork[:0],
-	}
+	excerpt.Reset()
+	excerpt.Texts = append(excerpt.Texts, "")
 	place := func(text string) int {
 		if text != "" && places[text] == 0 {
 			places[text], excerpt.Texts = len(excerpt.Texts), append(excerpt.Texts, text)

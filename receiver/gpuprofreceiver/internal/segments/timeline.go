@@ -113,13 +113,13 @@ func (t *timeline) write(reading *source.Reading, described *legends, resource s
 	}
 	t.sites.follow(s)
 	var parts []part
+	var change sample.Sample
 	for i := range s.Kernels {
 		row, known := &s.Kernels[i], i < len(s.Before)
-		if known && *row == s.Before[i] && len(w.slicesOf(i)) == 0 {
+		if known && len(w.slicesOf(i)) == 0 && *row == s.Before[i] {
 			continue
 		}
-		change := changeOf(s, i)
-		if change.Values == (sample.Values{}) && len(w.slicesOf(i)) == 0 {
+		if readChange(&change, s, i); len(w.slicesOf(i)) == 0 && change.Values == (sample.Values{}) {
 			continue
 		}
 		if t.gpus[row.Device].writer == nil {
@@ -268,7 +268,8 @@ func (k workKey) describe(d *vocab.Dictionary, into pprofile.Sample) {
 
 func (t *timeline) addParts(w *profileWriter, index int, parts []part, estimated bool) {
 	row := &w.Kernels[index]
-	key := workKey{symbol: w.KernelName(index), context: w.Name(row.Context), estimated: estimated}
+	var key workKey
+	key.symbol, key.context, key.estimated = w.KernelName(index), w.Name(row.Context), estimated
 	if key.inGraph = row.Graph != segment.NoGraph && int(row.Graph) < len(w.Graphs); key.inGraph {
 		key.graph = w.Graphs[row.Graph].Identity
 	}
