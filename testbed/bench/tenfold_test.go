@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -14,10 +15,13 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -31,28 +35,58 @@ import (
 // of its graphs, which are of different batch sizes, and a mixed step of a tenth of the kernels. One decode step in 1,000 is slow.
 type size struct{ workers, kernels, graphs, spansPerSecond, pageSamples int }
 
-var usual = size{8, 300, 200, 50, 5000}
+var (
+	usual = size{8, 300, 200, 50, 5000}
+	sizes = []struct {
+		name string
+		size
+	}{{"usual", usual}, {"tenfold", size{64, 3000, 2000, 500, 50_000}}}
+)
 
 // BenchmarkTenfold gives the collector's share of a core and its memory, and the CPU time in milliseconds that it takes
-// for each route, at the usual size and at ten times that. The times of clients include their own.
-// With BENCH_BASELINE, the path of another gpuprof, it measures that one too.
+// for each route, for loading the page and for each MCP tool, at the usual size and at ten times that.
+// The times of clients include their own. With BENCH_BASELINE, the path of another gpuprof, it measures that one too.
 func BenchmarkTenfold(b *testing.B) {
+	atEachSize(b, func(b *testing.B, s size, binary string) {
+		run := s.start(b, binary)
+		time.Sleep(usageSpan) // So that the windows below are full.
+		reportUsage(b, run, "collector")
+		reportRoutes(b, run, binary)
+	})
+}
+
+// BenchmarkTenfoldExport gives the same share and memory with an export over OTLP, and how much a backend gets.
+func BenchmarkTenfoldExport(b *testing.B) {
+	for _, profiles := range []bool{false, true} {
+		b.Run(fmt.Sprint("profiles=", profiles), func(b *testing.B) {
+			atEachSize(b, func(b *testing.B, s size, binary string) {
+				var received atomic.Int64
+				backend := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+					length, _ := io.Copy(io.Discard, request.Body)
+					received.Add(length)
+				}))
+				b.Cleanup(backend.Close)
+				run := s.start(b, binary, "OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf", "OTEL_EXPORTER_OTLP_ENDPOINT="+backend.URL, fmt.Sprint("GPUPROF_OTLP_PROFILES=", profiles))
+				time.Sleep(usageSpan)
+				before, began := received.Load(), time.Now()
+				reportUsage(b, run, "collector")
+				require.Greater(b, received.Load(), before)
+				b.ReportMetric(float64(received.Load()-before)/1e3/time.Since(began).Seconds(), "sent-kB/s")
+			})
+		})
+	}
+}
+
+func atEachSize(b *testing.B, measure func(b *testing.B, s size, binary string)) {
 	binaries := [][2]string{{"this", harness.Binary(b)}}
 	if other := os.Getenv("BENCH_BASELINE"); other != "" {
 		binaries = append(binaries, [2]string{"baseline", other})
 	}
-	for _, each := range []struct {
-		name string
-		size
-	}{{"usual", usual}, {"tenfold", size{64, 3000, 2000, 500, 50_000}}} {
+	for _, each := range sizes {
 		for _, binary := range binaries {
 			b.Run(each.name+"/"+binary[0], func(b *testing.B) {
-				path := installed(b, binary[1])
-				run := each.start(b, path)
 				b.ReportMetric(0, "ns/op")
-				time.Sleep(usageSpan) // So that the windows below are full.
-				reportUsage(b, run, "collector")
-				reportRoutes(b, run, path)
+				measure(b, each.size, installed(b, binary[1]))
 			})
 		}
 	}
@@ -209,6 +243,13 @@ func reportRoutes(b *testing.B, run *harness.Run, binary string) {
 			return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 		})
 	}
+	report("page", func() time.Duration {
+		for _, path := range pageRequests {
+			fetch(b, run.URL()+path)
+		}
+		return 0
+	})
+	reportTools(b, run, binary, doc.Summary.Steps != nil, report)
 	var readers sync.WaitGroup
 	for range 12 {
 		readers.Go(func() { fetch(b, run.URL()+"/signals") })
@@ -221,4 +262,34 @@ func reportRoutes(b *testing.B, run *harness.Run, binary string) {
 	status, err := collector.NewStatus()
 	require.NoError(b, err)
 	b.ReportMetric(float64(status.VmHWM)/1e6, "peak-MB")
+}
+
+// pageRequests are those with which the web page loads a run of two minutes.
+var pageRequests = []string{
+	"/signals?top=1&match=^$", "/series?window=5m&step=1000ms", "/timeline?window=5m&top=3&bucket=500ms", "/signals?window=5m&top=200&match=^$",
+}
+
+func reportTools(b *testing.B, run *harness.Run, binary string, hasSteps bool, report func(name string, ask func() time.Duration)) {
+	server := exec.Command(binary, "mcp", "--url", run.URL())
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "bench"}, nil).Connect(b.Context(), &mcp.CommandTransport{Command: server}, nil)
+	require.NoError(b, err)
+	defer session.Close()
+	process, err := procfs.NewProc(server.Process.Pid)
+	require.NoError(b, err)
+	type arguments = map[string]any
+	for _, call := range []mcp.CallToolParams{
+		{Name: "get_summary"}, {Name: "get_steps"}, {Name: "get_kernel", Arguments: arguments{"name": "gemm"}}, {Name: "get_timeline"}, {Name: "get_errors"},
+		{Name: "keep_snapshot", Arguments: arguments{"name": "kept"}}, {Name: "compare_snapshots", Arguments: arguments{"a": "kept", "b": "live"}},
+	} {
+		if call.Name == "get_steps" && !hasSteps {
+			continue
+		}
+		report(call.Name, func() time.Duration {
+			before := cpuSeconds(b, process)
+			result, err := session.CallTool(b.Context(), &call)
+			require.NoError(b, err)
+			require.False(b, result.IsError, "%v", result.Content[0])
+			return time.Duration((cpuSeconds(b, process) - before) * float64(time.Second))
+		})
+	}
 }
