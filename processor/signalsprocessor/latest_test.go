@@ -2,6 +2,7 @@ package signalsprocessor
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -35,6 +36,44 @@ func TestOnlyEachProcesssLatestReadingIsExported(t *testing.T) {
 		p.consume(gemmCalls("p", 3).Metrics)
 		require.NoError(t, p.Shutdown(t.Context()))
 		require.Equal(t, map[string]uint64{"matmul": 3}, byCategory(flatten(p.latest()), vocab.CategoryCalls))
+	})
+}
+
+func TestAReadingThatLacksItsKernelsDoesNotReplaceOneThatHasThem(t *testing.T) {
+	p, interim := newPipeline(t, Config{ExportInterval: time.Hour}), newReading("p", 3)
+	interim.ResourceMetrics().At(0).ScopeMetrics().At(0).Scope().Attributes().PutBool(vocab.ScopeInterim, true)
+	p.consume(gemmCalls("p", 2).Metrics)
+	p.consume(interim.Metrics)
+	require.NoError(t, p.Shutdown(t.Context()))
+	require.Len(t, p.sink.AllMetrics(), 1)
+	require.Equal(t, map[string]uint64{"matmul": 2}, byCategory(flatten(p.latest()), vocab.CategoryCalls))
+}
+
+func TestALargeExportGoesInBatchesWithItsEndLast(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPipeline(t, Config{ExportInterval: 10 * time.Second})
+		end := gemmCalls("a", 1)
+		end.ResourceMetrics().At(0).ScopeMetrics().At(0).Scope().Attributes().PutBool(vocab.ScopeLastReading, true)
+		p.consume(end.Metrics)
+		for process := range 6 {
+			in := newReading(fmt.Sprint("p", process), 2)
+			for kernel := range 9000 {
+				in.kernel(vocab.KernelDuration, gpu0, fmt.Sprint("sgemm", kernel), amount{1, 1})
+			}
+			p.consume(in.Metrics)
+		}
+		time.Sleep(10500 * time.Millisecond)
+		require.Len(t, p.sink.AllMetrics(), 2, "the exporter needs time to send those")
+		require.NoError(t, p.Shutdown(t.Context()))
+		var calls uint64
+		for _, batch := range p.sink.AllMetrics() {
+			require.Less(t, batch.DataPointCount(), 20_000)
+			calls += byCategory(flatten(batch), vocab.CategoryCalls)["matmul"]
+		}
+		require.EqualValues(t, 6*9000+1, calls)
+		last := p.latest().ResourceMetrics()
+		_, marked := last.At(last.Len() - 1).ScopeMetrics().At(0).Scope().Attributes().Get(vocab.ScopeLastReading)
+		require.True(t, marked)
 	})
 }
 

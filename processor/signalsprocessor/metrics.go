@@ -91,13 +91,14 @@ type flush struct {
 
 type flushKey struct{}
 
-func (p *metricsProcessor) flush(ctx context.Context, held pmetric.Metrics) {
+func (p *metricsProcessor) flush(ctx context.Context, held pmetric.Metrics) (points int) {
 	job := &flush{held: held}
 	if err := p.ConsumeMetrics(context.WithValue(ctx, flushKey{}, job), pmetric.NewMetrics()); err != nil {
 		// The exporter that refused the data logs it, and the next reading makes it good.
 		p.settings.Logger.Debug("the pipeline refused a reading", zap.Error(err))
 		p.countDropped(ctx, job.points, droppedRefused)
 	}
+	return job.points
 }
 
 func (p *metricsProcessor) process(ctx context.Context, metrics pmetric.Metrics) (pmetric.Metrics, error) {

@@ -29,6 +29,8 @@ type Config struct {
 	SegmentDir string `mapstructure:"segment_dir"`
 	// KernelMetrics can be unset where only the signals exporter reads kernels, which it does from the profiles.
 	KernelMetrics bool `mapstructure:"kernel_metrics"`
+	// KernelMetricsInterval, if set, lets processes with many kernels take turns at those metrics, each at least this often.
+	KernelMetricsInterval time.Duration `mapstructure:"kernel_metrics_interval"`
 	// PackProfiles moves samples into the payloads of profiles, where only the signals exporter can read them.
 	PackProfiles bool `mapstructure:"pack_profiles"`
 	// DropDir makes this a node agent, of the workloads of any user that write to this folder.
@@ -86,6 +88,9 @@ func (c *Config) Validate() error {
 	}
 	if c.DropDir != "" && !filepath.IsAbs(c.DropDir) {
 		problems = append(problems, fmt.Errorf("drop_dir is %q, and must be an absolute path", c.DropDir))
+	}
+	if c.KernelMetricsInterval < 0 {
+		problems = append(problems, fmt.Errorf("kernel_metrics_interval is %v, and must not be negative", c.KernelMetricsInterval))
 	}
 	if c.KeepEnded < time.Second {
 		problems = append(problems, fmt.Errorf("keep_ended is %v, and must be at least 1s", c.KeepEnded))

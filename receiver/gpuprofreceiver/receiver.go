@@ -85,7 +85,7 @@ func (r *gpuReceiver) Start(_ context.Context, collector component.Host) error {
 	r.run = describe(r.config.InstanceID, start, r.config.ResourceAttributes)
 	r.run.Interval = r.config.CollectionInterval
 	r.run.WantsProfiles, r.run.WantsKernelMetrics = r.profiles != nil, r.config.KernelMetrics || r.profiles == nil
-	r.run.PacksProfiles = r.config.PackProfiles
+	r.run.PacksProfiles, r.run.MostKernelTurns = r.config.PackProfiles, int(r.config.KernelMetricsInterval/r.config.CollectionInterval)
 	r.board = newHealthBoard(r.run, r.settings.Logger, collector, r.deliver)
 	r.stop = make(chan struct{})
 	r.delivery, r.endDelivery = context.WithCancel(context.Background())

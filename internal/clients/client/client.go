@@ -36,9 +36,6 @@ const (
 // URLUsage is the help of a --url flag, whose value goes to New.
 const URLUsage = "the listener's `URL` (default $" + urlVariable + ", or else " + localURL + ")"
 
-// NoMetrics is a value of match that leaves them all out, since no name is empty.
-const NoMetrics = "^$"
-
 // ErrNotListening is a refused connection.
 var ErrNotListening = errors.New("nothing is listening there; `gpuprof run` prints its address, and serves until its command ends")
 

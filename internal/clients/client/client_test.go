@@ -64,7 +64,7 @@ func TestRequestsCarryTheTokenAndTheQuery(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, want, doc)
 	require.Equal(t, server.URL+"/signals?window=5s", name)
-	require.Equal(t, "/signals?match="+url.QueryEscape(comparedMetrics)+"&top=all&window=5s Bearer key", <-asked)
+	require.Equal(t, "/signals?match="+url.QueryEscape(ComparedMetrics)+"&top=all&window=5s Bearer key", <-asked)
 
 	timeline, err := connect(t, server.URL+"?instance=a&top=9").Timeline(t.Context(), url.Values{"top": {"1"}})
 	require.NoError(t, err)

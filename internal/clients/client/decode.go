@@ -56,6 +56,9 @@ func Decode(data []byte) (*document.Document, error) {
 	if err != nil {
 		return nil, fmt.Errorf("is not text: %w", err)
 	}
+	if doc := decodeSound(text); doc != nil {
+		return checked(doc)
+	}
 	keys, err := readOutline(text)
 	if err != nil {
 		return nil, err
@@ -75,6 +78,19 @@ func Decode(data []byte) (*document.Document, error) {
 		return nil, errors.New("is a Chrome or PyTorch trace; " + wanted)
 	}
 	return nil, errors.New("is JSON, but neither gpuprof nor Graphsignal wrote it; " + wanted)
+}
+
+// decodeSound spares a sound document of ours the reading of its outline, which takes as long again. It returns nil for any other text.
+func decodeSound(text []byte) *document.Document {
+	var own struct {
+		document.Document
+		Summary *document.Summary `json:"summary"`
+	}
+	if checkSize(text) != nil || json.Unmarshal(text, &own) != nil || own.Schema != document.Schema || own.Profiler.Name == "" || own.Summary == nil {
+		return nil
+	}
+	own.Document.Summary = *own.Summary
+	return &own.Document
 }
 
 func readOutline(text []byte) (keys outline, err error) {
@@ -137,11 +153,15 @@ func decodeOwn(text []byte, schema float64, keys outline) (*document.Document, e
 	if err := unmarshal(text, &doc); err != nil {
 		return nil, err
 	}
+	return checked(&doc)
+}
+
+func checked(doc *document.Document) (*document.Document, error) {
 	if doc.Window.StartNS < 0 || doc.Window.EndNS < doc.Window.StartNS {
 		return nil, errors.New("is damaged: its window ends before it starts")
 	}
 	doc.Summary.SetTimesPerCall() // A view=summary may have had no room for them, and an older report has none.
-	return &doc, nil
+	return doc, nil
 }
 
 func unmarshal(text []byte, into any) error {

@@ -21,8 +21,8 @@ const Stdin = "-"
 // LatencyMetrics matches the engines' histograms of latency, by which a comparison judges the tail.
 const LatencyMetrics = "_(latency|token)_seconds$"
 
-// comparedMetrics matches all that a comparison reads.
-const comparedMetrics = "^(cuda|rocm)_(device_|graph_trace_mode)|" + LatencyMetrics
+// ComparedMetrics matches all that a comparison reads.
+const ComparedMetrics = "^(cuda|rocm)_(device_|graph_trace_mode)|" + LatencyMetrics
 
 const maxDocumentBytes = 256 << 20
 
@@ -56,7 +56,7 @@ func Load(ctx context.Context, operand string) (doc *document.Document, name str
 		parameters.Set("top", "all")
 	}
 	if !listener.query.Has("match") {
-		parameters.Set("match", comparedMetrics)
+		parameters.Set("match", ComparedMetrics)
 	}
 	doc, err = listener.Signals(ctx, parameters)
 	return doc, listener.String(), err

@@ -57,7 +57,7 @@ func (t *tools) kernel(ctx context.Context, in kernelInput) (string, error) {
 	if wanted == "" {
 		return "", errors.New("name is empty; want a part of a kernel's name, or a category")
 	}
-	doc, err := withData(t.read(ctx, in.origin, "top", "all", "match", client.NoMetrics))
+	doc, err := withData(t.read(ctx, in.origin, "top", "all", "match", document.NoMetrics))
 	if err != nil {
 		return "", err
 	}
@@ -68,10 +68,13 @@ func (t *tools) kernel(ctx context.Context, in kernelInput) (string, error) {
 	if len(found) == 0 {
 		return "", fmt.Errorf("%.80q matches none of the %d kernels of that span; get_summary lists the largest", in.Name, len(doc.Summary.Kernels))
 	}
-	if len(doc.Metrics) == 0 && in.Snapshot == "" {
-		if doc.Metrics, err = t.profilesOf(ctx, in.span, found[:min(limit, len(found))]); err != nil {
-			return "", err
-		}
+	if in.Snapshot != "" {
+		doc.Metrics, err = t.snapshots.profiles(in.Snapshot)
+	} else if len(doc.Metrics) == 0 {
+		doc.Metrics, err = t.profilesOf(ctx, in.span, found[:min(limit, len(found))])
+	}
+	if err != nil {
+		return "", err
 	}
 	return fitted(limit, func(entries int) (string, error) {
 		reply := kernelReply{Window: doc.Window, Omitted: map[string]int{}}

@@ -120,7 +120,7 @@ func TestSnapshotsAreBoundedAndNoneIsLost(t *testing.T) {
 	}
 	require.ErrorContains(t, keep(keepInput{Name: "more"}), "replace one by giving its name")
 	require.NoError(t, keep(keepInput{Name: "1"}))
-	_, _, err := live.snapshots.put("0", string(make([]byte, maxSnapshotBytes)))
+	_, _, err := live.snapshots.put("0", snapshot{profiles: string(make([]byte, maxSnapshotBytes))})
 	require.ErrorContains(t, err, "128 MiB")
 	require.ErrorContains(t, keep(keepInput{Name: "0", File: os.DevNull}), "not a regular file")
 	require.ErrorContains(t, keep(keepInput{Name: "0", File: "a.json", span: span{Window: "5s"}}), "one fixed span")

@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -29,40 +30,71 @@ var snapshotName = regexp.MustCompile(`^[\pL\pN_.+=:/ -]{1,64}$`)
 // snapshots holds documents as JSON, whose size is known. None is dropped to make room for another.
 type snapshots struct {
 	mutex sync.Mutex
-	kept  map[string]string
+	kept  map[string]snapshot
+}
+
+// snapshot has a document's profiles apart, since they can be tens of megabytes and only get_kernel reads them.
+type snapshot struct{ document, profiles string }
+
+func (s snapshot) size() int { return len(s.document) + len(s.profiles) }
+
+func snapshotOf(doc document.Document) (kept snapshot, err error) {
+	isProfile := func(m document.Metric) bool { return m.Type == document.TypeProfile }
+	profiles := slices.DeleteFunc(slices.Clone(doc.Metrics), func(m document.Metric) bool { return !isProfile(m) })
+	doc.Metrics = slices.DeleteFunc(slices.Clone(doc.Metrics), isProfile)
+	if kept.document, err = encode(&doc); err == nil {
+		kept.profiles, err = encode(profiles)
+	}
+	return kept, err
 }
 
 func (s *snapshots) names() []string { return slices.Sorted(maps.Keys(s.kept)) }
 
 // put returns the names of all that are kept.
-func (s *snapshots) put(name, text string) (names []string, replaced bool, err error) {
+func (s *snapshots) put(name string, next snapshot) (names []string, replaced bool, err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	old, replaced := s.kept[name]
-	size := len(text) - len(old)
+	size := next.size() - old.size()
 	for _, each := range s.kept {
-		size += len(each)
+		size += each.size()
 	}
 	if size > maxSnapshotBytes || (!replaced && len(s.kept) >= maxSnapshots) {
 		return nil, false, fmt.Errorf("there is room for %d snapshots of %d MiB in all; replace one by giving its name: %s",
 			maxSnapshots, maxSnapshotBytes>>20, strings.Join(s.names(), ", "))
 	}
 	if s.kept == nil {
-		s.kept = map[string]string{}
+		s.kept = map[string]snapshot{}
 	}
-	s.kept[name] = text
+	s.kept[name] = next
 	return s.names(), replaced, nil
 }
 
-func (s *snapshots) get(name string) (*document.Document, error) {
+func (s *snapshots) find(name string) (snapshot, error) {
 	s.mutex.Lock()
-	text, found := s.kept[name]
-	names := s.names()
-	s.mutex.Unlock()
+	defer s.mutex.Unlock()
+	kept, found := s.kept[name]
 	if !found {
-		return nil, fmt.Errorf("no snapshot is named %.64q; keep_snapshot has kept: %s", name, cmp.Or(strings.Join(names, ", "), "none"))
+		return kept, fmt.Errorf("no snapshot is named %.64q; keep_snapshot has kept: %s", name, cmp.Or(strings.Join(s.names(), ", "), "none"))
 	}
-	return client.Decode([]byte(text))
+	return kept, nil
+}
+
+// get returns a document without its profiles.
+func (s *snapshots) get(name string) (*document.Document, error) {
+	kept, err := s.find(name)
+	if err != nil {
+		return nil, err
+	}
+	return client.Decode([]byte(kept.document))
+}
+
+func (s *snapshots) profiles(name string) (profiles []document.Metric, err error) {
+	kept, err := s.find(name)
+	if err == nil {
+		err = json.Unmarshal([]byte(kept.profiles), &profiles)
+	}
+	return profiles, err
 }
 
 type keepInput struct {
@@ -83,24 +115,24 @@ func (t *tools) keep(ctx context.Context, in keepInput) (string, error) {
 	if !snapshotName.MatchString(in.Name) {
 		return "", errors.New("name: want 1 to 64 letters, digits, spaces or any of _.+=:/-")
 	}
-	doc, err := withData(t.toKeep(ctx, in))
+	doc, err := withData(t.toKeep(ctx, in, "^(cuda|rocm)_|"+client.LatencyMetrics))
 	if err != nil {
 		return "", err
 	}
-	text, err := encode(doc)
+	kept, err := snapshotOf(*doc)
 	if err != nil {
 		return "", err
 	}
 	reply := keepReply{Name: in.Name, Window: doc.Window, Kernels: len(doc.Summary.Kernels)}
-	if reply.Kept, reply.Replaced, err = t.snapshots.put(in.Name, text); err != nil {
+	if reply.Kept, reply.Replaced, err = t.snapshots.put(in.Name, kept); err != nil {
 		return "", err
 	}
 	return encode(reply)
 }
 
-func (t *tools) toKeep(ctx context.Context, in keepInput) (*document.Document, error) {
+func (t *tools) toKeep(ctx context.Context, in keepInput, metrics string) (*document.Document, error) {
 	if in.File == "" {
-		return t.signals(ctx, in.span, in.query("top", "all", "match", "^(cuda|rocm)_|"+client.LatencyMetrics))
+		return t.signals(ctx, in.span, in.query("top", "all", "match", metrics))
 	}
 	if in.span != (span{}) {
 		return nil, errors.New("a file is one fixed span, so run, window, start, end, instance and filters cannot go with it")
@@ -127,15 +159,15 @@ func (t *tools) side(ctx context.Context, name, window string) (*document.Docume
 	case notKept == nil:
 		return doc, nil
 	case name == "live":
-		return withData(t.toKeep(ctx, keepInput{span: span{Window: window}}))
+		return withData(t.toKeep(ctx, keepInput{span: span{Window: window}}, client.ComparedMetrics))
 	}
 	if info, err := os.Stat(name); err == nil && !info.IsDir() {
-		return withData(t.toKeep(ctx, keepInput{File: name}))
+		return withData(t.toKeep(ctx, keepInput{File: name}, client.ComparedMetrics))
 	}
 	if _, err := t.listenerOf(ctx, span{Run: name}); err != nil || name == "" {
 		return nil, fmt.Errorf("%w; nor is it a file or a run: %w", notKept, cmp.Or(err, errors.New("it is empty")))
 	}
-	return withData(t.toKeep(ctx, keepInput{span: span{Run: name, Window: window}}))
+	return withData(t.toKeep(ctx, keepInput{span: span{Run: name, Window: window}}, client.ComparedMetrics))
 }
 
 func (t *tools) compare(ctx context.Context, in compareInput) (string, error) {

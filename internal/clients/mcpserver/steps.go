@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpuprof/gpuprof/internal/clients/client"
 	"github.com/gpuprof/gpuprof/internal/model/document"
 )
 
@@ -41,7 +40,7 @@ func (t *tools) steps(ctx context.Context, in stepsInput) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	doc, err := withData(t.read(ctx, in.origin, "top", "all", "match", client.NoMetrics))
+	doc, err := withData(t.read(ctx, in.origin, "top", "all", "match", document.NoMetrics))
 	if err != nil {
 		return "", err
 	}

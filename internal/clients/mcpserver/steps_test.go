@@ -52,7 +52,7 @@ func TestASnapshotOfARunThatIsGoneHasNoLinks(t *testing.T) {
 	gone.past.Dir = func() (datadir.Dir, error) { return "", errors.New("nothing is recorded") }
 	text, err := encode(stalled())
 	require.NoError(t, err)
-	_, _, err = gone.snapshots.put("old", text)
+	_, _, err = gone.snapshots.put("old", snapshot{document: text})
 	require.NoError(t, err)
 	reply := stepsOf(t, gone, stepsInput{origin: origin{Snapshot: "old"}})
 	require.Nil(t, reply.SlowSteps[0].Trace)

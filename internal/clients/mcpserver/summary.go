@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/gpuprof/gpuprof/internal/clients/client"
 	"github.com/gpuprof/gpuprof/internal/model/document"
 )
 
@@ -55,7 +54,7 @@ func (t *tools) errors(ctx context.Context, in errorsInput) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	doc, err := withData(t.read(ctx, in.origin, "top", "1", "match", client.NoMetrics))
+	doc, err := withData(t.read(ctx, in.origin, "top", "1", "match", document.NoMetrics))
 	if err != nil {
 		return "", err
 	}

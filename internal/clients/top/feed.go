@@ -87,7 +87,7 @@ func (f Feed) fetch(ctx context.Context, asked request) (*snapshot, error) {
 		parameters.Set("by", asked.by)
 	}
 	if asked.lean {
-		parameters.Set("match", client.NoMetrics)
+		parameters.Set("match", document.NoMetrics)
 	}
 	doc, err := f.listener.Signals(ctx, parameters)
 	if err != nil {

@@ -8,6 +8,9 @@ const (
 	TypeProfile   = "profile"
 )
 
+// NoMetrics is a value of match that leaves them all out, since no name is empty.
+const NoMetrics = "^$"
+
 // Metric is one series.
 type Metric struct {
 	Name      string            `json:"name"`

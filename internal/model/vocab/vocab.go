@@ -36,3 +36,6 @@ const ScopeLastReading = "gpuprof.last_reading"
 
 // ScopeLacksKernels is a scope attribute, set where a metric of kernels' durations is switched off. Sums over the rest would be too low.
 const ScopeLacksKernels = "gpuprof.lacks_kernels"
+
+// ScopeInterim is a scope attribute, set on a reading of a process whose metrics of kernels wait for a later one.
+const ScopeInterim = "gpuprof.interim"

@@ -17,6 +17,9 @@ func NewWriter(scope pmetric.ScopeMetrics, start, now pcommon.Timestamp) *Writer
 	return &Writer{scope: scope, start: start, now: now, metrics: make(map[*Metric]pmetric.Metric)}
 }
 
+// Mark sets an attribute of the scope.
+func (w *Writer) Mark(key string) { w.scope.Scope().Attributes().PutBool(key, true) }
+
 // Int adds a whole-numbered point to a gauge or sum.
 func (w *Writer) Int(metric *Metric, value int64, attributes ...string) {
 	w.number(metric, attributes).SetIntValue(value)

@@ -55,7 +55,8 @@ func (p *Pages) addInstance(page *Page, run document.Instance, alsoFound []docum
 		return
 	}
 	into.add(info(view, contextLabels(render.Context(view))))
-	p.addOverview(into, view, alsoFound)
+	found, isHeld := p.lastFindings(view.Instance)
+	p.addOverview(into, view, append(found, alsoFound...), isHeld)
 	if omitted := into.overLimit; omitted > 0 {
 		into.room = 1
 		into.add(omittedSeries(builtIn, "limit", omitted))

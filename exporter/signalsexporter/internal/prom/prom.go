@@ -45,6 +45,8 @@ func (p *Pages) Run(instance string) (*Page, error) {
 	// The view is taken under the lock, so that a frameCap never meets an older one after a newer.
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	// One view after the other, so that the second has the room of the first.
+	found, isHeld := p.lastFindings(instance)
 	view, err := p.store.View(store.Request{Instance: instance})
 	if err != nil {
 		return nil, err
@@ -56,7 +58,7 @@ func (p *Pages) Run(instance string) (*Page, error) {
 	page, context := newPage(), contextLabels(render.Context(view))
 	overview := &section{page: page, context: context, room: maxOverviewSeries}
 	overview.add(info(view, nil))
-	p.addOverview(overview, view, nil)
+	p.addOverview(overview, view, found, isHeld)
 	known := p.memoryOf(view)
 	if known.isBehind(view) {
 		return page, nil
@@ -91,13 +93,13 @@ func omittedSeries(from *origin, reason string, count int) entry {
 		float64(count), own("origin", from.name, "reason", reason))
 }
 
-func (p *Pages) addOverview(into *section, view *store.View, alsoFound []document.Finding) {
+func (p *Pages) addOverview(into *section, view *store.View, found []document.Finding, isHeld bool) {
 	into.add(gauge("gpuprof_reading_age_seconds", "Time since the run's last reading.", ageOf(view), nil))
 	if view.Now-view.To >= silence {
 		return
 	}
-	if found, isHeld := p.lastFindings(view.Instance); isHeld {
-		addHealth(into, view, append(found, alsoFound...))
+	if isHeld {
+		addHealth(into, view, found)
 	}
 	if known := p.memoryOf(view); !known.isBehind(view) {
 		addEfficiency(into, view, &known.energy)

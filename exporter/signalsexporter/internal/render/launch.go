@@ -20,14 +20,18 @@ func addLaunches(kernels []document.Kernel, shapes []sample.Sample) {
 			commonest[each.Label(sample.Kernel)] = each
 		}
 	}
+	parsed := map[string]kernel.Launch{} // Many kernels have one shape.
 	for i := range kernels {
 		k, best := &kernels[i], commonest[kernels[i].Name]
 		if !best.Has(sample.Shape) {
 			continue
 		}
-		shape, ok := kernel.ParseLaunch(best.Label(sample.Shape))
+		shape, ok := parsed[best.Label(sample.Shape)]
 		if !ok {
-			continue
+			if shape, ok = kernel.ParseLaunch(best.Label(sample.Shape)); !ok {
+				continue
+			}
+			parsed[best.Label(sample.Shape)] = shape
 		}
 		k.Launch = &document.Launch{Grid: shape.Grid, Block: shape.Block, CallsShare: document.OrZero(document.Ratio(best.Values[sample.Calls], float64(k.Calls)))}
 		if shape.Registers > 0 {

@@ -26,6 +26,8 @@ type draft struct {
 // drafts are keyed by name, tags and type.
 type drafts struct {
 	byKey map[string]*draft
+	// made is in the order of the points, which is nearly that of the keys.
+	made []*draft
 	// match, if set, picks metrics by name, and matched holds its answers.
 	match   *regexp.Regexp
 	matched map[string]bool
@@ -43,21 +45,16 @@ func draftsOf(view *store.View, known catalog, match *regexp.Regexp) (sorted []*
 			scraped += len(view.Readings[i].Points)
 		}
 	}
-	all := drafts{make(map[string]*draft, scraped), match, map[string]bool{}, map[string]map[string]string{}, sample.GroupBy(sample.Kernel)}
+	all := drafts{make(map[string]*draft, scraped), make([]*draft, 0, scraped), match, map[string]bool{}, map[string]map[string]string{}, sample.GroupBy(sample.Kernel)}
 	for i := range view.Readings {
 		all.addReading(&view.Readings[i], known.seriesTags(&view.Readings[i]))
 	}
-	sorted = make([]*draft, 0, len(all.byKey))
-	for _, each := range all.byKey {
-		if all.wants(each.Name) {
-			sorted = append(sorted, each)
-		}
-	}
+	sorted = slices.DeleteFunc(all.made, func(each *draft) bool { return !all.wants(each.Name) })
 	slices.SortFunc(sorted, func(a, b *draft) int { return strings.Compare(a.key, b.key) })
 	return sorted
 }
 
-func (l drafts) wants(name string) bool {
+func (l *drafts) wants(name string) bool {
 	wanted, known := l.matched[name]
 	if !known && l.match != nil {
 		wanted = l.match.MatchString(name)
@@ -78,7 +75,7 @@ func metrics(view *store.View, known catalog, options Options) []document.Metric
 	return finished
 }
 
-func (l drafts) addReading(reading *store.Reading, shared map[string]string) {
+func (l *drafts) addReading(reading *store.Reading, shared map[string]string) {
 	if vocab.IsProbeScope(reading.Scope) {
 		l.addProbes(reading, shared)
 		return
@@ -111,7 +108,7 @@ func (l drafts) addReading(reading *store.Reading, shared map[string]string) {
 }
 
 // addSamples adds the profiles of a process's kernels and categories. One that has worked has them even in an idle window.
-func (l drafts) addSamples(reading *store.Reading, tags map[string]string) {
+func (l *drafts) addSamples(reading *store.Reading, tags map[string]string) {
 	add := func(name string, known bool, by sample.Label, samples []sample.Sample, holds func(*sample.Sample) bool) {
 		if name = withBackend(name, reading); !reading.IsTraced() || !l.wants(name) {
 			return
@@ -154,7 +151,7 @@ func frameOf(group *sample.Sample, by sample.Label, time *float64) document.Fram
 }
 
 // addProbes adds what a workload has named and tagged itself. Its names and tags are kept as they are.
-func (l drafts) addProbes(reading *store.Reading, shared map[string]string) {
+func (l *drafts) addProbes(reading *store.Reading, shared map[string]string) {
 	for i := range reading.Points {
 		point := &reading.Points[i]
 		entry, ours := namings[point.Name()]
@@ -194,7 +191,7 @@ func typeOf(entry naming, point *store.Point) string {
 	return [...]string{store.Gauge: document.TypeGauge, store.Counter: document.TypeCounter, store.Histogram: document.TypeHistogram}[point.Kind]
 }
 
-func (l drafts) draft(name, kind string, tags map[string]string) *draft {
+func (l *drafts) draft(name, kind string, tags map[string]string) *draft {
 	key := sortKey(name, tags, kind)
 	found := l.byKey[key]
 	if found == nil {
@@ -203,7 +200,7 @@ func (l drafts) draft(name, kind string, tags map[string]string) *draft {
 			l.tags[set] = maps.Clone(tags)
 		}
 		found = &draft{Listed: Listed{Metric: document.Metric{Name: name, Type: kind, Tags: l.tags[set]}}, key: key}
-		l.byKey[key] = found
+		l.byKey[key], l.made = found, append(l.made, found)
 	}
 	return found
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/query"
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/store"
+	"github.com/gpuprof/gpuprof/internal/model/document"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 	lingerQuiet, longestLinger = 500 * time.Millisecond, 1800 * time.Millisecond
 )
 
-var noMetrics = regexp.MustCompile("^$")
+var noMetrics = regexp.MustCompile(document.NoMetrics)
 
 // audience knows whether anyone waits for a run's end, and whether they have finished asking.
 type audience struct {

@@ -151,7 +151,10 @@ func (r *routes) signals(q query.Query) (reply, error) {
 		}
 		return asJSON(doc)
 	}
-	view, err := r.store.View(q.Request)
+	// The page and most clients want no metrics, and so need none of an engine's page but its figures.
+	request := q.Request
+	request.SummaryOnly = q.SummaryOnly || q.Match != nil && q.Match.String() == document.NoMetrics
+	view, err := r.store.View(request)
 	if err != nil {
 		return reply{}, err
 	}

@@ -73,6 +73,9 @@ func (r Run) generate() object {
 		"start_time":          r.StartTime.Format(time.RFC3339Nano),
 		"resource_attributes": objectOf(r.Attributes),
 	}}
+	if r.Export.Enabled() && !r.Overlay.mayReadKernels() && !r.Overlay.changesExport() {
+		receivers["gpuprof"].(object)["kernel_metrics_interval"] = (r.Export.interval / 2).String()
+	}
 	r.addEngine(receivers)
 	signals := object{"http": r.listener(), "report": r.Report}
 	if r.Token != "" {

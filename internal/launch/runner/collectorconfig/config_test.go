@@ -120,3 +120,26 @@ func TestRedactionHidesEverySecret(t *testing.T) {
 	require.NotContains(t, string(shown), "hunter2")
 	require.Contains(t, string(shown), "x-key")
 }
+
+func TestTheReceiverSparesOnlyWhatNothingElseMayRead(t *testing.T) {
+	overlay := func(text string) *Overlay {
+		read, err := overlayOf(t, text)
+		require.NoError(t, err)
+		return read
+	}
+	metricsOnly, withProfiles := new(Variables).Export("localhost:4317", false), new(Variables).Export("localhost:4317", true)
+	for _, c := range []struct {
+		run    Run
+		packs  bool
+		spaced any
+	}{
+		{Run{}, true, nil},
+		{Run{Export: metricsOnly}, true, "5s"},
+		{Run{Export: withProfiles}, false, "5s"},
+		{Run{Export: metricsOnly, Overlay: overlay("exporters: {debug: {}}")}, false, nil},
+		{Run{Export: metricsOnly, Overlay: overlay("processors: {signals/export: {export_interval: 0s}}")}, true, nil},
+	} {
+		config := rendered(t, c.run)
+		require.Equal(t, []any{c.packs, c.spaced}, []any{config.Get("receivers::gpuprof::pack_profiles"), config.Get("receivers::gpuprof::kernel_metrics_interval")})
+	}
+}

@@ -94,6 +94,11 @@ func (o *Overlay) mayReadKernels() bool {
 		slices.ContainsFunc(o.Keys("exporters"), func(id string) bool { return id != "signals" }))
 }
 
+// changesExport tells whether the overlay may have an export pass on other readings than the latest of each interval.
+func (o *Overlay) changesExport() bool {
+	return o != nil && (o.conf.IsSet(exportProcessorKey+"::export_interval") || o.conf.IsSet("service::pipelines::metrics/export"))
+}
+
 // Rules returns the user's kernel rules.
 func (o *Overlay) Rules() ([]kernel.Rule, error) {
 	for _, key := range []string{"processors", processorKey} {

@@ -18,11 +18,11 @@ const staleAfter = 5 * time.Second
 
 // process is one segment and what is remembered of it between readings.
 type process struct {
-	id      string
-	file    *inbox.File
-	reader  *segment.Reader
-	gpuAt   GPUAt
-	legends *legends
+	id     string
+	file   *inbox.File
+	reader *segment.Reader
+	*shared
+	seat seat
 	// last is nil until a reading succeeds.
 	last     *segment.Snapshot
 	sequence uint64
@@ -32,10 +32,10 @@ type process struct {
 	steps    stepTotals
 }
 
-func newProcess(file *inbox.File, gpuAt GPUAt, described *legends) process {
+func newProcess(file *inbox.File, all *shared) process {
 	reader := segment.NewReader(file.Path)
 	reader.Terms = file.Terms
-	return process{id: strings.TrimSuffix(file.ID, segment.Suffix), file: file, reader: reader, gpuAt: gpuAt, legends: described, changed: file.Found}
+	return process{id: strings.TrimSuffix(file.ID, segment.Suffix), file: file, reader: reader, shared: all, seat: all.turns.newSeat(), changed: file.Found}
 }
 
 // localPID returns the pid of a process in a drop folder, if the kernel agrees that it has that one in our namespace.
@@ -110,11 +110,15 @@ func (p *process) write(reading *source.Reading, snapshot *segment.Snapshot) {
 	}
 	reading.Run.GPUs.MarkSeen(devices...)
 	writeMetrics(writer, snapshot, devices)
-	if reading.Run.WantsKernelMetrics {
+	switch {
+	case !reading.Run.WantsKernelMetrics:
+	case p.turns.take(&p.seat, len(snapshot.Kernels)), reading.Last, !snapshot.Running:
 		writeKernels(writer, snapshot, devices)
+	default:
+		writer.Mark(vocab.ScopeInterim)
 	}
 	if reading.Run.WantsProfiles {
-		p.timeline.write(reading, p.legends, resource, snapshot, devices, reading.Now.Sub(p.changed))
+		p.timeline.write(reading, &p.legends, resource, snapshot, devices, reading.Now.Sub(p.changed))
 	} else {
 		p.timeline.sites.divideAll(snapshot)
 	}

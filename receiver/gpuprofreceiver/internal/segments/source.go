@@ -19,10 +19,16 @@ type GPUAt func(address string) string
 
 // Source reads every segment in one folder.
 type Source struct {
-	inbox   *inbox.Inbox[process]
+	inbox  *inbox.Inbox[process]
+	health healthTallies
+	shared
+}
+
+// shared is what its processes have in common.
+type shared struct {
 	gpuAt   GPUAt
-	health  healthTallies
 	legends legends
+	turns   turns
 }
 
 // New returns a Source of the segments in a drop folder or, if that is nil, in dir. With neither it is off.
@@ -30,7 +36,7 @@ func New(dir string, drop *inbox.Drop, gpuAt GPUAt) *Source {
 	if dir != "" {
 		dir += string(os.PathSeparator) // The user named this folder, so it may be a link.
 	}
-	return &Source{inbox: inbox.New[process](dir, drop, segment.Suffix), gpuAt: gpuAt}
+	return &Source{inbox: inbox.New[process](dir, drop, segment.Suffix), shared: shared{gpuAt: gpuAt}}
 }
 
 // Name implements source.Source.
@@ -46,6 +52,7 @@ func (s *Source) Read(reading *source.Reading) {
 		return
 	}
 	s.health.begin()
+	s.turns.begin(reading.Run)
 	defer s.legends.end(reading.Run.PacksProfiles)
 	for _, tally := range []*healthTally{&s.health.healthTally, s.health.rocm} {
 		if tally != nil && s.inbox.Forgets(tally.lostAt, reading.Now) {
@@ -55,7 +62,7 @@ func (s *Source) Read(reading *source.Reading) {
 	traced := map[int]map[string]any{}
 	err := s.inbox.Each(reading.Now, func(file *inbox.File, each *process) bool {
 		if each.file == nil {
-			*each = newProcess(file, s.gpuAt, &s.legends)
+			*each = newProcess(file, &s.shared)
 		}
 		goesOn := each.read(reading, &s.health)
 		if pid, ours := each.localPID(); goesOn && ours {

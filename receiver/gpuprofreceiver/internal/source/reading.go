@@ -28,8 +28,10 @@ type Run struct {
 	RootPID                           atomic.Int64
 	WantsProfiles, WantsKernelMetrics bool
 	PacksProfiles                     bool
-	GPUs                              GPUs
-	Traced                            Traced
+	// MostKernelTurns is how many readings apart a process's metrics of kernels may be.
+	MostKernelTurns int
+	GPUs            GPUs
+	Traced          Traced
 }
 
 // ServiceInstanceID is the user's name for the replica, or else the run's.
