@@ -42,8 +42,8 @@ func (f Filter) OfSteps() Filter {
 
 // Matches tells whether a sample is selected.
 func (f Filter) Matches(s *Sample) bool {
-	for _, each := range f.conditions {
-		if !slices.Contains(each.values, s.value(each.label)) && (each.label != Range || !each.hasRangeOf(s.Label(Range))) {
+	for i := range f.conditions {
+		if each := &f.conditions[i]; !slices.Contains(each.values, s.value(each.label)) && (each.label != Range || !each.hasRangeOf(s.Label(Range))) {
 			return false
 		}
 	}

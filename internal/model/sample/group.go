@@ -11,12 +11,13 @@ type Grouping struct {
 	// Groups are in the order of their first samples, whose labels they have.
 	Groups []Sample
 
-	by   []Label
-	keys []key
-	// places are one more than the index.
+	by []Label
+	// keys outlast a Reset, and so does places, which has one more than the index of each. last is the one that was found last.
+	keys   []key
 	places map[key]int
-	// last is the place that was found last.
-	last int
+	last   int
+	// groupOf has for each key one more than the index of its group, or 0.
+	groupOf []int32
 	// owners holds, for each group, the last origin that gave it unpinned time.
 	owners []*Labels
 }
@@ -45,13 +46,18 @@ func (g *Grouping) Place(s *Sample) int {
 		g.last = g.places[wanted] - 1
 	}
 	if g.last < 0 {
+		g.last, g.places[wanted] = len(g.keys), len(g.keys)+1
+		g.keys, g.groupOf = append(g.keys, wanted), append(g.groupOf, 0)
+	}
+	group := &g.groupOf[g.last]
+	if *group == 0 {
 		if len(g.Groups) == cap(g.Groups) {
 			g.Groups = slices.Grow(g.Groups, len(g.Groups)) // append would copy a long list five times over.
 		}
-		g.last, g.places[wanted] = len(g.keys), len(g.keys)+1
-		g.keys, g.owners, g.Groups = append(g.keys, wanted), append(g.owners, nil), append(g.Groups, Sample{Origin: s.Origin, Work: s.Work})
+		g.owners, g.Groups = append(g.owners, nil), append(g.Groups, Sample{Origin: s.Origin, Work: s.Work})
+		*group = int32(len(g.Groups))
 	}
-	return g.last
+	return int(*group - 1)
 }
 
 // Of returns the group of a sample. It is valid until another is added.
@@ -60,10 +66,14 @@ func (g *Grouping) Of(s *Sample) *Sample {
 	return &g.Groups[at]
 }
 
-// Reset empties a Grouping, and keeps its room.
+// Reset empties a Grouping. It keeps its room, and within a bound the order in which the next process's samples will probably come.
 func (g *Grouping) Reset() {
-	g.keys, g.owners, g.Groups = g.keys[:0], g.owners[:0], g.Groups[:0]
-	clear(g.places)
+	const mostKeys = 1 << 15
+	g.owners, g.Groups = g.owners[:0], g.Groups[:0]
+	if clear(g.groupOf); len(g.keys) > mostKeys {
+		g.keys, g.groupOf = g.keys[:0], g.groupOf[:0]
+		clear(g.places)
+	}
 }
 
 // AddOne adds a sample. Those of one origin must come together: each may own the same unpinned time, which counts once.

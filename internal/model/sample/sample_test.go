@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -74,4 +75,22 @@ func TestUnpinnedTimeCountsOnceForEachOrigin(t *testing.T) {
 	}
 	groups := GroupBy(Category).Add([]Sample{of(first, 5), of(first, 0), of(first, 5), of(second, 2), of(second, 2)}).Groups
 	require.Equal(t, Values{Time: 5, Unpinned: 7}, groups[0].Values)
+}
+
+func TestAGroupingThatWasResetGivesWhatANewOneDoes(t *testing.T) {
+	random, used := rand.New(rand.NewPCG(24, 0)), GroupBy(Kernel, Phase)
+	for round := range 400 {
+		samples := make([]Sample, random.IntN(600))
+		for i := range samples {
+			samples[i] = Sample{Origin: &Labels{}, Work: &Labels{}, Values: Values{Calls: 1, Time: float64(random.IntN(1000))}}
+			samples[i].Work.Set(Kernel, strconv.Itoa(random.IntN(1+round%2*round*1000)))
+			samples[i].Work.Set(Phase, strconv.Itoa(random.IntN(3)))
+		}
+		used.Reset()
+		require.True(t, slices.Equal(GroupBy(Kernel, Phase).Add(samples).Groups, used.Add(samples).Groups))
+
+		selected := Filter{}.And(Phase, "1").Select(samples)
+		require.True(t, slices.Equal(selected, slices.DeleteFunc(samples, func(s Sample) bool { return s.Label(Phase) != "1" })))
+		require.LessOrEqual(t, cap(selected), len(selected)*3/2)
+	}
 }

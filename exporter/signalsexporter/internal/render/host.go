@@ -77,9 +77,9 @@ func idleSummary(view *store.View, devices deviceList, options Options) *documen
 
 // idleOn returns the processes' samples on a GPU, scaled to its idle time. One that shares it idles for longer than the GPU.
 func idleOn(view *store.View, device string, idle float64) (samples []sample.Sample) {
-	all := 0.0
+	all, onDevice := 0.0, sample.Filter{}.And(sample.Device, device)
 	for i := range view.Readings {
-		samples = append(samples, sample.Filter{}.And(sample.Device, device).Select(view.Readings[i].Idle)...)
+		samples = append(samples, onDevice.Select(view.Readings[i].Idle)...)
 	}
 	for i := range samples {
 		all += samples[i].Values[sample.Time]

@@ -128,7 +128,9 @@ func newStepWork() *stepWork {
 func (w *stepWork) add(view *store.View) *stepWork {
 	for i := range view.Readings {
 		reading := &view.Readings[i]
-		w.phases.Add(reading.Phases)
+		if w.phases.Add(reading.Phases); slices.ContainsFunc(reading.Phases, func(s sample.Sample) bool { return s.Values[sample.DividedByCalls] > 0 }) {
+			w.phases.AddDivisionErrors(reading.Samples, sample.Phase)
+		}
 		for _, each := range reading.Steps {
 			class := w.classOf(each.Work)
 			class.add(stepSum{each.Count, each.Time})
@@ -174,9 +176,10 @@ func (w *stepWork) fill(summary *document.Summary, top int, work *gpuWork) {
 func (w *stepWork) listPhases(byPhase map[string]*stepTally, work *gpuWork) (list []document.Phase) {
 	categories := map[string][]sample.Sample{}
 	for _, each := range w.phases.Groups {
-		name := each.Label(sample.Phase)
-		categories[name] = append(categories[name], each)
-		entryOf(byPhase, name)
+		if name := each.Label(sample.Phase); name != "" {
+			categories[name] = append(categories[name], each)
+			entryOf(byPhase, name)
+		}
 	}
 	whole := work.wholeOf(work.categories.Groups)
 	for name, steps := range byPhase {

@@ -27,7 +27,7 @@ type Reading struct {
 
 	// Samples are a traced process's GPU time, and Categories their sums by category and device.
 	Samples, Categories []sample.Sample
-	// Phases are the sums by phase and category. Those that come from metrics have no category.
+	// Phases are the sums by phase and category. They lack the error of that division, and those from metrics a category.
 	Phases []sample.Sample
 	Steps  []StepSum
 	// Idle divides the time in which it was observed on a GPU and ran nothing there. Calls counts samples of the host.

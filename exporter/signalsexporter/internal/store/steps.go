@@ -20,9 +20,6 @@ func hasPhase(s sample.Sample) bool { return s.Has(sample.Phase) }
 // setPhases takes the samples by phase and category. It falls back on the metrics of phases, which are all that a gateway has.
 func (r *Reading) setPhases(sums *sample.Grouping) {
 	if r.Phases = nil; slices.ContainsFunc(sums.Groups, hasPhase) {
-		if slices.ContainsFunc(sums.Groups, func(s sample.Sample) bool { return s.Values[sample.DividedByCalls] > 0 }) {
-			sums.AddDivisionErrors(r.Samples, sample.Phase)
-		}
 		r.Phases = slices.DeleteFunc(sums.Groups, func(s sample.Sample) bool { return !hasPhase(s) })
 		return
 	}
