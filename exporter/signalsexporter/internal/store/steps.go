@@ -48,7 +48,7 @@ func (r *Reading) sampleOf(point *Point) sample.Sample {
 
 // addSteps gives each traced process its steps, from the timeline if that has all of them.
 func (run *instance) addSteps(view *View, covers span) {
-	window, room := covers.within(run.steps), view.room
+	window, room := covers.within(run.steps), &view.room
 	room.steps = withRoom(room.steps, run.steps.Rows())
 	for i := range view.Readings {
 		r := &view.Readings[i]

@@ -3,14 +3,12 @@ package store
 import (
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/history"
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/steplog"
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/timeline"
 	"github.com/gpuprof/gpuprof/internal/model/document"
-	"github.com/gpuprof/gpuprof/internal/model/sample"
 	"github.com/gpuprof/gpuprof/internal/model/vocab"
 )
 
@@ -48,28 +46,8 @@ type View struct {
 	// LastWork is each process's last before the span's end, by its ResID.
 	LastWork map[string][]timeline.LastWork
 
-	room *room
+	room room
 }
-
-// room holds the samples and steps of all a view's readings.
-type room struct {
-	samples, ofProcess []sample.Sample
-	steps              []StepSum
-}
-
-// rooms spare the garbage collector tens of megabytes for each view of a large run.
-var rooms = sync.Pool{New: func() any { return new(room) }}
-
-// withRoom empties a buffer. A new one has some to spare, since the next view may have a few more rows.
-func withRoom[Entry any](buffer []Entry, length int) []Entry {
-	if cap(buffer) < length {
-		return make([]Entry, 0, length+length/16)
-	}
-	return buffer[:0]
-}
-
-// Release lets a later view use the room of this one's samples, which must not be read again. It need not be called.
-func (v *View) Release() { rooms.Put(v.room) }
 
 // Times that stand for the ends of a run.
 const (
@@ -150,7 +128,7 @@ func (run *instance) view(request Request, now time.Time) *View {
 func (run *instance) read(covers span, view *View, summaryOnly bool) (readings []Reading) {
 	window := run.timeline.Window()
 	window.Cover(covers.samplesStart, covers.samplesEnd)
-	view.room = rooms.Get().(*room)
+	view.room = takeRoom()
 	view.room.samples = withRoom(view.room.samples, run.timeline.Rows())
 	for _, each := range run.streams {
 		if summaryOnly && each.attributes[vocab.ResKind] == "" && !each.hasEngineFigures {
