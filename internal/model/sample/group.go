@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"iter"
 	"slices"
 	"sync"
 )
@@ -10,12 +11,13 @@ type Grouping struct {
 	// Groups are in the order of their first samples, whose labels they have.
 	Groups []Sample
 
-	by   []Label
-	keys []key
-	// places are one more than the index.
+	by []Label
+	// keys outlast a Reset, and so does places, which has one more than the index of each. last is the one that was found last.
+	keys   []key
 	places map[key]int
-	// last is the place that was found last.
-	last int
+	last   int
+	// groupOf has for each key one more than the index of its group, or 0.
+	groupOf []int32
 	// owners holds, for each group, the last origin that gave it unpinned time.
 	owners []*Labels
 }
@@ -45,9 +47,17 @@ func (g *Grouping) Place(s *Sample) int {
 	}
 	if g.last < 0 {
 		g.last, g.places[wanted] = len(g.keys), len(g.keys)+1
-		g.keys, g.owners, g.Groups = append(g.keys, wanted), append(g.owners, nil), append(g.Groups, Sample{Origin: s.Origin, Work: s.Work})
+		g.keys, g.groupOf = append(g.keys, wanted), append(g.groupOf, 0)
 	}
-	return g.last
+	group := &g.groupOf[g.last]
+	if *group == 0 {
+		if len(g.Groups) == cap(g.Groups) {
+			g.Groups = slices.Grow(g.Groups, len(g.Groups)) // append would copy a long list five times over.
+		}
+		g.owners, g.Groups = append(g.owners, nil), append(g.Groups, Sample{Origin: s.Origin, Work: s.Work})
+		*group = int32(len(g.Groups))
+	}
+	return int(*group - 1)
 }
 
 // Of returns the group of a sample. It is valid until another is added.
@@ -56,10 +66,14 @@ func (g *Grouping) Of(s *Sample) *Sample {
 	return &g.Groups[at]
 }
 
-// Reset empties a Grouping, and keeps its room.
+// Reset empties a Grouping. It keeps its room, and within a bound the order in which the next process's samples will probably come.
 func (g *Grouping) Reset() {
-	g.keys, g.owners, g.Groups = g.keys[:0], g.owners[:0], g.Groups[:0]
-	clear(g.places)
+	const mostKeys = 1 << 15
+	g.owners, g.Groups = g.owners[:0], g.Groups[:0]
+	if clear(g.groupOf); len(g.keys) > mostKeys {
+		g.keys, g.groupOf = g.keys[:0], g.groupOf[:0]
+		clear(g.places)
+	}
 }
 
 // AddOne adds a sample. Those of one origin must come together: each may own the same unpinned time, which counts once.
@@ -94,12 +108,11 @@ var divisions = sync.Pool{New: func() any { return &division{parts: GroupBy(), w
 
 type division struct{ parts, wholes *Grouping }
 
-// divide sums what was divided by calls: in some samples by labels, and in all of them by kernel.
-func divide(some, all []Sample, by ...Label) *division {
+// divide sums by labels, the first of which is Kernel, what was divided by calls.
+func divide(samples []Sample, by ...Label) *division {
 	d := divisions.Get().(*division)
 	d.parts.by = by
-	d.parts.setDivided(some)
-	d.wholes.setDivided(all)
+	d.parts.setDivided(samples)
 	return d
 }
 
@@ -114,8 +127,9 @@ func (g *Grouping) setDivided(samples []Sample) {
 
 // AddDivisionErrors gives groups that keep the values of a divided label apart the error of that division.
 func (g *Grouping) AddDivisionErrors(samples []Sample, by Label) *Grouping {
-	d := divide(samples, samples, Kernel, by)
+	d := divide(samples, Kernel, by)
 	defer divisions.Put(d)
+	d.wholes.setDivided(d.parts.Groups)
 	for i := range d.parts.Groups {
 		each := &d.parts.Groups[i]
 		g.Of(each).Values[Bias] += each.Values.DivisionError(&d.wholes.Of(each).Values)
@@ -125,13 +139,28 @@ func (g *Grouping) AddDivisionErrors(samples []Sample, by Label) *Grouping {
 
 // AddSelectionErrors gives one of each kernel's selected samples the error of telling those from its others.
 func AddSelectionErrors(selected, all []Sample) {
-	d := divide(selected, all, Kernel)
+	d := divide(selected, Kernel)
 	defer divisions.Put(d)
+	d.wholes.setDivided(all)
 	for i := range selected {
 		if each := &selected[i]; each.Values[DividedByCalls] > 0 {
 			part := &d.parts.Of(each).Values
 			each.Values[Bias] += part.DivisionError(&d.wholes.Of(each).Values)
 			*part = Values{}
+		}
+	}
+}
+
+// ByOrigin yields the runs of samples that have one origin.
+func ByOrigin(samples []Sample) iter.Seq[[]Sample] {
+	return func(yield func([]Sample) bool) {
+		for first, end := 0, 0; first < len(samples); first = end {
+			for end < len(samples) && samples[end].Origin == samples[first].Origin {
+				end++
+			}
+			if !yield(samples[first:end]) {
+				return
+			}
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/gpuprof/gpuprof/internal/model/sample"
 )
 
-// addLaunches takes the sums by kernel and launch.
+// addLaunches takes the calls by kernel and launch.
 func addLaunches(kernels []document.Kernel, shapes []sample.Sample) {
 	commonest := make(map[string]*sample.Sample, len(kernels))
 	for i := range kernels {
@@ -20,14 +20,18 @@ func addLaunches(kernels []document.Kernel, shapes []sample.Sample) {
 			commonest[each.Label(sample.Kernel)] = each
 		}
 	}
+	parsed := map[string]kernel.Launch{} // Many kernels have one shape.
 	for i := range kernels {
 		k, best := &kernels[i], commonest[kernels[i].Name]
 		if !best.Has(sample.Shape) {
 			continue
 		}
-		shape, ok := kernel.ParseLaunch(best.Label(sample.Shape))
+		shape, ok := parsed[best.Label(sample.Shape)]
 		if !ok {
-			continue
+			if shape, ok = kernel.ParseLaunch(best.Label(sample.Shape)); !ok {
+				continue
+			}
+			parsed[best.Label(sample.Shape)] = shape
 		}
 		k.Launch = &document.Launch{Grid: shape.Grid, Block: shape.Block, CallsShare: document.OrZero(document.Ratio(best.Values[sample.Calls], float64(k.Calls)))}
 		if shape.Registers > 0 {

@@ -3,14 +3,12 @@ package store
 import (
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/history"
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/steplog"
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/timeline"
 	"github.com/gpuprof/gpuprof/internal/model/document"
-	"github.com/gpuprof/gpuprof/internal/model/sample"
 	"github.com/gpuprof/gpuprof/internal/model/vocab"
 )
 
@@ -50,15 +48,8 @@ type View struct {
 	// LastWork is each process's last before the span's end, by its ResID.
 	LastWork map[string][]timeline.LastWork
 
-	// samples holds those of all readings.
-	samples *[]sample.Sample
+	room room
 }
-
-// sampleBuffers spare the garbage collector tens of megabytes for each view of a large run.
-var sampleBuffers = sync.Pool{New: func() any { return new([]sample.Sample) }}
-
-// Release lets a later view use the room of this one's samples, which must not be read again. It need not be called.
-func (v *View) Release() { sampleBuffers.Put(v.samples) }
 
 // Times that stand for the ends of a run.
 const (
@@ -139,8 +130,8 @@ func (run *instance) view(request Request, now time.Time) *View {
 func (run *instance) read(covers span, view *View, summaryOnly bool) (readings []Reading) {
 	window := run.timeline.Window()
 	window.Cover(covers.samplesStart, covers.samplesEnd)
-	view.samples = sampleBuffers.Get().(*[]sample.Sample)
-	*view.samples = slices.Grow((*view.samples)[:0], run.timeline.Rows()+run.steps.Rows())
+	view.room = takeRoom()
+	view.room.samples = withRoom(view.room.samples, run.timeline.Rows())
 	for _, each := range run.streams {
 		if summaryOnly && each.attributes[vocab.ResKind] == "" && !each.hasEngineFigures {
 			continue
@@ -153,7 +144,7 @@ func (run *instance) read(covers span, view *View, summaryOnly bool) (readings [
 		}
 		reading.forgetUnread()
 		reading.Progress = each.progressAsOf(covers.end)
-		*view.samples = run.addSamples(&reading, each, window, view.From, view.To, *view.samples)
+		view.room.samples = run.addSamples(&reading, each, window, view.From, view.To, view.room.samples)
 		readings = append(readings, reading)
 	}
 	return readings

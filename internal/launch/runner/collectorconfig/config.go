@@ -62,15 +62,20 @@ func (r Run) render(edit func(any) any) ([]byte, error) {
 }
 
 func (r Run) generate() object {
+	_, exportsProfiles := r.Export.targets[profiles]
 	receivers := object{"gpuprof": object{
 		"collection_interval": "1s",
-		"kernel_metrics":      r.Export.Enabled() || r.Overlay.mayReadKernelMetrics(),
+		"kernel_metrics":      r.Export.Enabled() || r.Overlay.mayReadKernels(),
+		"pack_profiles":       !exportsProfiles && !r.Overlay.mayReadKernels(),
 		"segment_dir":         r.SegmentDir,
 		"journal":             r.Journal,
 		"instance_id":         r.InstanceID,
 		"start_time":          r.StartTime.Format(time.RFC3339Nano),
 		"resource_attributes": objectOf(r.Attributes),
 	}}
+	if r.Export.Enabled() && !r.Overlay.mayReadKernels() && !r.Overlay.changesExport() {
+		receivers["gpuprof"].(object)["kernel_metrics_interval"] = (r.Export.interval / 2).String()
+	}
 	r.addEngine(receivers)
 	signals := object{"http": r.listener(), "report": r.Report}
 	if r.Token != "" {

@@ -88,10 +88,15 @@ func (o *Overlay) Keys(path string) []string {
 	return slices.Sorted(maps.Keys(section))
 }
 
-// mayReadKernelMetrics tells whether the overlay sends data elsewhere, or may keep profiles from the signals exporter.
-func (o *Overlay) mayReadKernelMetrics() bool {
+// mayReadKernels tells whether the overlay sends data elsewhere, or may keep profiles from the signals exporter.
+func (o *Overlay) mayReadKernels() bool {
 	return o != nil && (o.conf.IsSet("connectors") || o.conf.IsSet("service::pipelines::profiles") ||
 		slices.ContainsFunc(o.Keys("exporters"), func(id string) bool { return id != "signals" }))
+}
+
+// changesExport tells whether the overlay may have an export pass on other readings than the latest of each interval.
+func (o *Overlay) changesExport() bool {
+	return o != nil && (o.conf.IsSet(exportProcessorKey+"::export_interval") || o.conf.IsSet("service::pipelines::metrics/export"))
 }
 
 // Rules returns the user's kernel rules.

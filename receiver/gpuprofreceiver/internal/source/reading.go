@@ -27,8 +27,11 @@ type Run struct {
 	// RootPID is the workload's first process, or 0 if there is none or it is not yet known.
 	RootPID                           atomic.Int64
 	WantsProfiles, WantsKernelMetrics bool
-	GPUs                              GPUs
-	Traced                            Traced
+	PacksProfiles                     bool
+	// MostKernelTurns is how many readings apart a process's metrics of kernels may be.
+	MostKernelTurns int
+	GPUs            GPUs
+	Traced          Traced
 }
 
 // ServiceInstanceID is the user's name for the replica, or else the run's.
