@@ -36,6 +36,13 @@ type Batch struct {
 	buckets, seconds pending
 	slices           []slice
 	last             lastBucket
+	timeless         []timeless
+}
+
+// timeless is a change with no busy time to place it by.
+type timeless struct {
+	row    int32
+	values sample.Values
 }
 
 // description is the indexes of a sample's stack and attributes.
@@ -119,7 +126,7 @@ func (b *Batch) Add(t *Timeline, process string, resource pcommon.Map, profile p
 	w.from = max(from, w.to-int64(tiers[len(tiers)-1].age))
 	w.lost = observed[sample.Time] > float64(w.to-w.from+lossSlack)
 	// A process with wider buckets than the first one's is spread evenly.
-	w.evenFrom, w.parts = ceil(max(w.from, w.to-2*second), t.levels[buckets].width), max(1, period/t.levels[buckets].width)
+	w.parts = max(1, period/t.levels[buckets].width)
 	b.last = lastBucket{first: math.MaxInt64, kernels: b.last.kernels[:0]}
 
 	w.addObserved(&observed)
@@ -130,6 +137,7 @@ func (b *Batch) Add(t *Timeline, process string, resource pcommon.Map, profile p
 			w.addSample(entry)
 		}
 	}
+	w.placeTimeless()
 	k.exact, k.next = k.exact && number == k.next && entries.WasWhole(), number+1
 	b.buckets.flush(k, t.levels[:seconds])
 	b.seconds.flush(k, t.levels[seconds:])
@@ -165,8 +173,8 @@ type writer struct {
 	timeline                *Timeline
 	track                   *track
 	period, shift, from, to int64
-	// evenFrom is the first bucket of those over which calls with no time are spread, and parts how many buckets a slice fills.
-	evenFrom, parts int64
+	// parts is how many buckets a slice fills.
+	parts int64
 	// lost is set if some of the work was done before from, at times that are not known.
 	lost bool
 	// heldUntil is how far a resumed track already has the profile's slices.
@@ -207,20 +215,36 @@ func (w *writer) addSample(entry *sample.Entry) {
 		busy += float64(ns)
 		w.last.add(start, ns, &labels.work.Labels)
 	}
-	// Calls with no time are spread evenly over the profile.
-	if first := w.evenFrom; busy == 0 && first < w.to {
-		for w.slices = w.slices[:0]; first < w.to; first += width {
-			w.slices = append(w.slices, slice{start: first})
-		}
-	}
 	if !w.entries.HasPayload {
 		if *change = (sample.Sample{Values: sample.Values{sample.Time: busy}}); labels.estimated {
 			change.Values[sample.EstimatedTime] = busy
 		}
 	}
 	row := w.timeline.rowOf(w.track, labels.work, false)
-	w.track.add(row, change)
-	w.place(row, &change.Values, labels.estimated || w.parts > 1)
+	if w.track.add(row, change); busy == 0 {
+		w.timeless = append(w.timeless, timeless{row, change.Values})
+	} else {
+		w.place(row, &change.Values, labels.estimated || w.parts > 1)
+	}
+}
+
+// placeTimeless spreads calls that have no time over the profile's other work. Within a trace window their times are
+// among that work, or are still to come, in which case the calls are the latest.
+func (w *writer) placeTimeless() {
+	width := w.timeline.levels[buckets].width
+	from, to := ceil(max(w.from, w.to-2*second), width), w.to
+	if worked := w.last; len(worked.kernels) > 0 {
+		from, to = floor(max(worked.first, worked.start-2*second), width), worked.start+w.period
+	} else if len(w.track.stops) > 0 {
+		from = floor(to-1, width)
+	}
+	for w.slices = w.slices[:0]; from < to; from += width {
+		w.slices = append(w.slices, slice{start: from})
+	}
+	for i := range w.timeless {
+		w.place(w.timeless[i].row, &w.timeless[i].values, false)
+	}
+	w.timeless = w.timeless[:0]
 }
 
 func (w *writer) labelsOf(entry *sample.Entry) *described {

@@ -52,8 +52,37 @@ type level struct {
 // A row can have several, which add up.
 type step struct {
 	start int64
-	parts map[*track][]byte
+	// parts are in the order of their tracks' numbers. A map would take more room than most steps' entries.
+	parts []part
 	bytes int
+}
+
+type part struct {
+	track   *track
+	entries []byte
+}
+
+func (s *step) search(k *track) (int, bool) {
+	return slices.BinarySearchFunc(s.parts, k.number, func(p part, number uint64) int { return cmp.Compare(p.track.number, number) })
+}
+
+func (s *step) entriesOf(k *track) []byte {
+	if i, found := s.search(k); found && s.parts[i].track == k {
+		return s.parts[i].entries
+	}
+	return nil
+}
+
+// add returns by how many bytes the step has grown.
+func (s *step) add(k *track, entries []byte) int {
+	i, found := s.search(k)
+	size := len(entries)
+	if !found {
+		s.parts, size = slices.Insert(s.parts, i, part{track: k}), size+partBytes
+	}
+	// Concat leaves no spare capacity, which would be held for hours.
+	s.parts[i].entries, s.bytes = slices.Concat(s.parts[i].entries, entries), s.bytes+size
+	return size
 }
 
 func (t *Timeline) begin(bucket, first int64) {
@@ -83,14 +112,9 @@ func (l *level) add(at int64, to *track, entries []byte) {
 	}
 	i, found := l.search(floor(at, l.width))
 	if !found {
-		l.steps = slices.Insert(l.steps, i, &step{start: floor(at, l.width), parts: map[*track][]byte{}})
+		l.steps = slices.Insert(l.steps, i, &step{start: floor(at, l.width)})
 	}
-	target, size := l.steps[i], len(entries)
-	if target.parts[to] == nil {
-		size += partBytes
-	}
-	// Concat leaves no spare capacity, which would be held for hours.
-	target.parts[to], target.bytes, l.bytes = slices.Concat(target.parts[to], entries), target.bytes+size, l.bytes+size
+	l.bytes += l.steps[i].add(to, entries)
 }
 
 // eachBusy reads the entries of a bucket.
@@ -113,7 +137,7 @@ func (s *sums) reset(k *track) {
 
 func (s sums) add(k *track, steps ...*step) {
 	for _, each := range steps {
-		sample.AddRows(s, each.parts[k])
+		sample.AddRows(s, each.entriesOf(k))
 	}
 }
 
@@ -163,7 +187,7 @@ func (t *Timeline) sumUp(finer, l *level) {
 		steps := finer.between(start, start+l.width)
 		for _, tracks := range t.tracks {
 			for _, k := range tracks {
-				if !slices.ContainsFunc(steps, func(s *step) bool { return s.parts[k] != nil }) {
+				if !slices.ContainsFunc(steps, func(s *step) bool { return s.entriesOf(k) != nil }) {
 					continue
 				}
 				t.sums.reset(k)

@@ -158,14 +158,15 @@ func (r *reader) tally(from, to int64) {
 	levels := &r.window.timeline.levels
 	fine := max(from, min(to, levels[buckets].since))
 	for _, each := range levels[buckets].between(fine, to) {
-		for k, entries := range each.parts {
-			if sum := r.tallyOf(k); sum != nil {
-				eachBusy(entries, func(row int32, ns float64, estimated bool) { r.add(sum, row, ns, estimated) })
+		for _, part := range each.parts {
+			if sum := r.tallyOf(part.track); sum != nil {
+				eachBusy(part.entries, func(row int32, ns float64, estimated bool) { r.add(sum, row, ns, estimated) })
 			}
 		}
 	}
 	for _, each := range levels[seconds].between(from, fine) {
-		for k := range each.parts {
+		for _, part := range each.parts {
+			k := part.track
 			sum, sums := r.tallyOf(k), &r.window.sums
 			if sum == nil {
 				continue

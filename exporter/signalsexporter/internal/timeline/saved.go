@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/record"
 	"github.com/gpuprof/gpuprof/internal/model/sample"
@@ -93,8 +92,8 @@ func (t *Timeline) Save(w *record.Writer) Saved {
 
 func (s *step) encode() []byte {
 	data := binary.AppendVarint(make([]byte, 0, s.bytes), s.start)
-	for k, entries := range s.parts {
-		data = append(binary.AppendUvarint(binary.AppendUvarint(data, k.number), uint64(len(entries))), entries...)
+	for _, each := range s.parts {
+		data = append(binary.AppendUvarint(binary.AppendUvarint(data, each.track.number), uint64(len(each.entries))), each.entries...)
 	}
 	return data
 }
@@ -210,11 +209,11 @@ func (l *level) restore(r *record.Reader, parts []record.ID, tracks map[uint64]*
 // decodeStep leaves out the tracks that were dropped long ago, which no window reads.
 func decodeStep(data []byte, tracks map[uint64]*track) *step {
 	start, size := binary.Varint(data)
-	decoded := &step{start: start, parts: map[*track][]byte{}}
+	decoded := &step{start: start}
 	for d := sample.NewDecoder(data[size:]); d.More(); {
 		k, entries := tracks[d.Number()], d.Bytes()
 		if k != nil {
-			decoded.parts[k], decoded.bytes = slices.Clip(entries), decoded.bytes+len(entries)+partBytes
+			decoded.add(k, entries)
 		}
 	}
 	return decoded

@@ -212,3 +212,24 @@ func TestManyBusyKernelsCoarsenOldWindowsAndLoseNothing(t *testing.T) {
 	require.Equal(t, []int64{1e9, 5e8, 5e8}, []int64{coarse.BucketNS, coarse.Buckets[0].BusyNS, coarse.Buckets[0].IdleNS})
 	require.Equal(t, int64(1e8), line.Read(0, 0, timeline.Shape{}).BucketNS)
 }
+
+func TestCallsThatAreCountedApartFromTheirTimesStayWithThem(t *testing.T) {
+	counted := storetest.Work{Symbol: "gemm", Graph: "1", Change: sample.Sample{Values: sample.Values{sample.Calls: 60}}}
+	timed := func(offset time.Duration) storetest.Work {
+		return storetest.Work{Symbol: "gemm", Change: sample.Sample{Values: sample.Values{sample.Time: 50e6}}, Slices: []storetest.Slice{{At: at(offset), Time: 50 * ms}}}
+	}
+	for name, seconds := range map[string][][]storetest.Work{
+		"in one profile":    {{timed(0)}, {counted, timed(1900 * ms)}, nil},
+		"the times go late": {{timed(0)}, {counted}, {timed(1900 * ms)}},
+	} {
+		line := timeline.New(time.Hour, false)
+		for i, work := range seconds {
+			store(line, "a", storetest.ExactProfile(nil, "GPU-0", uint64(i), at(time.Duration(i)*time.Second), time.Second, time.Second, work...))
+		}
+		window := line.Window()
+		window.Cover(ns(1800*ms), ns(2200*ms))
+		samples, _ := window.Read("a", nil)
+		sum := sample.GroupBy(sample.Kernel).Add(samples).Groups[0].Values
+		require.Equal(t, []float64{60, 50e6}, []float64{sum[sample.Calls], sum[sample.Time]}, name)
+	}
+}

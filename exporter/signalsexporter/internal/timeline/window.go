@@ -131,7 +131,7 @@ func (w *Window) readRow(k *track, row int, touched bool, into *sample.Sample) b
 
 // sum adds up a track's entries in the span, and tells whether there are any.
 func (w *Window) sum(k *track) bool {
-	if len(w.edges) == 0 && !slices.ContainsFunc(w.steps, func(s *step) bool { return s.parts[k] != nil }) {
+	if len(w.edges) == 0 && !slices.ContainsFunc(w.steps, func(s *step) bool { return s.entriesOf(k) != nil }) {
 		return false
 	}
 	w.sums.reset(k)
@@ -152,7 +152,7 @@ func (w *Window) addEdge(k *track, e edge) {
 	w.weights = slices.Grow(w.weights[:0], len(k.rows))[:len(k.rows)]
 	clear(w.weights)
 	for _, bucket := range levels[buckets].between(start, start+levels[seconds].width) {
-		eachBusy(bucket.parts[k], func(row int32, ns float64, _ bool) {
+		eachBusy(bucket.entriesOf(k), func(row int32, ns float64, _ bool) {
 			weight := &w.weights[row]
 			if weight[all] += ns + touch; bucket.start < e.to {
 				weight[upTo] = weight[all]
