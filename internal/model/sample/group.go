@@ -132,7 +132,7 @@ func (g *Grouping) AddDivisionErrors(samples []Sample, by Label) *Grouping {
 	d.wholes.setDivided(d.parts.Groups)
 	for i := range d.parts.Groups {
 		each := &d.parts.Groups[i]
-		g.Of(each).Values[Bias] += each.Values.DivisionError(&d.wholes.Of(each).Values)
+		g.Of(each).Values.AddDivisionError(each.Values.DivisionError(&d.wholes.Of(each).Values))
 	}
 	return g
 }

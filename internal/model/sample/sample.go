@@ -34,6 +34,8 @@ const (
 	Unpinned
 	// UnattributedCalls were in a graph whose time is "(unattributed)".
 	UnattributedCalls
+	// DivisionBias is the part of Bias that comes from what was DividedByCalls, and that the kernel's own time lacks.
+	DivisionBias
 	columnCount
 )
 
@@ -89,6 +91,11 @@ func (v *Values) DivisionError(kernel *Values) float64 {
 		return 0
 	}
 	return max(own, others)
+}
+
+// AddDivisionError widens the bias by a DivisionError.
+func (v *Values) AddDivisionError(ns float64) {
+	v[Bias], v[DivisionBias] = v[Bias]+ns, v[DivisionBias]+ns
 }
 
 // Busy is Time less Overlap. An overlap can be counted after its time.

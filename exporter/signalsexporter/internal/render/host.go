@@ -173,7 +173,7 @@ func (o *origins) listRanges(top int, kernels *sample.Grouping, whole margin.Who
 	}
 	byName := map[string]*sample.Values{}
 	for _, at := range order {
-		parts[at][sample.Bias] += parts[at].DivisionError(&kernels.Groups[at.kernel].Values)
+		parts[at].AddDivisionError(parts[at].DivisionError(&kernels.Groups[at.kernel].Values))
 		entryOf(byName, at.name).Add(parts[at])
 	}
 	list := make([]document.Range, 0, len(byName))

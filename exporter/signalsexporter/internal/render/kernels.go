@@ -79,9 +79,7 @@ func figures(name string, values *sample.Values, whole margin.Whole) document.Ca
 // dividedFigures are those of a phase or a range, which cut across the kernels that the whole was made from.
 func dividedFigures(name string, values *sample.Values, whole margin.Whole) document.Category {
 	// The whole lacks the error of that division, which this part and the rest each have.
-	if values[sample.DividedByCalls] > 0 {
-		whole.Error.Bias += 2 * values[sample.Bias]
-	}
+	whole.Error.Bias += 2 * values[sample.DivisionBias]
 	return figures(name, values, whole)
 }
 

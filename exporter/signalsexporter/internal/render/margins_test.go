@@ -17,6 +17,7 @@ import (
 	"github.com/gpuprof/gpuprof/internal/model/document"
 	"github.com/gpuprof/gpuprof/internal/model/document/documenttest"
 	"github.com/gpuprof/gpuprof/internal/model/margin"
+	"github.com/gpuprof/gpuprof/internal/model/sample"
 	"github.com/gpuprof/gpuprof/internal/model/vocab"
 )
 
@@ -225,4 +226,25 @@ func TestAGraphSaysWhyItIsUnattributedWhileItIs(t *testing.T) {
 	p.Drop(vocab.GraphObstacle)
 	run.Seconds(1, nil)
 	require.Nil(t, documentOf(t, run, store.Request{}, "").Summary.Graphs[2].UnattributedReason)
+}
+
+func TestAPhasesMarginGrowsOnlyByWhatWasDividedByCalls(t *testing.T) {
+	marginsWith := func(divided float64) (margins []float64) {
+		run := storetest.NewExact()
+		p := run.Process(0)
+		work := func(phase string, time float64) storetest.Work {
+			return storetest.Work{
+				Symbol: "gemm", Category: "matmul", Attributes: []string{vocab.AttrPhase, phase}, Slices: []storetest.Slice{{At: run.Now, Time: 90 * ms}},
+				Change: sample.Sample{Values: sample.Values{sample.Calls: 9, sample.Time: time, sample.EstimatedTime: time, sample.Bias: time / 10, sample.DividedByCalls: divided}},
+			}
+		}
+		p.Do(work(vocab.PhaseDecode, 90e6), work(vocab.PhasePrefill, 10e6))
+		run.Seconds(3, nil)
+		for _, phase := range Document(run.View(t, store.Request{}), Options{}).Summary.Phases {
+			margins = append(margins, *phase.ShareMargin)
+		}
+		return margins
+	}
+	require.InDeltaSlice(t, []float64{0.018, 0.018}, marginsWith(0), 1e-3)
+	require.InDeltaSlice(t, []float64{0.028, 0.028}, marginsWith(1e6), 1e-3)
 }
