@@ -32,4 +32,17 @@ class Budget {
   std::atomic<uint64_t> paid_until_{0};
 };
 
+// A clock for a Budget that all but stands still between uses. By the wall's, a server that is mostly idle would save
+// up, and spend it all on its few requests.
+class WorkClock {
+ public:
+  explicit WorkClock(uint64_t longest_gap_ns) : longest_gap_ns_(longest_gap_ns) {}
+
+  uint64_t at(uint64_t now) { return worked_ += std::min(now - std::min(now, used_at_.exchange(now)), longest_gap_ns_); }
+
+ private:
+  const uint64_t longest_gap_ns_;
+  std::atomic<uint64_t> used_at_{0}, worked_{0};
+};
+
 }  // namespace gpuprof

@@ -3,8 +3,9 @@
 namespace gpuprof::host {
 
 std::optional<TextId> CallSites::read_own(Occasion occasion) {
-  const uint64_t began = enabled_ ? now_ns() : 0;
-  if (!enabled_ || !budgets_[occasion].can_afford(began)) return std::nullopt;
+  if (!enabled_) return std::nullopt;
+  const uint64_t began = now_ns(), worked = clock_.at(began);
+  if (!budgets_[occasion].can_afford(worked)) return std::nullopt;
   std::unique_lock<std::mutex> lock(mutex_, std::defer_lock);
   if (occasion == kCapture) {
     lock.lock();
@@ -19,7 +20,7 @@ std::optional<TextId> CallSites::read_own(Occasion occasion) {
   if (own == 0 && search) missed_at = began;
   const TextId site = own == 0 ? kNoText : texts_.intern(Texts::kCallSite, reader_.read(own).frames);
   // If the thread lost its CPU meanwhile, that was not our doing.
-  budgets_[occasion].charge(std::min(now_ns() - began, kMillisecond), began);
+  budgets_[occasion].charge(std::min(now_ns() - began, kMillisecond), worked);
   return site;
 }
 

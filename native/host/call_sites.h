@@ -29,6 +29,7 @@ class CallSites {
   StackReader reader_;
   Texts& texts_;
   bool enabled_ = false;
+  WorkClock clock_{10 * kMillisecond};
   // By occasion. An engine captures tens of thousands of launches as it starts.
   std::array<Budget, 3> budgets_{{{0.0003, 200 * kMillisecond}, {0.0007, 5 * kMillisecond}, {0.001, 10 * kSecond}}};
 };
