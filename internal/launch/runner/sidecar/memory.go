@@ -34,7 +34,7 @@ func releaseStartupPages() {
 // boundGarbage stops garbage from growing with the history, which would double what that takes.
 // History holds no pointers, so collecting as often as at the start costs no more.
 func boundGarbage() {
-	const allowance, leastPercent = 16 << 20, 25
+	const allowance, leastPercent = 8 << 20, 25
 	if os.Getenv("GOGC") != "" {
 		return
 	}
