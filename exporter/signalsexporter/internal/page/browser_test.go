@@ -86,6 +86,8 @@ func fitsAPhone(tab *browser.Tab, picture string) {
 	tab.Until("document.documentElement.scrollWidth <= innerWidth && [...document.querySelectorAll('.plot svg')].every((plot) => plot.width.baseVal.value < 360)")
 	tab.Snapshot(picture + "-phone")
 	tab.Resize(1440, 900)
+	// The charts are drawn anew a frame later, which would move what is about to be clicked.
+	tab.Until("[...document.querySelectorAll('.plot svg')].every((plot) => plot.width.baseVal.value >= 360)")
 }
 
 func openIncident(t *testing.T, fragment string) *browser.Tab {
