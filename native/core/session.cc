@@ -60,7 +60,9 @@ void Session::publish(bool last) {
   const uint64_t now = now_ns();
   if (now / (8 * kSecond) != header.published_ns / (8 * kSecond)) read_process_name(header);
   const uint64_t wall_offset = read_clock(CLOCK_REALTIME) - now_ns();
+  const bool unnamed = awaits_devices_;
   profile_.snapshot(now, last, snapshot_);
+  if (unnamed && !last && !snapshot_.devices.empty()) return;
   header.published_wall_ns = header.published_ns + wall_offset;
   describe_(header);
   if (last) header.flags |= GPUPROF_FLAG_ENDED;

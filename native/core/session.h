@@ -28,6 +28,9 @@ class Session {
   explicit Session(gpuprof_backend backend);
 
   bool start(Describe describe);
+  // Meanwhile no work is published, since a reader would take the GPU for another once it had its UUID.
+  void set_awaits_devices(bool awaits) { awaits_devices_ = awaits; }
+  bool awaits_devices() const { return awaits_devices_; }
   void publish_soon() { publisher_.wake(); }
   // Writes the last snapshot, waiting a bounded time for it.
   void finish() { publisher_.finish(kSecond); }
@@ -43,6 +46,7 @@ class Session {
   Snapshot snapshot_;
   SegmentFile file_;
   Describe describe_;
+  std::atomic<bool> awaits_devices_{false};
   Worker publisher_;
 };
 

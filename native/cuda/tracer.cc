@@ -35,6 +35,7 @@ Tracer::Tracer(void* driver)
     : driver_library_(driver), full_(asks_for_full_mode()), timer_(session_, watching_, {lend_buffer, take_buffer}) {}
 
 void Tracer::start() {
+  session_.set_awaits_devices(true);
   unavailable_ = attach();
   if (unavailable_.empty() && can_estimate_) guarded([&] { watch_host(); });
   watching_calls_ = unavailable_.empty() && no_hooks_.empty();
@@ -90,12 +91,12 @@ void Tracer::finish() {
 
 void Tracer::tick_timer(bool last) {
   // The first tick comes while cuInit is still running. A short program may be over before the second.
-  for (int tries = 0; !devices_identified_ && tries < 40; tries++) {
-    devices_identified_ = identify_devices(watching_.driver, session_.profile());
-    if (devices_identified_ || last) break;
+  for (int tries = 0; session_.awaits_devices() && tries < 40; tries++) {
+    session_.set_awaits_devices(!identify_devices(watching_.driver, session_.profile()));
+    if (!session_.awaits_devices() || last) break;
     usleep(5000);
   }
-  if (!devices_identified_ && !last) return;
+  if (session_.awaits_devices() && !last) return;
   if (!full_) window_.tick(last);
   timer_.tick(last);
 }

@@ -68,7 +68,6 @@ class Tracer {
   bool samples_host_ = false;
   gpuprof_graph_mode graph_mode_ = GPUPROF_GRAPH_AUTO;
 
-  bool devices_identified_ = false;  // The timer's thread's own.
 };
 
 class ChangeWatch {

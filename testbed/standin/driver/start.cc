@@ -86,6 +86,7 @@ STANDIN_EXPORT cuda::Result cuDeviceGetAttribute(int* value, uint32_t attribute,
 }
 
 STANDIN_EXPORT cuda::Result cuDeviceGetName(char* name, int size, int ordinal) {
+  sleep_until(now() + setting("STANDIN_DEVICE_NAME_MS", 0) * kMillisecond);
   return about_device(ordinal, [&](uint32_t) { snprintf(name, static_cast<size_t>(size), "%s", kGpuName); });
 }
 
