@@ -87,7 +87,7 @@ func fitsAPhone(tab *browser.Tab, picture string) {
 	tab.Snapshot(picture + "-phone")
 	tab.Resize(1440, 900)
 	// The charts are drawn anew a frame later, which would move what is about to be clicked.
-	tab.Until("[...document.querySelectorAll('.plot svg')].every((plot) => plot.width.baseVal.value >= 360)")
+	tab.Until("[...document.querySelectorAll('#timeline .plot svg')].every((plot) => !plot.checkVisibility() || plot.width.baseVal.value >= 360)")
 }
 
 func openIncident(t *testing.T, fragment string) *browser.Tab {
