@@ -152,6 +152,8 @@ func TestIdleCausesAndCallSitesAreFlameGraphs(t *testing.T) {
 	tab.Click(`#idle [data-key$=" python"]`)
 	require.Subset(t, widths("#idle"), map[string]float64{"python": 100, "schedule": 67})
 	require.NotContains(t, widths("#idle"), "gc")
+	// The frame that is drawn under a resting pointer would take the readout back from the keyboard.
+	tab.Hover("#idle h2", 0.5)
 	tab.Type(kb.Tab)
 	tab.Await("#idle .flame p", "schedule (scheduler.py:40) ≈50.0% of idle time")
 	work("gemm", 10)
