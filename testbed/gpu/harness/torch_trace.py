@@ -33,19 +33,13 @@ def by_demangled_name(kernels: dict[str, Usage]) -> dict[str, Usage]:
 
 
 def read_gpu_events(path: Path) -> list[Json]:
-    """Returns the kernels and copies, in the order of their start."""
-    events = json.loads(path.read_text(errors="replace"), strict=False)["traceEvents"]
-    on_gpu = [event for event in events if event.get("cat") in ("kernel", "gpu_memcpy")]
-    return sorted(on_gpu, key=lambda event: float(event["ts"]))
-
-
-def split_at_pauses(events: list[Json], seconds: float) -> list[list[Json]]:
-    bursts: list[list[Json]] = []
-    for event in events:
-        if not bursts or event["ts"] - bursts[-1][-1]["ts"] > seconds * 1e6:
-            bursts.append([])
-        bursts[-1].append(event)
-    return bursts
+    """Returns the kernels and copies, each with its Unix time added as `start_ns`."""
+    trace = json.loads(path.read_text(errors="replace"), strict=False)
+    return [
+        {**event, "start_ns": trace["baseTimeNanoseconds"] + round(event["ts"] * 1e3)}
+        for event in trace["traceEvents"]
+        if event.get("cat") in ("kernel", "gpu_memcpy")
+    ]
 
 
 def kernels_of(events: list[Json]) -> dict[str, Usage]:

@@ -10,15 +10,15 @@ from harness.comparison import expect_mode, expect_same_calls, label, own_kernel
 from harness.document import Document, Json, Usage, sum_usage
 from harness.process import Process, RunError
 from harness.profiled import FULL, MODE_FLAGS, QUIET_SECONDS, Profiled, await_tracing, before_next_work_ns
-from harness.torch_trace import by_demangled_name, copied_bytes_of, kernels_of, read_gpu_events, split_at_pauses
+from harness.torch_trace import by_demangled_name, copied_bytes_of, kernels_of, read_gpu_events
 from harness.turns import steps_run, take_turn
 
 ROUNDS = 6
 TIMED_STEPS = {"eager": 10, "graph": 10, "prefill": 3}
 MAJOR_SHARE, TIME_TOLERANCE = 0.01, 0.03
 SECONDS = 120
-# Longer than any wait for a turn, and shorter than the quiet between two regimes.
-PAUSE_SECONDS = 2.2
+# Less than half the quiet between two regimes, and far more than torch.profiler's clock is off by.
+CLOCK_SLACK_NS = 10**9
 
 
 def our_kernels(documents: Iterable[Document]) -> dict[str, Usage]:
@@ -84,18 +84,19 @@ def expect_same_regime(trial: Trial, regime: str, window: Document, events: list
         )
 
 
-def work_in_turns(trial: Trial, runs: list[Profiled], reference: Process, regime: str) -> list[Document]:
-    """Returns each run's window. Turns, in rotating order, give all the same clock rates and temperature."""
+def work_in_turns(trial: Trial, runs: list[Profiled], reference: Process, regime: str) -> tuple[list[Document], range]:
+    """Returns each run's window, and the work's times. Rotating turns give all the same clock rates and temperature."""
     start_ns, decoders = before_next_work_ns(), [*runs, reference]
     for _ in range(ROUNDS):
         for decoder in decoders:
             take_turn(decoder, regime, TIMED_STEPS[regime])
         decoders.append(decoders.pop(0))
+    span = range(start_ns - CLOCK_SLACK_NS, time.time_ns() + CLOCK_SLACK_NS)
     time.sleep(QUIET_SECONDS)
     windows = [run.since(start_ns) for run in runs]
     for run, window in zip(runs, windows, strict=True):
         (trial.setting.folder / f"window-{regime}-{run.name}.json").write_text(json.dumps(window.body))
-    return windows
+    return windows, span
 
 
 @check(SECONDS, alone=True)
@@ -115,16 +116,17 @@ def matches_torch_profiler(trial: Trial) -> None:
     trace = trial.trace(traced, SECONDS)
     await_tracing(trace)
     time.sleep(QUIET_SECONDS)
-    windows = {regime: work_in_turns(trial, runs, reference, regime) for regime in TIMED_STEPS}
+    windows, spans = {}, {}
+    for regime in TIMED_STEPS:
+        windows[regime], spans[regime] = work_in_turns(trial, runs, reference, regime)
     trace.terminate()
     full.ask_to_end()
     reference.finish()
 
     events = read_gpu_events(saved)
-    bursts = split_at_pauses(events, PAUSE_SECONDS)
-    if len(bursts) <= len(windows):
-        raise RunError(f"torch.profiler's trace has only {len(bursts)} bursts of work")
-    bursts = bursts[-len(windows) :]
+    bursts = [[event for event in events if event["start_ns"] in span] for span in spans.values()]
+    if not all(bursts):
+        raise RunError(f"torch.profiler's trace has {[len(burst) for burst in bursts]} events in {list(spans)}")
     theirs = own_kernels(kernels_of([event for burst in bursts for event in burst]))
     for place, run in enumerate(runs):
         for regime, burst in zip(windows, bursts, strict=True):
