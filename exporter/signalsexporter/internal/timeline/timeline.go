@@ -128,6 +128,9 @@ func (t *Timeline) intern(labels sample.Labels) *work {
 	return known
 }
 
+// fewValued are the labels that "(other)" keeps beside its category, since they add few rows.
+var fewValued = [...]sample.Label{sample.Phase, sample.Cause, sample.Pause, sample.LengthClass, sample.Inferred}
+
 // rowOf finds or makes a row. If there is no room, or full is set, a new kernel gets that of "(other)".
 func (t *Timeline) rowOf(k *track, work *work, full bool) int32 {
 	// Rows mostly come in the order in which they were made, which spares a look-up.
@@ -137,7 +140,9 @@ func (t *Timeline) rowOf(k *track, work *work, full bool) int32 {
 	row, known := k.places[work.id]
 	if !known && (full || t.rowCount >= MaxRows) {
 		other := sample.OtherIn(work.Get(sample.Category))
-		other[sample.Phase] = work.Labels[sample.Phase]
+		for _, label := range fewValued {
+			other[label] = work.Labels[label]
+		}
 		work = t.intern(other)
 		row, known = k.places[work.id]
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/gpuprof/gpuprof/internal/model/document"
 	"github.com/gpuprof/gpuprof/internal/model/document/documenttest"
 	"github.com/gpuprof/gpuprof/internal/model/sample"
+	"github.com/gpuprof/gpuprof/internal/model/vocab"
 )
 
 const ms = time.Millisecond
@@ -232,4 +233,22 @@ func TestCallsThatAreCountedApartFromTheirTimesStayWithThem(t *testing.T) {
 		sum := sample.GroupBy(sample.Kernel).Add(samples).Groups[0].Values
 		require.Equal(t, []float64{60, 50e6}, []float64{sum[sample.Calls], sum[sample.Time]}, name)
 	}
+}
+
+func TestStepsBeyondTheLimitOfRowsKeepTheirLengthsAndCauses(t *testing.T) {
+	const sizes = 25_000
+	work := make([]storetest.Work, sizes)
+	for i := range work {
+		work[i] = calls("(step)", 1, ms)
+		work[i].Attributes = []string{vocab.AttrStepBatch, fmt.Sprint(i), vocab.AttrStepLength, "318", vocab.AttrIdleCause, vocab.CauseGC}
+	}
+	line := timeline.New(time.Hour, false)
+	store(line, "ended", storetest.ExactProfile(nil, "GPU-0", 0, at(0), time.Second, time.Second, work...))
+	line.Merge("ended", "a")
+	require.Less(t, line.Rows(), sizes)
+	window := line.Window()
+	window.Cover(timeline.Beginning, timeline.Present)
+	samples, _ := window.Read("a", nil)
+	kept := sample.Filter{}.And(sample.LengthClass, "318").And(sample.Cause, vocab.CauseGC).Select(samples)
+	require.InDelta(t, sizes, sample.GroupBy(sample.Cause).Add(kept).Groups[0].Values[sample.Calls], 0)
 }

@@ -46,7 +46,11 @@ func (t *timeline) writeSteps(w *profileWriter, devices []string) {
 	for i := range w.Steps {
 		each := &w.Steps[i]
 		ns := each.End_ns - each.Start_ns
-		key := stepKey{each.Batch, step.LengthClass(ns / uint64(each.Count)), each.Phase, each.Inferred, causeOf(each)}
+		key := stepKey{0, step.LengthClass(ns / uint64(each.Count)), each.Phase, each.Inferred, causeOf(each)}
+		// Only decode is shown by size. Other steps vary in length at every size, and would make tens of thousands of rows.
+		if each.Phase == segment.PhaseDecode {
+			key.batch = each.Batch
+		}
 		w.counted = append(w.counted, counted{each.Device, w.legends.steps.place(w.dictionary, &key), each.End_ns, ns, uint64(each.Count)})
 	}
 	t.steps.write(w, vocab.SampleSteps, w.legends.steps.samples, devices)
