@@ -94,3 +94,34 @@ func TestARecordHasTheTracesOfStallsAndOnceTheRunHasEndedItsLastSteps(t *testing
 	live, restored = traces()
 	require.Equal(t, live, restored)
 }
+
+// A step is published up to seconds after its end, so a record can lack some that ended before it was saved.
+func TestStepsThatWerePublishedLateCountOnceAfterARestart(t *testing.T) {
+	for seed := range uint64(20) {
+		random, run := rand.New(rand.NewPCG(seed, 0)), storetest.NewExact()
+		p, began := run.Process(0), run.Now.Truncate(storetest.Bucket)
+		steps := func(from, to int) storetest.Work {
+			work := storetest.Work{Symbol: "(step)", Change: sample.Sample{Values: sample.Values{sample.Calls: float64(to - from), sample.Time: float64(to-from) * 30e6}}}
+			for i := from; i < to; i++ {
+				work.Slices = append(work.Slices, storetest.Slice{At: began.Add(time.Duration(i+1) * 30 * time.Millisecond).Truncate(storetest.Bucket), Time: 30 * time.Millisecond})
+			}
+			return work
+		}
+		run.Seconds(6, nil)
+		p.SendCounted(0, began, 6*time.Second, steps(0, 130+random.IntN(60)))
+		disk := new(storetest.Storage)
+		save(t, record.NewManifest(run.Store), disk)
+		run.Store = run.EmptyStore()
+		load(t, run.Store, disk)
+		run.Seconds(4, nil)
+		p.SendCounted(0, began, 10*time.Second, steps(random.IntN(100), 300))
+
+		var count float64
+		for _, reading := range run.View(t, store.Request{}).Readings {
+			for _, each := range reading.Steps {
+				count += each.Count
+			}
+		}
+		require.InDelta(t, 300, count, 0, "seed %d", seed)
+	}
+}

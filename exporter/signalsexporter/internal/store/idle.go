@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/steplog"
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/timeline"
 	"github.com/gpuprof/gpuprof/internal/model/sample"
 	"github.com/gpuprof/gpuprof/internal/model/vocab"
@@ -27,31 +28,39 @@ func HeldTime(readings []Reading, metrics ...*vocab.Metric) (longest float64, fo
 	return longest, found
 }
 
+// requestTimes say for how long an engine was read, and for how much of that it had requests.
+type requestTimes struct{ read, pending float64 }
+
 // addIdle gives each traced process its idle time.
 func (run *instance) addIdle(view *View, covers span) {
-	window := covers.within(run.idle)
-	pending, hasEngine := HeldTime(view.Readings, vocab.EngineRequestsRunning, vocab.EngineRequestsWaiting)
-	for i := range view.Readings {
-		if r := &view.Readings[i]; r.IsTraced() && !r.LacksTimes {
-			r.addIdle(window, pending, hasEngine)
+	var engine *requestTimes
+	if pending, found := HeldTime(view.Readings, vocab.EngineRequestsRunning, vocab.EngineRequestsWaiting); found {
+		engine = &requestTimes{pending: pending}
+		for i := range view.Readings {
+			if r := &view.Readings[i]; r.Resource[vocab.ResKind] == "" {
+				engine.read = max(engine.read, float64(r.To-max(r.From, r.FirstSeen)))
+			}
 		}
 	}
-}
-
-func (r *Reading) addIdle(window *timeline.Window, pending float64, hasEngine bool) {
-	sampled, _ := window.Read(r.Resource[vocab.ResID], nil)
-	for i := range r.Points {
-		point := &r.Points[i]
-		if point.Name() != vocab.DeviceObservedTime.Name || !(point.Value > 0) {
+	window, slow := covers.within(run.idle), run.stepLog.Slow(view.From, view.To)
+	for i := range view.Readings {
+		r := &view.Readings[i]
+		if !r.IsTraced() || r.LacksTimes {
 			continue
 		}
-		device, observed := point.Label(vocab.AttrHWID), point.Value
-		own := sample.Filter{}.And(sample.Device, device).Select(sampled)
-		own = fitIdle(own, r.Origin(device), max(0, observed-r.sumOn(device).Busy()), observed)
-		if hasEngine {
-			own = markNoRequests(own, observed-pending)
+		sampled, _ := window.Read(r.Resource[vocab.ResID], nil)
+		for j := range r.Points {
+			point := &r.Points[j]
+			if point.Name() != vocab.DeviceObservedTime.Name || !(point.Value > 0) {
+				continue
+			}
+			device, observed := point.Label(vocab.AttrHWID), point.Value
+			origin, own := r.Origin(device), sample.Filter{}.And(sample.Device, device).Select(sampled)
+			if own = fitIdle(own, origin, max(0, observed-r.sumOn(device).Busy()), observed); engine != nil {
+				own = markNoRequests(own, observed, *engine, stalledIn(slow, origin, view))
+			}
+			r.Idle = append(r.Idle, own...)
 		}
-		r.Idle = append(r.Idle, own...)
 	}
 }
 
@@ -86,26 +95,67 @@ func fitIdle(samples []sample.Sample, origin *sample.Labels, idle, observed floa
 	return samples
 }
 
-// markNoRequests gives up to so much of the time in long gaps to the lack of requests. An engine that has none may
-// block or spin, so only its gauges tell. Blocked time goes first.
-func markNoRequests(samples []sample.Sample, without float64) []sample.Sample {
-	for _, causes := range [][]string{{vocab.CauseBlocked}, {vocab.CausePython, vocab.CauseNative, vocab.CauseCPUWait, vocab.CauseGIL}} {
-		waiting, time := sample.Filter{}.And(sample.Pause, "true").And(sample.Cause, causes...), 0.0
-		for _, each := range waiting.Select(samples) {
-			time += each.Values[sample.Time]
+// place is where a thread was while the GPU idled.
+type place struct{ cause, stack string }
+
+func placeOf(s *sample.Sample) place { return place{s.Label(sample.Cause), s.Label(sample.Stack)} }
+
+// stalledIn gives the time that a process's slow steps lost in each place, within a view's span.
+func stalledIn(slow []steplog.Slow, origin *sample.Labels, view *View) map[place]float64 {
+	lost := map[place]float64{}
+	for i := range slow {
+		if each := &slow[i]; *each.Origin == *origin {
+			lost[place{each.Slow.Cause, each.Slow.Stack}] += float64(min(each.Excess(), min(each.End(), view.To)-max(each.At, view.From)))
+		}
+	}
+	return lost
+}
+
+// waitingCauses are those of an engine that has no requests, which may block or spin. Blocked time goes first.
+var waitingCauses = [][]string{{vocab.CauseBlocked}, {vocab.CausePython, vocab.CauseNative, vocab.CauseCPUWait, vocab.CauseGIL}}
+
+// markNoRequests gives time in long gaps to the lack of requests, as far as the engine's gauges allow. It takes that
+// time from the places in which the engine was seen to have none, if there are any, and never from a stalled step.
+func markNoRequests(samples []sample.Sample, observed float64, engine requestTimes, stalled map[place]float64) []sample.Sample {
+	waitsIn, paused := map[string]bool{}, map[place]float64{}
+	for i := range samples {
+		each := &samples[i]
+		if each.Label(sample.Pause) == timeline.WithoutRequests && slices.Contains(slices.Concat(waitingCauses...), each.Label(sample.Cause)) {
+			waitsIn[each.Label(sample.Stack)] = true
+		}
+		if each.Has(sample.Pause) {
+			paused[placeOf(each)] += each.Values[sample.Time]
+		}
+	}
+	// Before its first reading and after its last, the engine is taken to have none only if it is where it waits for them.
+	without := observed - engine.pending
+	if len(waitsIn) == 0 {
+		without = min(observed, engine.read) - engine.pending
+	}
+	var moved sample.Values
+	for _, causes := range waitingCauses {
+		// waiting is the share of a sample that may have been without requests.
+		waiting := func(s *sample.Sample) float64 {
+			at := placeOf(s)
+			if !s.Has(sample.Pause) || !slices.Contains(causes, at.cause) || len(waitsIn) > 0 && !waitsIn[at.stack] || paused[at] <= stalled[at] {
+				return 0
+			}
+			return 1 - stalled[at]/paused[at]
+		}
+		time := 0.0
+		for i := range samples {
+			time += samples[i].Values[sample.Time] * waiting(&samples[i])
 		}
 		taken := min(without, time)
-		if without -= taken; taken <= 0 {
-			continue
+		for i := 0; taken > 0 && i < len(samples); i++ {
+			values, share := &samples[i].Values, waiting(&samples[i])*(taken/time)
+			part := sample.Values{sample.Calls: values[sample.Calls] * share, sample.Time: values[sample.Time] * share}
+			values.Subtract(&part)
+			moved.Add(&part)
 		}
-		var moved sample.Values
-		for i := range samples {
-			if values := &samples[i].Values; waiting.Matches(&samples[i]) {
-				part := sample.Values{sample.Calls: values[sample.Calls] * taken / time, sample.Time: values[sample.Time] * (taken / time)}
-				values.Subtract(&part)
-				moved.Add(&part)
-			}
-		}
+		without -= taken
+	}
+	if moved[sample.Time] > 0 {
 		samples = append(samples, idleOf(samples[0].Origin, vocab.CauseNoRequests, moved))
 	}
 	return samples

@@ -29,6 +29,9 @@ type ingest struct {
 	readAt int64
 	// late is set for a reading that a newer one has overtaken.
 	late bool
+	// requests sums the engine's gauges of running and waiting requests, if countsRequests.
+	requests       float64
+	countsRequests bool
 
 	name  string
 	delta bool
@@ -131,6 +134,9 @@ func (in *ingest) gauge(point pmetric.NumberDataPoint) {
 	}
 	if in.name == vocab.ProcessRunning.Name {
 		in.stream.ended = in.stream.ended || value == 0
+	}
+	if in.name == vocab.EngineRequestsRunning.Name || in.name == vocab.EngineRequestsWaiting.Name {
+		in.requests, in.countsRequests = in.requests+value, true
 	}
 	readAt := (at - in.stream.moved) / 1e6 // The history cannot move it later.
 	if gap := readAt - int64(slots[slotReadAt]); value > 0 && slots[slotValue] > 0 && gap > 0 && gap <= in.stream.staleAfter()/1e6 {

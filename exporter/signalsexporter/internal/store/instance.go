@@ -150,6 +150,12 @@ func (run *instance) addScope(resource string, attributes pcommon.Map, scope pme
 	}
 	run.advance(target, at, now)
 	target.markRead(at)
+	if !in.countsRequests || in.requests != 0 {
+		target.emptySince = 0
+	} else {
+		target.emptySince = cmp.Or(target.emptySince, at)
+		run.idle.NoteNoRequests(target.emptySince, at)
+	}
 	if target.attributes[vocab.ResKind] == vocab.KindHost {
 		run.hostStaleAfter = target.staleAfter()
 	}

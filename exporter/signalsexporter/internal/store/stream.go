@@ -48,6 +48,8 @@ type stream struct {
 	// isOther marks the sum of processes that ended long ago.
 	isOther          bool
 	hasEngineFigures bool
+	// emptySince is the first of the latest readings in which its engine had no requests, or 0.
+	emptySince int64
 	// devices are the GPUs on which a traced process has been seen.
 	devices []string
 	kernels kernelSeries

@@ -70,7 +70,7 @@ func (p *Process) sendSteps(from time.Time, elapsed time.Duration) {
 			},
 		})
 	}
-	p.run.Store.AddProfiles(ofType(vocab.SampleSteps, ExactProfile(p.attributes, p.Device, p.loop.profiles, from, elapsed, 0, counted...)))
+	p.SendCounted(p.loop.profiles, from, elapsed, counted...)
 	slow := slices.DeleteFunc(slices.Clone(p.loop.steps), func(s step.Step) bool { return s.Slow == nil })
 	p.Send(vocab.SampleSlowSteps, from, p.loop.reached, &slow)
 	p.Send(vocab.SampleStepLog, from, p.loop.reached, &p.loop.steps)
@@ -82,6 +82,11 @@ func (p *Process) sendSteps(from time.Time, elapsed time.Duration) {
 		})
 	}
 	p.loop = loop{profiles: p.loop.profiles + 1}
+}
+
+// SendCounted stores at once a profile that counts steps.
+func (p *Process) SendCounted(number uint64, from time.Time, length time.Duration, steps ...Work) {
+	p.run.Store.AddProfiles(ofType(vocab.SampleSteps, ExactProfile(p.attributes, p.Device, number, from, length, 0, steps...)))
 }
 
 // Send stores at once a profile whose payload is a list of steps, or an excerpt.

@@ -220,7 +220,7 @@ func (w *writer) addSample(entry *sample.Entry) {
 			change.Values[sample.EstimatedTime] = busy
 		}
 	}
-	row := w.timeline.rowOf(w.track, labels.work, false)
+	row := w.timeline.rowOf(w.track, w.marked(labels.work), false)
 	if w.track.add(row, change); busy == 0 {
 		w.timeless = append(w.timeless, timeless{row, change.Values})
 	} else {

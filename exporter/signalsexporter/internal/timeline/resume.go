@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"math"
+	"slices"
 
 	"github.com/gpuprof/gpuprof/internal/model/sample"
 )
@@ -46,17 +47,42 @@ func (w *writer) addUnseen(recentOnly bool) {
 	}
 }
 
-// unseenSlices keeps of each sample the part that its slices have after what the track holds.
+// latest is how long after its end a step or a sample of idle time can still be published.
+const latest = 30 * second
+
+// unseenSlices takes from each sample's slices what the track holds in their buckets, and keeps that part of its values.
 func (w *writer) unseenSlices(entries []sample.Entry) {
-	for i := range entries {
-		var held, all float64
-		for _, each := range entries[i].Slices {
-			if all += float64(each.Busy) + touch; int64(each.Start)+w.shift < w.heldUntil {
-				held = all
-			}
-		}
-		entries[i].Change = sample.Sample{Values: entries[i].Change.Values.Portion(held/max(all, touch), 1)}
+	type place struct {
+		work  sample.Labels
+		start int64
 	}
+	l, held := &w.timeline.levels[buckets], map[place]int64{}
+	from := max(l.since, floor(w.heldUntil-latest, l.width))
+	for _, each := range l.between(from, math.MaxInt64) {
+		eachBusy(each.entriesOf(w.track), func(row int32, ns float64, _ bool) {
+			held[place{unmarked(w.track.work[row].Labels), each.start}] += int64(ns)
+		})
+	}
+	for i := range entries {
+		var all, unseen float64
+		work, entry := w.labelsOf(&entries[i]).work.Labels, &entries[i]
+		for j := range entry.Slices {
+			each := &entry.Slices[j]
+			start := floor(int64(each.Start)+w.shift, l.width)
+			if all += float64(each.Busy); start < from {
+				each.Busy = 0
+			}
+			for part := int64(0); part < w.parts && each.Busy > 0; part++ {
+				at := place{work, start + part*l.width}
+				taken := min(each.Busy, held[at])
+				each.Busy, held[at] = each.Busy-taken, held[at]-taken
+			}
+			unseen += float64(each.Busy)
+		}
+		entry.Slices = slices.DeleteFunc(entry.Slices, func(s sample.Slice) bool { return s.Busy == 0 })
+		entry.Change = sample.Sample{Values: entry.Change.Values.Portion(1-unseen/max(all, 1), 1)}
+	}
+	w.heldUntil = math.MinInt64
 }
 
 // unseen turns the totals of a first profile's samples into what the track lacks of them.

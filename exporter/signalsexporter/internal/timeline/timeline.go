@@ -36,6 +36,8 @@ type Timeline struct {
 	offset int64
 	// first and newest bound what has been observed.
 	first, newest, tidied int64
+	// noRequests are the latest spans in which the engine had none.
+	noRequests [8]edge
 
 	tracks map[string][]*track
 	// dropped are those that buckets may still show. lastTrack is the highest number of any.
