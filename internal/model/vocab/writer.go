@@ -17,6 +17,11 @@ func NewWriter(scope pmetric.ScopeMetrics, start, now pcommon.Timestamp) *Writer
 	return &Writer{scope: scope, start: start, now: now, metrics: make(map[*Metric]pmetric.Metric)}
 }
 
+// Since returns a Writer to the same scope whose points count from another time.
+func (w *Writer) Since(start pcommon.Timestamp) *Writer {
+	return &Writer{w.scope, min(start, w.now), w.now, w.metrics}
+}
+
 // Mark sets an attribute of the scope.
 func (w *Writer) Mark(key string) { w.scope.Scope().Attributes().PutBool(key, true) }
 

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
 	"github.com/gpuprof/gpuprof/internal/capture/segment"
 	"github.com/gpuprof/gpuprof/internal/model/sample"
 	"github.com/gpuprof/gpuprof/internal/model/step"
@@ -14,7 +16,11 @@ import (
 type devicePhase struct{ device, phase uint8 }
 
 // stepTotals are a process's steps since the receiver began to read them. The zero value is empty.
-type stepTotals struct{ phases map[devicePhase]*phaseTotals }
+type stepTotals struct {
+	phases map[devicePhase]*phaseTotals
+	// since is when that was, or 0 if it has had them all.
+	since uint64
+}
 
 type phaseTotals struct {
 	steps, ns, sequences uint64
@@ -34,6 +40,7 @@ func (t *stepTotals) add(s *segment.Snapshot, kernelTimes map[devicePhase]float6
 	// A segment keeps only its latest steps, which an earlier receiver may have counted. The counters then begin again from zero.
 	if t.phases == nil {
 		if t.phases = (map[devicePhase]*phaseTotals{}); s.Published_ns > s.Start_ns+uint64(staleAfter) {
+			t.since = s.Published_wall_ns
 			return
 		}
 	}
@@ -52,6 +59,9 @@ func (t *stepTotals) add(s *segment.Snapshot, kernelTimes map[devicePhase]float6
 }
 
 func (t *stepTotals) write(w *vocab.Writer, devices []string) {
+	if t.since != 0 {
+		w = w.Since(pcommon.Timestamp(t.since))
+	}
 	inOrder := func(a, b devicePhase) int {
 		return cmp.Or(cmp.Compare(a.device, b.device), cmp.Compare(a.phase, b.phase))
 	}

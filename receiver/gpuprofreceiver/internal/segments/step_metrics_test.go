@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/gpuprof/gpuprof/internal/capture/segment"
 	"github.com/gpuprof/gpuprof/internal/model/vocab"
@@ -14,13 +15,18 @@ func TestStepsThatAnEarlierReceiverMayHaveCountedAreLeftOut(t *testing.T) {
 	for age, want := range map[uint64]uint64{1e9: 2, 3600e9: 1} {
 		var totals stepTotals
 		s := new(segment.Snapshot)
-		s.Start_ns, s.Published_ns = 5, 5+age
+		s.Start_ns, s.Published_ns, s.Published_wall_ns = 5, 5+age, 5+age
 		s.Steps = []segment.Step{{Start_ns: 10, End_ns: 3e6 + 10, Count: 1, Batch: 4, Phase: segment.PhaseDecode}}
 		for range 2 {
 			totals.add(s, map[devicePhase]float64{decode: 2e6})
 		}
 		got := totals.phases[decode]
 		require.Equal(t, []uint64{want, want * 3e6, want * 4, want * 2e6}, []uint64{got.steps, got.ns, got.sequences, uint64(got.kernelTime)})
+
+		scope := pmetric.NewScopeMetrics()
+		totals.write(vocab.NewWriter(scope, 5, 4000e9), []string{"GPU-0"})
+		start := scope.Metrics().At(0).Histogram().DataPoints().At(0).StartTimestamp()
+		require.EqualValues(t, 5+(2-want)*age, start, "a count that begins again has a new start")
 	}
 }
 
