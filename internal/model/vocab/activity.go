@@ -18,6 +18,8 @@ const (
 	NameUnattributed = "(unattributed)"
 	// CategoryUnattributed holds the time of graphs whose kernels are not timed, and light mode's time that no one kernel can be given.
 	CategoryUnattributed = "unattributed"
+	// CategoryCommunication holds the collectives.
+	CategoryCommunication = "communication"
 )
 
 // MetaFoldStart is metadata of a metric whose tail is folded: when its names began to be chosen, in nanoseconds.

@@ -7,6 +7,7 @@ import (
 	"github.com/gpuprof/gpuprof/internal/model/document"
 	"github.com/gpuprof/gpuprof/internal/model/kernel"
 	"github.com/gpuprof/gpuprof/internal/model/sample"
+	"github.com/gpuprof/gpuprof/internal/model/vocab"
 )
 
 const (
@@ -27,7 +28,7 @@ func smallGrid(f *facts) *document.Finding {
 			// A short kernel cannot be large, which spares grouping most of them. Collectives use few SMs on purpose.
 			s := &each.process.Samples[i]
 			if s.Has(sample.Shape) && s.Values[sample.Time] >= largeKernelTime*s.Values[sample.Calls] &&
-				onDevice.Matches(s) && s.Label(sample.Category) != CategoryCommunication {
+				onDevice.Matches(s) && s.Label(sample.Category) != vocab.CategoryCommunication {
 				sum := &shapes.Of(s).Values
 				sum[sample.Time], sum[sample.Overlap] = sum[sample.Time]+s.Values[sample.Time], sum[sample.Overlap]+s.Values[sample.Overlap]
 			}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gpuprof/gpuprof/internal/model/document"
+	"github.com/gpuprof/gpuprof/internal/model/vocab"
 )
 
 const (
@@ -41,7 +42,7 @@ func communicationBound(f *facts) *document.Finding {
 		Message: fmt.Sprintf("Bound by communication. %s spent at least %s of kernel time in collectives.", f.subject(workers), percent(least)),
 		Evidence: evidence{
 			"least_share": Rounded(least), "mean_share": Rounded(min(1, sum(workers, (*worker).communication)/kernelTime)),
-			"top_kernel": topKernel(workers, CategoryCommunication), "devices": listDevices(workers),
+			"top_kernel": topKernel(workers, vocab.CategoryCommunication), "devices": listDevices(workers),
 		},
 		Suggestion: "Split the model over fewer GPUs, check that they talk over NVLink or RDMA (NCCL_DEBUG=INFO), and look on other hosts for a slow rank.",
 	}

@@ -22,9 +22,6 @@ const (
 	tolerableLoss = 0.01
 	// leastDemand is how long requests must have been pending for readings a second apart to tell.
 	leastDemand = 5 * second
-
-	// CategoryCommunication is that of collectives.
-	CategoryCommunication = "communication"
 )
 
 // worker is one process's work on one GPU. Times are nanoseconds.
@@ -78,10 +75,10 @@ func (w *worker) starvedMargin() float64 {
 
 func (w *worker) busyTime() float64 { return w.busy }
 
-func (w *worker) communication() float64 { return w.categories[CategoryCommunication].Busy }
+func (w *worker) communication() float64 { return w.categories[vocab.CategoryCommunication].Busy }
 
 func (w *worker) communicationMargin() float64 {
-	return w.whole.OfTime(w.categories[CategoryCommunication])
+	return w.whole.OfTime(w.categories[vocab.CategoryCommunication])
 }
 
 // communicationShare returns its share of kernel time, and the margin of that.
@@ -89,7 +86,7 @@ func (w *worker) communicationShare() (share, within float64) {
 	if w.whole.Busy == 0 {
 		return 0, 0
 	}
-	return w.communication() / w.whole.Busy, w.whole.OfShare(w.categories[CategoryCommunication])
+	return w.communication() / w.whole.Busy, w.whole.OfShare(w.categories[vocab.CategoryCommunication])
 }
 
 func (w *worker) judged() bool {
@@ -152,7 +149,7 @@ func (w *worker) addCategory(category *sample.Sample) {
 	w.categories[name] = values.Part()
 	w.whole.Include(values.Part())
 	w.launches, w.estimated = w.launches+values[sample.Calls], w.estimated || values[sample.EstimatedTime] > 0
-	if name == CategoryCommunication {
+	if name == vocab.CategoryCommunication {
 		w.collectives = values[sample.Calls]
 	}
 }

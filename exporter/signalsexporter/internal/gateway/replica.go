@@ -85,7 +85,7 @@ func (r *replica) noteWork(summed *document.Summary) {
 		}
 	}
 	for _, kernel := range summed.Kernels {
-		if kernel.Category != findings.CategoryCommunication && kernel.Category != vocab.CategoryUnattributed {
+		if kernel.Category != vocab.CategoryCommunication && kernel.Category != vocab.CategoryUnattributed {
 			whole = kernel.Whole
 			note(kernel.Name, kernel.ShortName, kernel.Nanoseconds, kernel.Calls, kernel.Part)
 		}

@@ -16,22 +16,29 @@ import (
 // stepTally sums steps of one kind.
 type stepTally struct {
 	all      stepSum
-	byDevice map[string]*stepCounts
+	byDevice map[steppingDevice]*stepCounts
 	byLength map[string]*stepSum
 	// marked counts those whose phase the engine gave.
 	marked float64
 }
 
+// steppingDevice is a GPU in a group that takes each step together: the ranks of a run, or else one process.
+type steppingDevice struct {
+	group  steppingGroup
+	device string
+}
+
 type (
-	stepSum    struct{ count, time float64 }
-	stepCounts struct{ all, slow float64 }
+	steppingGroup struct{ instance, process string }
+	stepSum       struct{ count, time float64 }
+	stepCounts    struct{ all, slow float64 }
 )
 
 func (s *stepSum) add(other stepSum) { s.count, s.time = s.count+other.count, s.time+other.time }
 
 func (t *stepTally) addKind(kind *stepKind) {
 	if t.byDevice == nil {
-		t.byDevice, t.byLength = map[string]*stepCounts{}, map[string]*stepSum{}
+		t.byDevice, t.byLength = map[steppingDevice]*stepCounts{}, map[string]*stepSum{}
 	}
 	for device, count := range kind.byDevice {
 		counts := entryOf(t.byDevice, device)
@@ -47,10 +54,14 @@ func (t *stepTally) addKind(kind *stepKind) {
 	}
 }
 
-// counts are those of the GPUs with the most, since the ranks of one engine take each step together.
+// counts add up those of each group's GPU with the most.
 func (t *stepTally) counts() (all, slow uint64) {
-	for _, each := range t.byDevice {
-		all, slow = max(all, uint64(max(0, each.all))), max(slow, uint64(max(0, each.slow)))
+	most := map[steppingGroup]stepCounts{}
+	for at, each := range t.byDevice {
+		most[at.group] = stepCounts{max(most[at.group].all, each.all), max(most[at.group].slow, each.slow)}
+	}
+	for _, each := range most {
+		all, slow = all+uint64(each.all), slow+uint64(each.slow)
 	}
 	return all, slow
 }
@@ -97,6 +108,8 @@ type stepWork struct {
 	classes map[*sample.Labels]*stepClass
 	// phases are by phase and then by category.
 	phases *sample.Grouping
+	// stalls counts the slow steps that are kept. Ranks can stall at different times, and then no GPU has them all.
+	stalls uint64
 }
 
 type stepKey struct {
@@ -109,7 +122,7 @@ type stepKind struct {
 	stepKey
 	classes []*stepClass
 	// byDevice counts them on each GPU. latest is its entry for origin, whose steps come together.
-	byDevice map[string]*float64
+	byDevice map[steppingDevice]*float64
 	origin   *sample.Labels
 	latest   *float64
 }
@@ -126,8 +139,13 @@ func newStepWork() *stepWork {
 }
 
 func (w *stepWork) add(view *store.View) *stepWork {
+	starting, serving := view.SlowByReadiness()
+	w.stalls += uint64(len(starting) + len(serving))
 	for i := range view.Readings {
-		reading := &view.Readings[i]
+		reading, group := &view.Readings[i], steppingGroup{instance: view.Instance}
+		if !reading.IsRank {
+			group.process = reading.Resource[vocab.ResID]
+		}
 		if w.phases.Add(reading.Phases); slices.ContainsFunc(reading.Phases, func(s sample.Sample) bool { return s.Values[sample.DividedByCalls] > 0 }) {
 			w.phases.AddDivisionErrors(reading.Samples, sample.Phase)
 		}
@@ -136,7 +154,7 @@ func (w *stepWork) add(view *store.View) *stepWork {
 			class.add(stepSum{each.Count, each.Time})
 			kind := class.kind
 			if kind.origin != each.Origin {
-				kind.origin, kind.latest = each.Origin, entryOf(kind.byDevice, each.Origin.Get(sample.Device))
+				kind.origin, kind.latest = each.Origin, entryOf(kind.byDevice, steppingDevice{group, each.Origin.Get(sample.Device)})
 			}
 			*kind.latest += each.Count
 		}
@@ -149,7 +167,7 @@ func (w *stepWork) classOf(labels *sample.Labels) *stepClass {
 	if class == nil {
 		key := stepKey{labels.Get(sample.Phase), labels.Get(sample.Batch), labels.Get(sample.Cause) != ""}
 		if w.kinds[key] == nil {
-			w.kinds[key] = &stepKind{stepKey: key, byDevice: map[string]*float64{}}
+			w.kinds[key] = &stepKind{stepKey: key, byDevice: map[steppingDevice]*float64{}}
 		}
 		class = &stepClass{labels: labels, kind: w.kinds[key]}
 		w.classes[labels], class.kind.classes = class, append(class.kind.classes, class)
@@ -168,7 +186,7 @@ func (w *stepWork) fill(summary *document.Summary, top int, work *gpuWork) {
 		}
 	}
 	if count, slow := all.counts(); count > 0 {
-		summary.Steps = &document.Steps{Count: count, Slow: slow, StepTimes: all.times()}
+		summary.Steps = &document.Steps{Count: count, Slow: max(slow, w.stalls), StepTimes: all.times()}
 	}
 	summary.Phases, summary.Batches = w.listPhases(byPhase, work), listBatches(byBatch, top)
 }

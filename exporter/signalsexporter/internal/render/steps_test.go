@@ -220,3 +220,30 @@ func TestTokensThatLlamaCppHasYetToCountGiveNoFigure(t *testing.T) {
 		require.Equal(t, isKnown, e != nil && e.JoulesPerToken != nil)
 	}
 }
+
+func TestStepsCountOnceForRanksAndAddUpForOtherProcesses(t *testing.T) {
+	for collectives, want := range map[int]uint64{0: 50, 1: 30} {
+		run := storetest.NewExact()
+		for i, count := range []int{30, 20} {
+			p := run.Process(i, vocab.ResRank, "")
+			if p.Steps(vocab.PhaseDecode, 1, count, 10*millisecond); collectives > 0 {
+				p.Kernel("all_reduce", vocab.CategoryCommunication, collectives, millisecond)
+			}
+		}
+		run.Seconds(3, nil)
+		for _, filter := range []sample.Filter{{}, sample.Filter{}.And(sample.Category, "matmul")} {
+			summary := summaryOfSteps(t, run, store.Request{}, filter)
+			require.Equal(t, []uint64{want, want}, []uint64{summary.Steps.Count, summary.Phases[0].Steps})
+		}
+	}
+}
+
+func TestRanksThatStallAtDifferentTimesMakeTwoSlowSteps(t *testing.T) {
+	run := storetest.NewExact()
+	for _, rank := range []*storetest.Process{run.Process(0), run.Process(1)} {
+		rank.Steps(vocab.PhaseDecode, 4, 5, 10*millisecond)
+		rank.SlowStep(vocab.PhaseDecode, 4, 300*millisecond, step.Slow{Usual: 10e6, Cause: vocab.CauseGC})
+		run.Seconds(2, nil)
+	}
+	require.EqualValues(t, 2, summaryOfSteps(t, run, store.Request{}, sample.Filter{}).Steps.Slow)
+}

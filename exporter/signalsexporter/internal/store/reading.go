@@ -30,6 +30,8 @@ type Reading struct {
 	// Phases are the sums by phase and category. They lack the error of that division, and those from metrics a category.
 	Phases []sample.Sample
 	Steps  []StepSum
+	// IsRank is set for a process that has a rank or runs collectives, and so takes each step together with others.
+	IsRank bool
 	// Idle divides the time in which it was observed on a GPU and ran nothing there. Calls counts samples of the host.
 	Idle []sample.Sample
 	// Progress has the GPUs on which it had launched nothing for a while, if the span reaches its latest reading.

@@ -52,6 +52,7 @@ func (run *instance) addSteps(view *View, covers span) {
 	room.steps = withRoom(room.steps, run.steps.Rows())
 	for i := range view.Readings {
 		r := &view.Readings[i]
+		r.IsRank = r.Resource[vocab.ResRank] != "" || slices.ContainsFunc(r.Categories, func(s sample.Sample) bool { return s.Label(sample.Category) == vocab.CategoryCommunication })
 		if id := r.Resource[vocab.ResID]; r.IsTraced() && run.steps.IsExact(id) {
 			first := len(room.steps)
 			room.ofProcess, _ = window.Read(id, room.ofProcess[:0])
