@@ -82,9 +82,9 @@ func newStep(buckets []document.Bucket) step {
 	var busy, traced, waited, processTime float64
 	categories, leaders := map[string]float64{}, map[string]int64{}
 	for _, bucket := range buckets {
-		busy, traced, waited = busy+float64(bucket.BusyNS), traced+float64(bucket.BusyNS+bucket.IdleNS), waited+float64(bucket.HostWaitNS)
+		busy, traced, waited = busy+float64(bucket.BusyNS), traced+float64(bucket.TracedNS()), waited+float64(bucket.HostWaitNS)
 		if bucket.Devices > 0 {
-			processTime += float64(bucket.BusyNS+bucket.IdleNS) / float64(bucket.Devices) * float64(bucket.Processes)
+			processTime += float64(bucket.TracedNS()) / float64(bucket.Devices) * float64(bucket.Processes)
 		}
 		for name, nanoseconds := range bucket.Categories {
 			categories[name] += float64(nanoseconds)

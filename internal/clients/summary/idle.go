@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpuprof/gpuprof/internal/base/display"
 	"github.com/gpuprof/gpuprof/internal/model/document"
+	"github.com/gpuprof/gpuprof/internal/model/margin"
 )
 
 const (
@@ -17,7 +18,8 @@ const (
 // host says why the GPUs idled, which code launched the leading kernel, and which ranges took the time.
 func (p *page) host(s *document.Summary) {
 	if len(s.Kernels) > 0 && len(s.Kernels[0].CallSites) > 0 && len(s.Kernels[0].CallSites[0].Frames) > 0 {
-		p.linef("  the leading kernel is launched from %s", display.Clip(s.Kernels[0].CallSites[0].Frames[0], 2*maxNameRunes))
+		site := &s.Kernels[0].CallSites[0]
+		p.linef("  ~%s%s of the leading kernel is launched from %s", percent(&site.Share), margin.Points(&site.Share, site.ShareMargin), display.Clip(site.Frames[0], 2*maxNameRunes))
 	}
 	list(p, s.Ranges, maxRanges, func(r document.Range) string {
 		return fmt.Sprintf("  range %s: %s of GPU time", display.Clip(r.Name, maxNameRunes), display.Marked(percent(r.Share), r.Estimated)+r.Suffix(r.Share))

@@ -149,7 +149,7 @@ func (s *snapshot) loadHistory(d document.Device, width int) cells.Line {
 	if load == nil {
 		load, column = d.Utilization, past.Utilization
 	}
-	if s.history != nil {
+	if s.history != nil && s.history.Devices != nil {
 		return sparkline(settled(column), 1, min(width, historySeconds), good)
 	}
 	if width = min(width, maxMeterWidth); load == nil {

@@ -31,6 +31,8 @@ type Feed struct {
 	pinned bool
 	saved  *document.Document
 	filter url.Values
+	// partial is set if a filter leaves out some of a GPU's work.
+	partial bool
 }
 
 // Live returns the feed of a listener, narrowed to the work with some values of labels.
@@ -39,12 +41,14 @@ func Live(listener *client.Client, filter url.Values) Feed {
 	query := address.Query()
 	maps.Copy(query, filter)
 	words := []string{strings.TrimSpace(address.Host + " " + query.Get("instance"))}
-	for label := range sample.Named {
-		if query.Has(label) {
-			words = append(words, label+"="+strings.Join(query[label], ","))
+	feed := Feed{listener: listener, filter: filter, pinned: slices.ContainsFunc([]string{"window", "start", "end"}, query.Has)}
+	for name, label := range sample.Named {
+		if query.Has(name) {
+			words, feed.partial = append(words, name+"="+strings.Join(query[name], ",")), feed.partial || label != sample.Device
 		}
 	}
-	return Feed{name: strings.Join(words, " "), listener: listener, filter: filter, pinned: slices.ContainsFunc([]string{"window", "start", "end"}, query.Has)}
+	feed.name = strings.Join(words, " ")
+	return feed
 }
 
 // Saved returns a feed of one document.
@@ -101,6 +105,9 @@ func (f Feed) fetch(ctx context.Context, asked request) (*snapshot, error) {
 	}
 	if !f.pinned && doc.Fleet == nil {
 		fetched.history, _ = f.listener.Series(ctx, parameters) // The document is worth showing without it.
+	}
+	if fetched.history != nil && f.partial {
+		fetched.history.Devices = nil // Their history is of all their work.
 	}
 	return fetched, nil
 }

@@ -20,7 +20,12 @@ type Bucket struct {
 	Estimated  bool             `json:"estimated"`
 	Categories map[string]int64 `json:"categories"`
 	Kernels    []BucketKernel   `json:"kernels"`
+	// UnselectedNS is the busy time of the work that a filter left out.
+	UnselectedNS int64 `json:"unselected_ns,omitzero"`
 }
+
+// TracedNS is the GPUs' time, whether they were busy or idle.
+func (b *Bucket) TracedNS() int64 { return b.BusyNS + b.UnselectedNS + b.IdleNS }
 
 // BucketKernel is a kernel's busy time within a Bucket.
 type BucketKernel struct {

@@ -66,6 +66,8 @@ type reader struct {
 	tracks   map[*track]*tally
 	present  []*tally
 	observed map[string]float64
+	// unselected is the busy time of the work that the filter rejects.
+	unselected float64
 }
 
 // busyGroups is the busy time of groups in one bucket.
@@ -131,8 +133,9 @@ func (r *reader) sum(from, to int64) document.Bucket {
 	for _, ns := range r.observed {
 		entry.Devices, entry.IdleNS = entry.Devices+1, entry.IdleNS+min(int64(ns), to-from) // Processes can share a device.
 	}
-	entry.IdleNS = max(0, entry.IdleNS-entry.BusyNS)
-	r.present = r.present[:0]
+	entry.UnselectedNS = int64(r.unselected)
+	entry.IdleNS = max(0, entry.IdleNS-entry.BusyNS-entry.UnselectedNS)
+	r.present, r.unselected = r.present[:0], 0
 	r.kernels.reset()
 	r.categories.reset()
 	clear(r.observed)
@@ -209,6 +212,8 @@ func (r *reader) add(sum *tally, row int32, ns float64, estimated bool) {
 		if place := sum.kernels[row] - 1; place >= 0 {
 			r.kernels.add(place, ns)
 			sum.estimated = sum.estimated || estimated
+		} else {
+			r.unselected += ns
 		}
 	}
 }

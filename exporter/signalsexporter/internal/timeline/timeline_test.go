@@ -252,3 +252,12 @@ func TestStepsBeyondTheLimitOfRowsKeepTheirLengthsAndCauses(t *testing.T) {
 	kept := sample.Filter{}.And(sample.LengthClass, "318").And(sample.Cause, vocab.CauseGC).Select(samples)
 	require.InDelta(t, sizes, sample.GroupBy(sample.Cause).Add(kept).Groups[0].Values[sample.Calls], 0)
 }
+
+func TestWorkThatAFilterLeavesOutIsNotIdleTime(t *testing.T) {
+	line := timeline.New(time.Hour, false)
+	add(line, "a", "GPU-0", 0, 1100*ms, slice(0, "gemm", "matmul", 50*ms), slice(0, "add", "elementwise", 10*ms))
+	reply := line.Read(0, 0, timeline.Shape{Filter: sample.Filter{}.And(sample.Category, "elementwise")})
+	documenttest.Require(t, reply)
+	bucket := reply.Buckets[0]
+	require.Equal(t, []int64{10e6, 50e6, 40e6}, []int64{bucket.BusyNS, bucket.UnselectedNS, bucket.IdleNS})
+}

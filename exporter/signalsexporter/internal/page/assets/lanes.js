@@ -11,8 +11,9 @@ const arrivesWithin = 1500;
 
 // A slice is the GPUs' time between two moments, as shares of the time that was traced.
 function timelineSlices({ buckets, bucket_ns: width, window }) {
-  return buckets.filter((bucket) => bucket.busy_ns + bucket.idle_ns > 0).map((bucket) => {
-    const traced = bucket.busy_ns + bucket.idle_ns;
+  const tracedIn = (bucket) => bucket.busy_ns + (bucket.unselected_ns ?? 0) + bucket.idle_ns;
+  return buckets.filter(tracedIn).map((bucket) => {
+    const traced = tracedIn(bucket);
     const [from, to] = [Math.max(bucket.start_ns, window.start_ns), Math.min(bucket.start_ns + width, window.end_ns)];
     return {
       from: toMs(from), to: toMs(to), estimated: bucket.estimated, busy: bucket.busy_ns / traced,
