@@ -43,7 +43,8 @@ void Sampler::tick() {
   sampled_at_ = now;
   HostSample taken{now, elapsed > interval_ns_ + kLate ? interval_ns_ : elapsed, {}};
   for (const size_t index : follow_threads(now)) taken.threads.push_back(sample(index, now));
-  if (!taken.threads.empty()) {
+  // Also once they have all ended, or the last sample would pass for the present.
+  if (launched_at_ != 0) {
     if (const uint64_t missed = elapsed - taken.ns; missed != 0) into_.add_missed({now - elapsed, now - taken.ns});
     into_.add(std::move(taken));
   }

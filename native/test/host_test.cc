@@ -113,5 +113,12 @@ TEST(a_program_with_no_python_has_causes_and_its_threads_name) {
   CHECK_EQ(tables.header.stacks.read, 0U);
 }
 
+TEST(a_thread_that_has_ended_is_not_said_to_be_waiting) {
+  const Load load(script("threads 1; kernel a 300ms; sync; end; say ended; await-stdin"));
+  load.await_output("ended");
+  load.await([](const Tables& now) { return now.eager("a").timing.calls == 1; });
+  load.await([](const Tables& now) { return now.progress.at(0).call == GPUPROF_CALL_NONE; }, 20 * kSecond);
+}
+
 }  // namespace
 }  // namespace gpuprof::test

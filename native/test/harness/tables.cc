@@ -31,6 +31,7 @@ bool read_once(int file, Tables& into) {
          read_table(file, tables[GPUPROF_TABLE_LAUNCHES], into.launches) &&
          read_table(file, tables[GPUPROF_TABLE_STEPS], into.steps) &&
          read_table(file, tables[GPUPROF_TABLE_EVENTS], into.events) &&
+         read_table(file, tables[GPUPROF_TABLE_PROGRESS], into.progress) &&
          read_table(file, tables[GPUPROF_TABLE_TEXTS], into.texts) &&
          pread(file, &after, sizeof after, 0) == sizeof after && after.sequence == into.header.sequence;
 }

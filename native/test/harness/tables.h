@@ -21,6 +21,7 @@ struct Tables {
   std::vector<gpuprof_launch> launches{};
   std::vector<gpuprof_step> steps{};
   std::vector<gpuprof_event> events{};
+  std::vector<gpuprof_progress> progress{};
 
   std::string text(gpuprof_name place) const { return texts.substr(place.offset, place.length); }
   // The sum of the rows of this name: those launched alone, or those in graphs. No name means every row.
