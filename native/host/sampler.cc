@@ -60,9 +60,9 @@ std::vector<size_t> Sampler::follow_threads(uint64_t now) {
   for (size_t i = 0; i < Threads::kMax; i++) {
     const Thread& thread = threads_[i];
     const pid_t id = thread.id;
-    if (id == 0) continue;
     Known& known = known_[i];
     if (known.id != id) (known = {}).id = id;
+    if (id == 0) continue;
     const void* fast_path = thread.fast_path;
     const FastCalls fast = fast_path == nullptr ? FastCalls{} : read_fast_path_(fast_path);
     const gpuprof_call call = fast.under_way != GPUPROF_CALL_NONE ? fast.under_way : thread.call.load();
@@ -79,6 +79,7 @@ std::vector<size_t> Sampler::follow_threads(uint64_t now) {
             [&](size_t a, size_t b) { return known_[a].launched_at > known_[b].launched_at; });
   while (living.size() > kMaxSampled ||
          (living.size() > 1 && known_[living.back()].launched_at + kQuiet < known_[living[0]].launched_at)) {
+    known_[living.back()].task.reset();
     living.pop_back();
   }
   return living;
@@ -88,7 +89,7 @@ std::vector<size_t> Sampler::follow_threads(uint64_t now) {
 // So a sample counts as a wait as often as the thread has waited of late.
 bool Sampler::draw_cpu_wait(Known& thread) {
   constexpr double kMemory = 30 * kMillisecond;
-  const std::optional<TaskTimes> times = task_times(thread.id);
+  const std::optional<TaskTimes> times = thread.task->times();
   if (!times) return false;
   const TaskTimes before = std::exchange(thread.times, *times);
   const double kept = std::min(1.0, kMemory / (thread.running_ns + thread.waiting_ns + 1));
@@ -99,7 +100,8 @@ bool Sampler::draw_cpu_wait(Known& thread) {
 
 ThreadSample Sampler::sample(size_t index, uint64_t now) {
   Known& thread = known_[index];
-  const std::optional<TaskState> task = task_state(thread.id);
+  if (!thread.task) thread.task = std::make_unique<Task>(thread.id);
+  const std::optional<TaskState> task = thread.task->state();
   const Python::State python = python_.is_readable() ? python_.state().value_or(Python::State{}) : Python::State{};
   const bool started = python.interpreter != 0;
   if (started) {
@@ -128,7 +130,7 @@ ThreadSample Sampler::sample(size_t index, uint64_t now) {
     return (started ? state != 0 : runs_python_) ? GPUPROF_IDLE_PYTHON : GPUPROF_IDLE_NATIVE;
   }();
   if (thread.named_at + kSecond < now) {
-    thread.name = task_name(thread.id);
+    thread.name = thread.task->name();
     thread.named_at = now;
   }
   return {thread.id,   threads_[index].devices, thread.launches,         cause,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <random>
 
 #include "core/idle_time.h"
@@ -34,6 +35,7 @@ class Sampler {
     uint64_t launches = 0, calls = 0;
     uint64_t launched_at = 0, called_at = 0;
     gpuprof_call call = GPUPROF_CALL_NONE;
+    std::unique_ptr<Task> task;  // Only while it is sampled.
     std::string name;
     uint64_t named_at = 0, searched_at = 0;
     Address python_state = 0;

@@ -2,6 +2,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -43,6 +44,19 @@ bool has_memory_file() {
 TEST(seccomp_filter_does_not_kill_a_workload_that_is_sampled) {
   Load load(script("for 1s; kernel a 1ms; sync; sleep 1ms; end"), {}, forbid_rare_calls);
   CHECK(load.finish().header.stacks.samples_idle != 0);
+}
+
+// The sampler then shares the workload's descriptors, and one that it opened could be the target of a dup2.
+TEST(seccomp_filter_has_a_thread_sampled_with_no_new_descriptor) {
+  const Load load(script("kernel a 1ms; sync; await-stdin"), {}, forbid_rare_calls);
+  load.await([](const Tables& now) { return !now.idle_samples.empty(); });
+  const rlimit none{0, 0};
+  CHECK(prlimit(load.pid(), RLIMIT_NOFILE, &none, nullptr) == 0);
+  const uint64_t later = now_ns() + 200 * kMillisecond;
+  const Tables got = load.await([&](const Tables& now) { return now.idle_samples.back().at_ns > later; });
+  CHECK(std::any_of(got.idle_samples.begin(), got.idle_samples.end(), [&](const gpuprof_idle_sample& sample) {
+    return sample.at_ns > later && sample.cause == GPUPROF_IDLE_BLOCKED;
+  }));
 }
 
 TEST(seccomp_filter_leaves_memory_readable_but_not_to_a_child) {

@@ -23,9 +23,11 @@ TraceWindow::TraceWindow(Session& session, Timer& timer)
 
 // Returns 0 unless our own user has asked.
 uint64_t TraceWindow::requested_until() const {
+  struct stat status {};
+  // Even an open that fails holds the lowest number for a moment, and fails a dup2 of the workload's onto it.
+  if (lstat(request_path_.c_str(), &status) != 0) return 0;
   const int file = open(request_path_.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
   if (file < 0) return 0;
-  struct stat status {};
   char text[24];
   const bool ours = fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
                     status.st_nlink == 1 && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
