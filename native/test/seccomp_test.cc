@@ -59,6 +59,14 @@ TEST(seccomp_filter_has_a_thread_sampled_with_no_new_descriptor) {
   }));
 }
 
+TEST(seccomp_filter_that_comes_after_the_first_read_does_not_kill) {
+  const uint32_t word = 1;
+  const auto at = reinterpret_cast<host::Address>(&word);
+  CHECK(host::read_value<uint32_t>(at) == word);
+  forbid_rare_calls();
+  CHECK(host::read_value<uint32_t>(at).value_or(word) == word);
+}
+
 TEST(seccomp_filter_leaves_memory_readable_but_not_to_a_child) {
   forbid_rare_calls();
   CHECK(WTERMSIG(status_of_child([] { return syscall(SYS_process_vm_readv, 0, 0, 0, 0, 0, 0) == 0; })) == SIGSYS);
