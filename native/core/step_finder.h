@@ -54,6 +54,7 @@ class StepFinder {
   void catch_up(uint64_t time);
   void enter(uint64_t at);
   void follow_logits(uint64_t next_call);
+  void follow_short_steps(uint64_t next_call);
   void take_mark(step_marks::Entry entry);
   bool follows_pass();
   void take_result(uint64_t at, uint64_t readback);

@@ -246,6 +246,21 @@ TEST(a_wait_for_requests_is_no_part_of_a_step) {
   }
 }
 
+TEST(steps_that_are_quick_to_launch_are_not_averaged_with_the_wait_for_the_next) {
+  for (const bool cleans_up : {false, true}) {
+    Program program;
+    for (int request = 0; request < 10; request++) {
+      for (int kernel = 0; kernel < 20; kernel++) program.launch("conv", 64, 100 * kMicrosecond);
+      program.read_back(4000);
+      program.wait();
+      if (cleans_up) program.launch("clean_up");
+      program.spend(300 * kMillisecond, GPUPROF_IDLE_BLOCKED);
+    }
+    for (const gpuprof_step& step : program.finish()) CHECK_EQ((step.end_ns - step.start_ns) / kMillisecond, 2U);
+    CHECK_EQ(program.tables.steps.size(), 10U);
+  }
+}
+
 TEST(a_slow_step_has_the_hosts_cause_and_stack) {
   for (const auto cause : {GPUPROF_IDLE_GC, GPUPROF_IDLE_COMPILE, GPUPROF_IDLE_PYTHON, GPUPROF_IDLE_BLOCKED}) {
     Program program;
