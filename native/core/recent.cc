@@ -41,9 +41,16 @@ Recent::Work Recent::work_in(uint32_t device, Span span) const {
   return {work.busy_ns, counters.kernels[row].name, ns};
 }
 
-uint64_t Recent::idle_since(uint32_t device, uint64_t moment) const {
-  const BusyTime* busy = time.find(device);
-  return busy == nullptr ? 0 : busy->gap_around(moment, moment).value_or(Span{}).start;
+uint64_t Recent::end_of_work(uint32_t device, Span span, uint64_t pause_ns) const {
+  if (span.end <= span.start) return span.start;
+  uint64_t end = span.start;
+  bool paused = false;
+  time.for_each_in(device, span, [&](const BusyTime::Interval& each) {
+    const uint64_t gap = each.span.start - std::min(each.span.start, end);
+    paused = paused || (gap >= pause_ns && gap >= pause_ns + waits.time_in({end, each.span.start}));
+    if (!paused) end = std::max(end, each.span.end);
+  });
+  return std::min(end, span.end);
 }
 
 }  // namespace gpuprof

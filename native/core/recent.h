@@ -20,8 +20,8 @@ struct Recent {
 
   Idle leading_idle(uint32_t device, Span span) const;
   Work work_in(uint32_t device, Span span) const;
-  // The end of the last work before a moment at which the GPU was idle; otherwise 0.
-  uint64_t idle_since(uint32_t device, uint64_t moment) const;
+  // How far into a span work goes on with no such pause. Time in which the host waits for the GPU is no pause.
+  uint64_t end_of_work(uint32_t device, Span span, uint64_t pause_ns) const;
   std::string_view name(gpuprof_name place) const { return {&counters.names.text()[place.offset], place.length}; }
 
   const Counters& counters;

@@ -158,11 +158,10 @@ void StepFinder::reach(uint64_t time, bool last) {
       logits_.wait ? logits_.wait->end + kShortestSampling : open_.calls.start + kPatienceForPhase;
   if (last || time > no_pass_after) follow_logits(UINT64_MAX);
   const bool over = last || (waited_ && !in_mark_ && time > open_.calls.end + kPatienceForPhase);
-  const bool has_pass = open_.evidence.kernels != 0 && open_.evidence.kernels * 8 >= largest_pass_;
   if (over && open_.count > 1 && open_.evidence.kernels == kernels_at_result_) {
     open_.count--;
     close(0);
-  } else if (over && has_pass && (waited_ || open_.marked)) {
+  } else if (over && has_pass() && (waited_ || open_.marked)) {
     close(0);
   } else if (is_undecided(open_.number) && open_.calls.start != 0 &&
              (last || (open_.evidence.uses_kv_cache && time > open_.calls.start + kPatienceForPhase))) {

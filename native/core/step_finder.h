@@ -40,6 +40,8 @@ class StepFinder {
 
   StepNumber open_step() const { return open_.number; }
   uint64_t open_since() const { return open_.calls.start; }
+  // Otherwise the open step's launches may only trail the last.
+  bool has_pass() const { return open_.evidence.kernels != 0 && open_.evidence.kernels * 8 >= largest_pass_; }
   // Work in such a step should wait, since its phase will soon be known.
   bool is_undecided(StepNumber step) const;
   gpuprof_phase phase_of(StepNumber step) const { return static_cast<gpuprof_phase>(phases_[step % kRemembered]); }

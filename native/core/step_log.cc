@@ -93,7 +93,8 @@ void StepLog::join(uint64_t now, bool last, Excerpts& excerpts) {
       const uint64_t after = next != nullptr ? next->calls.start : span.end + kWaitForNext;
       if (placed < std::max(span.end, after)) break;
       // CUPTI's records do not say which step they are of.
-      span.end = std::max(span.end, recent_.idle_since(device, std::min(after, now)));
+      const uint64_t until = std::min({after, now, context.finder.has_pass() ? context.finder.open_since() : now});
+      span.end = recent_.end_of_work(device, {span.end, until}, kGapBetweenRequests);
       if (context.previous_end != 0 &&
           !waited_for_requests(device, context.previous, step, {context.previous_end, span.start})) {
         span.start = context.previous_end;

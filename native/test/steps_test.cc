@@ -16,7 +16,7 @@ class Program {
     const StepNumber step = batch.steps(0, 0).add_kernel(now_, role_of(name), blocks, blocks, false);
     const uint64_t start = std::max(now_, free_at_);
     batch.add_kernel(batch.name(name), 0, {start, free_at_ = start + ns});
-    batch.steps(0, 0).note_work_end(step, free_at_);
+    if (!under_cupti) batch.steps(0, 0).note_work_end(step, free_at_);
   }
   void pass(uint32_t tokens, uint64_t gemm_ns = 20 * kMicrosecond, const char* norm = "reshape_and_cache_flash") {
     for (int layer = 0; layer < 32; layer++) {
@@ -30,6 +30,7 @@ class Program {
     Profile::Batch(profile_).steps(0, 0).add_replay(now_ += kMicrosecond, graph, false);
   }
   void read_back(uint64_t bytes) { Profile::Batch(profile_).steps(0, 0).add_transfer(now_ += kMicrosecond, bytes); }
+  void hold_stream(uint64_t ns) { free_at_ = std::max(now_, free_at_) + ns; }
   void wait() {
     const Span waited{now_, std::max(now_, free_at_) + kMicrosecond};
     profile_.waits().add(GPUPROF_WAIT_STREAM, waited, waited.start, true);
@@ -68,6 +69,13 @@ class Program {
     }
   }
 
+  // As the library's threads do while the program runs.
+  void publish() {
+    Profile::Batch(profile_).steps(0, 0).reach(now_, false);
+    Profile::Batch(profile_).idle().set_settled(0, now_);
+    snapshot_of(profile_, now_, false);
+  }
+
   const std::vector<gpuprof_step>& finish() {
     Profile::Batch(profile_).steps(0, 0).reach(now_, true);
     tables = snapshot_of(profile_, std::max(now_, free_at_) + kSecond);
@@ -87,6 +95,7 @@ class Program {
   }
 
   Tables tables;
+  bool under_cupti = false;  // Its records do not say which step they are of.
 
  private:
   Profile profile_{100 * kMillisecond};
@@ -259,6 +268,43 @@ TEST(steps_that_are_quick_to_launch_are_not_averaged_with_the_wait_for_the_next)
     for (const gpuprof_step& step : program.finish()) CHECK_EQ((step.end_ns - step.start_ns) / kMillisecond, 2U);
     CHECK_EQ(program.tables.steps.size(), 10U);
   }
+}
+
+TEST(a_step_is_not_given_the_work_of_a_long_one_that_follows) {
+  for (const bool under_cupti : {false, true}) {
+    Program program;
+    program.under_cupti = under_cupti;
+    program.decode(20, 1);
+    program.pass(2048, 2 * kMillisecond);
+    program.spend(3 * kSecond, GPUPROF_IDLE_COMPILE);
+    program.publish();
+    program.step(2048, 8);
+    CHECK_EQ(program.slow_steps().size(), 0U);
+    CHECK_LE(3 * kSecond, program.tables.steps.back().end_ns - program.tables.steps.back().start_ns);
+  }
+}
+
+TEST(a_step_is_not_drawn_out_to_a_stray_kernel_in_the_wait_for_requests) {
+  for (const bool under_cupti : {false, true}) {
+    Program program;
+    program.under_cupti = under_cupti;
+    program.decode(20, 1);
+    program.spend(500 * kMillisecond, GPUPROF_IDLE_BLOCKED);
+    program.launch("heartbeat");
+    program.spend(300 * kMillisecond, GPUPROF_IDLE_BLOCKED);
+    program.read_back(0);  // The copy of its inputs.
+    program.step(300, 8);
+    for (const gpuprof_step& step : program.finish()) CHECK_LE(step.end_ns - step.start_ns, 2 * kMillisecond);
+  }
+}
+
+TEST(a_step_under_cupti_lasts_until_its_work_ends_though_a_copy_held_that_up) {
+  Program program;
+  program.under_cupti = true;
+  program.hold_stream(50 * kMillisecond);
+  program.step(300, 8);
+  const gpuprof_step step = program.finish().at(0);
+  CHECK_EQ((step.end_ns - step.start_ns) / kMillisecond, 50U);
 }
 
 TEST(a_slow_step_has_the_hosts_cause_and_stack) {
