@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <mutex>
 #include <string_view>
 #include <unordered_map>
@@ -18,22 +19,25 @@ class LaunchTable {
   template <class Ask>
   LaunchId find(const void* code, gpuprof_launch launch, Ask ask) {
     const uint64_t key =
-        fnv1a({reinterpret_cast<const char*>(&launch), sizeof launch}, reinterpret_cast<uintptr_t>(code));
+        fnv1a({reinterpret_cast<const char*>(&launch), sizeof launch}, mixed(reinterpret_cast<uintptr_t>(code)));
     std::unique_lock<std::mutex> lock(mutex_);
-    if (const auto known = ids_.find(key); known != ids_.end()) return known->second;
-    if (table_.full()) return kNoLaunch;
+    const auto known = ids_.find(key);
+    if (known != ids_.end() && known->second.epoch == epoch_) return known->second.id;
+    if (known == ids_.end() && table_.full()) return kNoLaunch;
     lock.unlock();
     ask(launch);
     lock.lock();
-    if (table_.full()) return kNoLaunch;
-    const auto [entry, is_new] = ids_.try_emplace(key, static_cast<LaunchId>(table_.size() + 1));
-    if (is_new) table_.push_back(launch);
-    return entry->second;
+    Known& entry = ids_[key];
+    entry.epoch = epoch_;
+    if (entry.id != kNoLaunch && memcmp(&table_[entry.id - 1], &launch, sizeof launch) == 0) return entry.id;
+    if (table_.full()) return entry.id = kNoLaunch;
+    table_.push_back(launch);
+    return entry.id = static_cast<LaunchId>(table_.size());
   }
-  // Handles are used again for other code.
+  // Handles are used again for other code. Most are not, so a launch keeps its place if the driver says the same.
   void forget_handles() {
     const std::lock_guard<std::mutex> lock(mutex_);
-    ids_.clear();
+    epoch_++;
   }
 
   // What has been added never moves or changes.
@@ -43,9 +47,15 @@ class LaunchTable {
   }
 
  private:
+  struct Known {
+    LaunchId id = kNoLaunch;
+    uint32_t epoch = 0;
+  };
+
   std::mutex mutex_;
   FixedArray<gpuprof_launch> table_{GPUPROF_MAX_LAUNCHES};
-  std::unordered_map<uint64_t, LaunchId> ids_;
+  std::unordered_map<uint64_t, Known> ids_;
+  uint32_t epoch_ = 0;
 };
 
 }  // namespace gpuprof

@@ -79,6 +79,33 @@ TEST(a_rows_sites_are_bounded_and_lose_no_launch) {
   CHECK_LE(sites.table().size(), 40U);
 }
 
+TEST(a_launch_keeps_its_place_when_other_code_is_unloaded) {
+  LaunchTable table;
+  uint32_t registers = 32;
+  const auto find = [&](uint32_t blocks) {
+    return table.find(&table, {{blocks, 1, 1}, {128, 1, 1}, 0, 0, 0, 0},
+                      [&](gpuprof_launch& launch) { launch.registers = registers; });
+  };
+  const LaunchId first = find(1), second = find(2);
+  table.forget_handles();
+  CHECK(find(1) == first);
+  registers = 64;  // Other code has the handle now.
+  CHECK(find(2) > second);
+  for (uint32_t blocks = 3; find(blocks) != kNoLaunch;) blocks++;
+  table.forget_handles();
+  registers = 32;
+  CHECK(find(1) == first && find(2) == kNoLaunch);
+}
+
+TEST(kernels_with_neighbouring_handles_do_not_share_a_launch) {
+  LaunchTable table;
+  alignas(256) const std::array<char, 256> handles{};
+  const auto find = [&](const void* code, uint32_t blocks) {
+    return table.find(code, {{blocks, 1, 1}, {128, 1, 1}, 0, 0, 0, 0}, [](gpuprof_launch& /*launch*/) {});
+  };
+  CHECK(find(handles.data(), 132) != find(&handles[128], 4));
+}
+
 TEST(names_of_ranges_lose_their_counters) {
   const std::map<std::string, std::string> cases{
       {"[Executor] _forward_step 1234: 2 ctx reqs", "[Executor] _forward_step N: N ctx reqs"},
