@@ -42,7 +42,8 @@ bool is_compiler(std::string_view path, std::string_view function) {
     std::string_view path, function;
   };
   // Compiled code runs through other functions of some of these files.
-  static constexpr std::array<Entry, 8> kEntries{{{"torch/_dynamo/convert_frame.py", "compile"},
+  static constexpr std::array<Entry, 9> kEntries{{{"torch/_dynamo/convert_frame.py", "compile"},
+                                                  {"torch/_dynamo/symbolic_convert.py", ""},
                                                   {"torch/_inductor/compile_fx.py", "compile"},
                                                   {"torch/_inductor/async_compile.py", ""},
                                                   {"torch/_inductor/runtime/triton_heuristics.py", "precompile"},

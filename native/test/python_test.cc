@@ -163,6 +163,8 @@ TEST(paths_lose_their_folders_outside_packages) {
   CHECK(host::is_plumbing("/x/site-packages/vllm/compilation/compiler_interface.py", "compiled_graph_wrapper"));
   CHECK(host::is_plumbing("<string>", "launcher") && !host::is_plumbing("<string>", "<module>"));
   CHECK(host::is_compiler("/x/site-packages/triton/compiler/compiler.py", "compile"));
+  // Tracing nests deeper than a stack is read.
+  CHECK(host::is_compiler("/x/site-packages/torch/_dynamo/symbolic_convert.py", "inline_call"));
   CHECK(!host::is_compiler("/x/site-packages/triton/compiler/compiler.py", "launch_metadata"));
 }
 
