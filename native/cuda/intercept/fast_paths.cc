@@ -137,7 +137,7 @@ void FastPaths::take_logged(const std::function<void(const Taken&)>& visit) {
     }
     if (waiting[i] == 0) continue;
     const auto kind = static_cast<uint8_t>(waiting[i] & FastPath::kNoWait);
-    const Taken wait = taken({nullptr, {}, waiting[i] - kind, 0, 0, kNoRange, kind}, asked_at, false);
+    const Taken wait = taken({nullptr, {}, waiting[i] - kind, 0, 0, kind, kNoRange}, asked_at, false);
     if (wait.span.length() < HostWaits::kBlockingCopyNs) continue;
     visit(wait);
     each.reported_wait_ = waiting[i];

@@ -28,9 +28,10 @@ class alignas(64) FastPath {
     Stream stream;
     uint64_t began = 0, ended = 0;  // In ticks. Reading them is a third of the cost, so only a wait has the first.
     uint64_t bytes : 40;
-    RangeId range : 16;
     uint8_t wait : 8;  // A gpuprof_wait_kind, or kNoWait.
+    RangeId range : 16;
   };
+  static_assert(sizeof(Call) == 48);
   struct Key {
     enum Kind : uint8_t { kKernel, kReplay, kCopy, kMemset };
 
@@ -157,7 +158,14 @@ class alignas(64) FastPath {
   uint16_t& place_of(const Key& key);
   void open(Shape* shape, Stream stream, uint64_t bytes, RangeId range, uint8_t wait) {
     const uint64_t began = wait == kNoWait ? 0 : read_ticks() & ~uint64_t{kNoWait};
-    log_[written_.load(std::memory_order_relaxed) % kMaxLogged] = {shape, stream, began, 0, bytes, range, wait};
+    // Field by field, since a whole Call would be put together on the stack, and reading that back stalls.
+    Call& call = log_[written_.load(std::memory_order_relaxed) % kMaxLogged];
+    call.shape = shape;
+    call.stream = stream;
+    call.began = began;
+    call.bytes = bytes;
+    call.wait = wait;
+    call.range = range;
     if (wait != kNoWait) waiting_.store(began | wait, std::memory_order_release);
   }
 
