@@ -62,19 +62,24 @@ StepFinder& StepLog::finder(size_t context, uint32_t device) {
   return own.finder;
 }
 
-bool StepLog::waited_for_requests(uint32_t device, const FoundStep& before, const FoundStep& after, Span gap) const {
+bool StepLog::waited_for_requests(OfContext& context, const FoundStep& before, const FoundStep& after, Span gap) const {
   const bool is_engine = after.phase.name != GPUPROF_PHASE_NONE;
   if (gap.end < gap.start + (is_engine ? kGapBetweenRequests : GPUPROF_PAUSE_NS)) return false;
   // An inferred phase proves less: new prompts can look mixed, or like decode if they are cached.
-  const bool same_sequences = before.phase.name == GPUPROF_PHASE_DECODE && after.phase.name == GPUPROF_PHASE_DECODE &&
-                              before.phase.batch > 1 && after.phase.batch > 1 && gap.length() < kSecond;
+  const bool decode_goes_on = before.phase.name == GPUPROF_PHASE_DECODE && after.phase.name == GPUPROF_PHASE_DECODE;
+  const bool same_sequences =
+      decode_goes_on && before.phase.batch > 1 && after.phase.batch > 1 && gap.length() < kSecond;
   if (after.marked ? decodes(after) : same_sequences) return false;
-  switch (recent_.leading_idle(device, gap).cause) {
+  switch (const Recent::Idle idle = recent_.leading_idle(context.device, gap); idle.cause) {
     case GPUPROF_IDLE_GC:
     case GPUPROF_IDLE_COMPILE:
     case GPUPROF_IDLE_ALLOCATION:
       return false;
     case GPUPROF_IDLE_BLOCKED:
+      if (!is_engine || idle.stack.length == 0 || gap.length() < GPUPROF_PAUSE_NS) return true;
+      // Prompts are not cached at first, so that shows where the engine waits for them.
+      if (after.phase.name != GPUPROF_PHASE_DECODE) context.waits_in.insert(idle.stack.offset);
+      return !decode_goes_on || context.waits_in.empty() || context.waits_in.count(idle.stack.offset) != 0;
     case GPUPROF_IDLE_UNKNOWN:
       return true;
     default:  // Some workers spin while they have no requests.
@@ -96,10 +101,10 @@ void StepLog::join(uint64_t now, bool last, Excerpts& excerpts) {
       const uint64_t until = std::min({after, now, context.finder.has_pass() ? context.finder.open_since() : now});
       span.end = recent_.end_of_work(device, {span.end, until}, kGapBetweenRequests);
       if (context.previous_end != 0 &&
-          !waited_for_requests(device, context.previous, step, {context.previous_end, span.start})) {
+          !waited_for_requests(context, context.previous, step, {context.previous_end, span.start})) {
         span.start = context.previous_end;
       }
-      if (next != nullptr && !waited_for_requests(device, step, *next, {span.end, after})) {
+      if (next != nullptr && !waited_for_requests(context, step, *next, {span.end, after})) {
         span.end = std::max(span.end, after);
       }
       span.end = std::max(span.end, span.start + 1);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "core/excerpts.h"
 #include "core/step_finder.h"
@@ -31,11 +32,12 @@ class StepLog {
     FoundStep previous;
     uint64_t previous_end = 0;
     std::map<std::pair<gpuprof_phase, uint32_t>, Lengths> lengths;
+    std::set<uint32_t> waits_in;  // The offsets of the stacks in which it has waited for requests.
 
     uint64_t usual(gpuprof_phase phase, uint32_t size) const;
   };
 
-  bool waited_for_requests(uint32_t device, const FoundStep& before, const FoundStep& after, Span gap) const;
+  bool waited_for_requests(OfContext& context, const FoundStep& before, const FoundStep& after, Span gap) const;
   void add(OfContext& context, const FoundStep& found, const FoundStep* next, Span span, Excerpts& excerpts);
   void explain(gpuprof_step& step, const FoundStep& found) const;
 

@@ -59,7 +59,7 @@ bool is_filtered() {
 bool read_pieces(const iovec* pieces, size_t count, void* into, size_t size) {
   if (!is_filtered()) {
     // A program may confine itself later. The file is of no use then, since the sampler has descriptors of its own.
-    if (prctl(PR_GET_SECCOMP, 0, 0, 0, 0) != 0) return false;
+    if (prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0) return false;
     const iovec local{into, size};
     // By the thread's id, since the process's own stops working once its first thread has ended.
     static thread_local const long thread = syscall(SYS_gettid);

@@ -62,9 +62,9 @@ class Program {
     while (steps-- > 0) step(batch, uint64_t{8} * batch);
   }
   void mark(const char* name) { Profile::Batch(profile_).steps(0, 0).expect({now_ += 100, step_marks::parse(name)}); }
-  void spend(uint64_t ns, gpuprof_idle_cause cause) {
+  void spend(uint64_t ns, gpuprof_idle_cause cause, const char* stack = "planted (engine.py:1)") {
     for (const uint64_t end = now_ + ns; now_ < end; now_ += 5 * kMillisecond) {
-      const ThreadSample thread{1, 1, 0, cause, GPUPROF_CALL_NONE, 0, "planted (engine.py:1)", "main"};
+      const ThreadSample thread{1, 1, 0, cause, GPUPROF_CALL_NONE, 0, stack, "main"};
       profile_.idle().add({now_ + kMillisecond, 5 * kMillisecond, {thread}});
     }
   }
@@ -252,6 +252,23 @@ TEST(a_wait_for_requests_is_no_part_of_a_step) {
     program.step(tokens, 8);
     program.decode(20, 1);
     for (const gpuprof_step& step : program.finish()) CHECK_LE(step.end_ns - step.start_ns, 2 * kMillisecond);
+  }
+}
+
+TEST(decode_that_is_blocked_where_the_engine_does_not_wait_for_requests_has_stalled) {
+  for (const auto& [batch, ns] : {std::pair{1U, 300 * kMillisecond}, {8U, 3 * kSecond}}) {
+    Program program;
+    program.decode(20, batch);
+    for (const uint32_t tokens : {300U, 1U}) {  // The second prompt is cached.
+      program.spend(2 * kSecond, GPUPROF_IDLE_BLOCKED, "get (queue.py:1)");
+      program.step(tokens, 8);
+      program.decode(20, batch);
+    }
+    program.spend(ns, GPUPROF_IDLE_BLOCKED);
+    program.decode(20, batch);
+    const std::vector<gpuprof_step> slow = program.slow_steps();
+    CHECK_EQ(slow.size(), 1U);
+    CHECK(program.tables.text(slow.at(0).stack) == "planted (engine.py:1)");
   }
 }
 
