@@ -223,14 +223,31 @@ func TestWithoutStacksThereAreStillCauses(t *testing.T) {
 	})
 }
 
+// withRequests returns the flags for an engine's page that shows so many.
+func withRequests(t *testing.T, running int) []string {
+	t.Helper()
+	engine := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, "# TYPE vllm:num_requests_running gauge\nvllm:num_requests_running %d\n", running)
+	}))
+	t.Cleanup(engine.Close)
+	return []string{"--metrics-port", portOf(engine.Listener)}
+}
+
+func TestAStalledStepKeepsItsCauseBesideTheWaitForRequests(t *testing.T) {
+	t.Parallel()
+	run := harness.Start(t, harness.Spec{Flags: withRequests(t, 0), Command: standinEngine(t, "trtllm", "40x0+2", "pause", "40x0+2", "stdin")})
+	idle := run.Await(func(d *document.Document) bool { return d.Summary.Idle != nil && d.Summary.Idle.Nanoseconds > 8000*ms }).Summary.Idle
+	require.Equal(t, "no_requests", idle.Causes[0].Name, "%+v", idle.Causes)
+	paused := slices.IndexFunc(idle.Stacks, func(s document.IdleStack) bool { return s.Cause == "blocked" && s.Nanoseconds > 200*ms })
+	require.GreaterOrEqual(t, paused, 0, "%+v", idle.Stacks)
+	require.Less(t, idle.Stacks[paused].Nanoseconds, int64(1000*ms), "%+v", idle.Stacks)
+	run.Finish()
+}
+
 func TestAnEngineWithNoRequestsIdlesForLackOfThem(t *testing.T) {
 	t.Parallel()
 	for running, cause := range []string{"no_requests", "blocked"} {
-		engine := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			fmt.Fprintf(w, "# TYPE vllm:num_requests_running gauge\nvllm:num_requests_running %d\n", running)
-		}))
-		t.Cleanup(engine.Close)
-		run := harness.Start(t, harness.Spec{Flags: []string{"--metrics-port", portOf(engine.Listener)}, Script: []string{"kernel gemm 1ms", "sync", "await-stdin"}})
+		run := harness.Start(t, harness.Spec{Flags: withRequests(t, running), Script: []string{"kernel gemm 1ms", "sync", "await-stdin"}})
 		doc := run.Await(func(d *document.Document) bool { return d.Summary.Idle != nil && d.Summary.Idle.Nanoseconds > 5000*ms })
 		require.Equal(t, cause, doc.Summary.Idle.Causes[0].Name, "%+v", doc.Summary.Idle.Causes)
 		run.Finish()

@@ -46,7 +46,9 @@ func TestEnginesHaveExactPhasesAndBatchSizes(t *testing.T) {
 				for _, phase := range result.Report.Summary.Phases {
 					require.Equal(t, style != "trtllm", phase.Inferred)
 					require.NotEmpty(t, phase.Categories)
-					all += *phase.Share
+					if all += *phase.Share; phase.Name == "prefill" {
+						require.Greater(t, *phase.P50Nanoseconds, int64(36e6), "a step lasts until its 40 ms of kernels have ended")
+					}
 				}
 				require.InDelta(t, 1, all, 0.01)
 			})

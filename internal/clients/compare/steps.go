@@ -118,9 +118,10 @@ func (p *pair) efficiency() []Total {
 	}
 	a, b := of(p.a), of(p.b)
 	margins := orZero(number(a.GPUNanosecondsPerTokenMargin)) + orZero(number(b.GPUNanosecondsPerTokenMargin))
+	ofEnergy := orZero(number(a.JoulesPerTokenMargin)) + orZero(number(b.JoulesPerTokenMargin))
 	estimated := textOf(a.Source) == document.FromEngine || textOf(b.Source) == document.FromEngine
 	return []Total{
-		newTotal("joules_per_token", "energy for a token", unitJoules, number(a.JoulesPerToken), number(b.JoulesPerToken)),
+		newTotal("joules_per_token", "energy for a token", unitJoules, number(a.JoulesPerToken), number(b.JoulesPerToken)).estimatedIf(ofEnergy > 0).within(ofEnergy),
 		newTotal("gpu_time_per_token", "GPU time for a token", unitTime, number(a.GPUNanosecondsPerToken), number(b.GPUNanosecondsPerToken)).estimatedIf(margins > 0).within(margins),
 		newTotal("bandwidth_share", "of memory bandwidth", unitRatio, number(a.BandwidthShare), number(b.BandwidthShare)).estimatedIf(estimated),
 		newTotal("arithmetic_share", "of peak arithmetic", unitRatio, number(a.ArithmeticShare), number(b.ArithmeticShare)).estimatedIf(estimated),

@@ -14,8 +14,8 @@ func Joules(joules float64) string { return display.Scaled(joules*1e3, 1000, " m
 
 // PerToken lists what an output token cost, as far as that is known.
 func PerToken(e *document.Efficiency) (parts []string) {
-	if e.JoulesPerToken != nil {
-		parts = append(parts, Joules(*e.JoulesPerToken))
+	if energy, within := e.JoulesPerToken, e.JoulesPerTokenMargin; energy != nil {
+		parts = append(parts, display.Marked(Joules(*energy), document.OrZero(within) > 0)+margin.Percent(energy, within))
 	}
 	if time, within := e.GPUNanosecondsPerToken, e.GPUNanosecondsPerTokenMargin; time != nil {
 		parts = append(parts, display.Marked(display.Duration(float64(*time)), document.OrZero(within) > 0)+margin.Percent(time, within)+" of GPU time")

@@ -76,6 +76,7 @@ type Efficiency struct {
 	StartNS int64 `json:"start_ns"`
 	// All the energy and GPU time, that of prefill too, is divided by the output tokens.
 	JoulesPerToken               *float64 `json:"joules_per_token"`
+	JoulesPerTokenMargin         *float64 `json:"joules_per_token_margin"`
 	GPUNanosecondsPerToken       *int64   `json:"gpu_nanoseconds_per_token"`
 	GPUNanosecondsPerTokenMargin *int64   `json:"gpu_nanoseconds_per_token_margin"`
 	// The shares are of the GPUs' peaks, as means over idle time too. BusyShare is of the same span.

@@ -74,7 +74,7 @@ func TestPhasesHaveALaneAndACardAndFilterThePage(t *testing.T) {
 	require.Equal(t, []string{"GPU time", "Phases", "Slow steps"}, tab.Texts(".lane h3")[:3])
 	require.Equal(t, "decode 84.2% 5,401 8 ms 10 ms | prefill 15.7% 87 100 ms 100 ms", words(tab, "#steps > .scroll tbody tr"))
 	require.Regexp(t, `^1 8 ms 3,600 .* \| 8 1\.26 ms 1,801 `, words(tab, ".batches tbody tr"))
-	require.Regexp(t, `Energy per token 1\.5 J .* Memory bandwidth 70\.0% .* Arithmetic 10\.0%`, words(tab, "#steps .tile"))
+	require.Regexp(t, `Energy per token ≈1\.5 J ±3% .* Memory bandwidth 70\.0% .* Arithmetic 10\.0%`, words(tab, "#steps .tile"))
 	require.Equal(t, []string{"200 ms lost in 1 slow step: gc 210 ms"}, tab.Texts(".stalls"))
 	tab.Hover(axis, 0.9)
 	tab.Await(`[data-lane="Phases"] .readout`, "prefill 27.0%")

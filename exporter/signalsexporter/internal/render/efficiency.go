@@ -13,8 +13,11 @@ import (
 	"github.com/gpuprof/gpuprof/internal/model/vocab"
 )
 
-// shortestServing is the least span for a figure per token. Its parts are read up to a second apart.
-const shortestServing = 4e9
+// The parts of a figure per token are read up to a second apart, at each end of its span.
+const (
+	unalignedSpan   = 2e9
+	shortestServing = 2 * unalignedSpan
+)
 
 // peaks are from the makers' data sheets: bytes a second, and dense 16-bit operations a second.
 var peaks = map[string]struct{ bytes, operations float64 }{
@@ -147,7 +150,9 @@ func efficiency(view *store.View) *document.Efficiency {
 		JoulesPerToken: significant(t.watts / tokens), GPUNanosecondsPerToken: knownInt(busy / tokens),
 		BandwidthShare: document.Ratio(t.dram, gpus), ArithmeticShare: document.Ratio(t.tensor, gpus),
 	}
-	e.GPUNanosecondsPerTokenMargin = document.TimeMargin(e.GPUNanosecondsPerToken, busy/tokens*relativeMargin)
+	unaligned := unalignedSpan / float64(t.engine.to-t.engine.from)
+	e.JoulesPerTokenMargin = significant(t.watts / tokens * unaligned)
+	e.GPUNanosecondsPerTokenMargin = document.TimeMargin(e.GPUNanosecondsPerToken, busy/tokens*(relativeMargin+unaligned))
 	// Each replica within an engine has a series of its own. Without --enable-mfu-metrics they stay at zero.
 	replicas := float64(len(t.engine.points[vocab.EngineEstimatedOperations.Name]))
 	bytes, operations := document.OrNaN(t.engine.rate(vocab.EngineEstimatedIO))/replicas, document.OrNaN(t.engine.rate(vocab.EngineEstimatedOperations))/replicas

@@ -247,3 +247,10 @@ func TestRanksThatStallAtDifferentTimesMakeTwoSlowSteps(t *testing.T) {
 	}
 	require.EqualValues(t, 2, summaryOfSteps(t, run, store.Request{}, sample.Filter{}).Steps.Slow)
 }
+
+func TestFiguresPerTokenAllowForReadingsThatAreNotTakenTogether(t *testing.T) {
+	run := serving("vllm", "NVIDIA H200", func([]*storetest.Source, *storetest.Source) {})
+	e := summaryOfSteps(t, run, store.Request{Last: 10 * time.Second}, sample.Filter{}).Efficiency
+	require.InEpsilon(t, 0.8/5, *e.JoulesPerTokenMargin, 1e-3)
+	require.InEpsilon(t, 1.8e6/5, *e.GPUNanosecondsPerTokenMargin, 1e-2)
+}

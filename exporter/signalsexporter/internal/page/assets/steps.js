@@ -16,15 +16,15 @@ const ofPeak = (share, rate, write) => ({ efficiency: e }) => (e?.[share] == nul
   ? { text: format.about(write(e?.[rate]), true), note: 'The engine’s estimate.' }
   : { text: format.about(format.percent(e[share]), e.source === 'engine'), value: e[share], note: 'Of the peak, idle time included.' });
 
-function timePerToken({ efficiency: e }) {
-  const [value, margin] = [e?.gpu_nanoseconds_per_token, e?.gpu_nanoseconds_per_token_margin];
-  return { text: format.about(format.nanoseconds(value), margin > 0) + format.percentMargin(value, margin), value, margin, note: 'Prefill included.' };
-}
+const perToken = (key, write, note) => ({ efficiency: e }) => {
+  const [value, margin] = [e?.[key], e?.[`${key}_margin`]];
+  return { text: format.about(write(value), margin > 0) + format.percentMargin(value, margin), value, margin, note };
+};
 
 // The cost of a token goes by the mix of phases and sizes, so a change gets no colour.
 const efficiency = [
-  { name: 'Energy per token', read: ({ efficiency: e }) => ({ text: format.joules(e?.joules_per_token), value: e?.joules_per_token, note: 'Prefill and idling included.' }) },
-  { name: 'GPU time per token', read: timePerToken },
+  { name: 'Energy per token', read: perToken('joules_per_token', format.joules, 'Prefill and idling included.') },
+  { name: 'GPU time per token', read: perToken('gpu_nanoseconds_per_token', format.nanoseconds, 'Prefill included.') },
   { name: 'Memory bandwidth', isShare: true, read: ofPeak('bandwidth_share', 'estimated_bytes_per_second', format.byteRate) },
   { name: 'Arithmetic', isShare: true, read: ofPeak('arithmetic_share', 'estimated_flops_per_second', format.flops) },
 ];
