@@ -227,7 +227,7 @@ func reportRoutes(b *testing.B, run *harness.Run, binary string) {
 	if doc.Summary.Steps != nil { // A baseline may know none.
 		slow := slices.IndexFunc(doc.Summary.SlowSteps, func(s document.SlowStep) bool { return s.Trace != nil })
 		require.GreaterOrEqual(b, slow, 0, "no slow step has a trace")
-		b.ReportMetric(float64(doc.Summary.Steps.Count)/30, "steps/s/GPU")
+		b.ReportMetric(float64(doc.Summary.Steps.Count)/30/float64(len(doc.Summary.Processes)), "steps/s/GPU")
 		routes = append(routes, [][2]string{
 			{"prefill", "/signals?view=summary&phase=prefill"}, {"by-phase", "/signals?view=summary&by=phase"},
 			{"trace-30s", "/trace?" + window[1:]}, {"trace-step", *doc.Summary.SlowSteps[slow].Trace},

@@ -31,16 +31,16 @@ func releaseStartupPages() {
 	}
 }
 
-// boundGarbage stops garbage from growing with the history, which would double what that takes.
+// boundGarbage allows the same amount from the start. Otherwise it would grow with the history, and double what that takes.
 // History holds no pointers, so collecting as often as at the start costs no more.
 func boundGarbage() {
-	const allowance, leastPercent = 8 << 20, 25
+	const allowance, leastPercent = 16 << 20, 25
 	if os.Getenv("GOGC") != "" {
 		return
 	}
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for range time.Tick(5 * time.Second) {
 		metrics.Read(live)
-		debug.SetGCPercent(int(max(leastPercent, 100*allowance/max(allowance, live[0].Value.Uint64()))))
+		debug.SetGCPercent(int(max(leastPercent, 100*allowance/max(allowance/4, live[0].Value.Uint64()))))
 	}
 }
