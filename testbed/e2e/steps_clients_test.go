@@ -164,6 +164,7 @@ func TestTopAndDiffShowPhases(t *testing.T) {
 	prefill := top("--phase", "prefill")
 	require.Contains(t, prefill, "flash_fwd_prefill")
 	require.NotContains(t, prefill, "flash_fwd_decode")
+	require.Regexp(t, `GPU 0 .* busy +\S+ +[━╸─]+ `, prefill, "the GPU's history is of all phases, so a bar stands for it")
 
 	// The limit is far above what a loaded host adds to a step.
 	other := harness.Start(t, harness.Spec{Flags: full, Command: standinEngine(t, "trtllm", "40x1+0", "100x0+2", "stdin")})

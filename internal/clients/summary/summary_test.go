@@ -98,3 +98,11 @@ func TestMarginsAreShownWhereTheyMatter(t *testing.T) {
 		},
 	}}))
 }
+
+func TestTheLeadingCallSiteHasItsShareAndMargin(t *testing.T) {
+	site := document.CallSite{Frames: []string{"mlp (model.py:3)"}, Share: 0.5, ShareMargin: new(0.4)}
+	text := Text(&document.Document{Summary: document.Summary{
+		Categories: []document.Category{{Name: "matmul", Calls: 1}}, Kernels: []document.Kernel{{ShortName: "gemm", Calls: 1, CallSites: []document.CallSite{site}}},
+	}})
+	require.Contains(t, text, "  ~50.0% ±40 of the leading kernel is launched from mlp (model.py:3)\n")
+}
