@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -92,7 +91,7 @@ func (r *run) beginHistory(plan *plan, command []string) *history {
 }
 
 func masked(command []string) []string {
-	masker, args := redact.NewMasker(redact.Secrets(command, os.Environ())), slices.Clone(redact.Args(command))
+	masker, args := redact.NewMasker(redact.Secrets(command, os.Environ())), redact.CommandLine(command)
 	for i := range args {
 		args[i] = masker.Text(args[i])
 	}

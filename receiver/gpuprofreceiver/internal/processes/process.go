@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
+	"github.com/gpuprof/gpuprof/internal/base/redact"
 	"github.com/gpuprof/gpuprof/internal/model/vocab"
 	"github.com/gpuprof/gpuprof/receiver/gpuprofreceiver/internal/source"
 )
@@ -94,7 +95,7 @@ func (p *process) describe() {
 	if args, err := p.proc.CmdLine(); err == nil && len(args) > 0 {
 		// Masking is slow, and a hash keeps no prompt.
 		if hash := maphash.String(seed, strings.Join(args, "\x00")); hash != p.argsHash {
-			p.argsHash, p.resource.Attributes[vocab.ResCommandLine] = hash, commandLine(args)
+			p.argsHash, p.resource.Attributes[vocab.ResCommandLine] = hash, strings.Join(redact.CommandLine(args), " ")
 		}
 	}
 	if environment, err := p.proc.Environ(); err == nil {

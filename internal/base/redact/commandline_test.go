@@ -1,4 +1,4 @@
-package processes
+package redact
 
 import (
 	"slices"
@@ -24,12 +24,12 @@ func TestCommandLinesKeepSettingsAndLosePrompts(t *testing.T) {
 		"tool --api-key [redacted] --port 1":                     {"tool", "--api-key", "hunter2", "--port", "1"},
 		"ray::Worker [omitted]":                                  {"ray::Worker -p some prompt", "", ""},
 	} {
-		require.Equal(t, expected, commandLine(args))
+		require.Equal(t, expected, strings.Join(CommandLine(args), " "))
 	}
 }
 
 func TestCommandLinesAreBounded(t *testing.T) {
-	shown := commandLine(slices.Repeat([]string{"/a/long/path/to/a/file"}, 100_000))
+	shown := strings.Join(CommandLine(slices.Repeat([]string{"/a/long/path/to/a/file"}, 100_000)), " ")
 	require.LessOrEqual(t, len(shown), maxCommandBytes+len(" …"))
 	require.True(t, strings.HasSuffix(shown, "…"))
 }

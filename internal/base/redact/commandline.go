@@ -1,14 +1,11 @@
-package processes
+package redact
 
 import (
 	"regexp"
 	"strings"
-
-	"github.com/gpuprof/gpuprof/internal/base/redact"
 )
 
 const (
-	omitted         = "[omitted]"
 	maxArguments    = 256
 	maxWordBytes    = 200
 	maxCommandBytes = 2048
@@ -25,15 +22,15 @@ var (
 	subcommand = regexp.MustCompile(`^(serve|server|run|run-batch|launch|start|bench|latency|throughput|generate|chat|complete|train|python[\d.]*)$`)
 )
 
-// commandLine shows how a program was configured. A prompt can be any argument, so only
+// CommandLine shows how a program was configured. A prompt can be any argument, so only
 // what looks like a flag, a setting, a path or a subcommand is kept.
-func commandLine(args []string) string {
-	shown := redact.Args(args[:min(len(args), maxArguments)])
+func CommandLine(args []string) []string {
+	shown := Args(args[:min(len(args), maxArguments)])
 	// A process that sets its title puts all of it in the first argument.
 	program, rest, _ := strings.Cut(shown[0], " ")
 	words := []string{plainOrOmitted(program)}
 	if strings.TrimSpace(rest) != "" {
-		words = append(words, omitted)
+		words = append(words, Omitted)
 	}
 	length, previous := len(program), program
 	for _, arg := range shown[1:] {
@@ -42,49 +39,49 @@ func commandLine(args []string) string {
 		}
 		word := showArgument(arg, previous)
 		if length += len(word) + 1; length > maxCommandBytes {
-			return strings.Join(append(words, "…"), " ")
+			return append(words, "…")
 		}
-		if word != omitted || previous != omitted {
+		if word != Omitted || previous != Omitted {
 			words = append(words, word)
 		}
-		if previous = word; strings.HasSuffix(word, omitted) {
-			previous = omitted
+		if previous = word; strings.HasSuffix(word, Omitted) {
+			previous = Omitted
 		}
 	}
 	if len(args) > maxArguments {
 		words = append(words, "…")
 	}
-	return strings.Join(words, " ")
+	return words
 }
 
 // showArgument is given the argument before as it was shown.
 func showArgument(arg, previous string) string {
 	flag, value, assigned := strings.Cut(arg, "=")
 	switch {
-	case arg == "--" || arg == redact.Mask || flagName.MatchString(arg):
+	case arg == "--" || arg == Mask || flagName.MatchString(arg):
 		return arg
 	case assigned && flagName.MatchString(flag):
 		return flag + "=" + showValue(flag, value)
 	case flagName.MatchString(previous):
 		return showValue(previous, arg)
-	case previous == omitted:
-		return omitted // It may be the rest of an unquoted sentence.
+	case previous == Omitted:
+		return Omitted // It may be the rest of an unquoted sentence.
 	case previous == "serve" || subcommand.MatchString(arg) || pathLike.MatchString(arg) || number.MatchString(arg):
 		return plainOrOmitted(arg)
 	}
-	return omitted
+	return Omitted
 }
 
 func showValue(flag, value string) string {
-	if textFlag.MatchString(flag) && !number.MatchString(value) && value != redact.Mask {
-		return omitted
+	if textFlag.MatchString(flag) && !number.MatchString(value) && value != Mask {
+		return Omitted
 	}
 	return plainOrOmitted(value)
 }
 
 func plainOrOmitted(word string) string {
-	if len(word) > maxWordBytes || !plainWord.MatchString(strings.ReplaceAll(word, redact.Mask, "")) {
-		return omitted
+	if len(word) > maxWordBytes || !plainWord.MatchString(strings.ReplaceAll(word, Mask, "")) {
+		return Omitted
 	}
 	return word
 }
