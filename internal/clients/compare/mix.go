@@ -87,7 +87,9 @@ func (s sides) allowForMix(totals []Total) *Mix {
 	batchesDiffer := apart(aBatch, bBatch) > agreement
 	// Batches that changed under the same clients are the engine's doing, and what those clients then see is a result.
 	aClients, bClients := s.means(func(r *run) float64 { return number(r.engine.RunningMean) + orZero(number(r.engine.WaitingMean)) })
-	byEngine := apart(aClients, bClients) <= agreement || (bClients-aClients)*(bBatch-aBatch) < 0
+	// Requests that come at a fixed rate pile up in a slower engine, which then gives the same tokens in larger batches.
+	sameRate := apart(s.means(func(r *run) float64 { return number(r.engine.OutputTokensPerSecond) })) <= agreement
+	byEngine := sameRate || apart(aClients, bClients) <= agreement || (bClients-aClients)*(bBatch-aBatch) < 0
 	loadDiffers := promptsDiffer || batchesDiffer && !byEngine
 	// A smaller difference can move the cost of a token by at most so much.
 	effect := orZero(min(1, prompts))*max(s.means((*run).promptShare)) + orZero(apart(aBatch, bBatch))

@@ -144,3 +144,13 @@ func TestAStallDoesNotMakeDecodeSlower(t *testing.T) {
 		require.Regexp(t, fmt.Sprintf(`(?m)^ *%s`, line), c.Text())
 	}
 }
+
+func TestRequestsThatPileUpAtTheSameRateAreARegression(t *testing.T) {
+	stalling := usualLoad()
+	stalling.decodes = map[uint32]float64{1: 500, 8: 200, 16: 900}
+	a, b := usualLoad().document(), stalling.document()
+	b.Summary.Engine.OutputTokensPerSecond = a.Summary.Engine.OutputTokensPerSecond
+	c := compared(t, a, b)
+	require.ErrorAs(t, c.FailAbove(5), new(RegressionError), c.Text())
+	require.ElementsMatch(t, []string{elapsedTime, timeOnGPU}, c.Mix.NotJudged)
+}
