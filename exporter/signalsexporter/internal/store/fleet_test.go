@@ -150,17 +150,21 @@ func TestTotalsThatASenderDividesAnewReplaceTheOld(t *testing.T) {
 	}
 	p.Kernel("early", "matmul", 10, time.Millisecond)
 	p.Kernel("other", "matmul", 90, time.Millisecond)
+	p.Observe(vocab.StepDuration, 30, 1e6)
 	send(1)
 	old := send(1)
 	p.Restart(false)
 	p.Kernel("late", "matmul", 80, time.Millisecond)
 	p.Kernel("other", "matmul", 20, time.Millisecond)
+	p.Observe(vocab.StepDuration, 4, 1e6)
 	send(2)
 	p.Kernel("late", "matmul", 5, time.Millisecond)
 	send(2)
 	fleet.Store.AddMetrics(old)
 	require.Equal(t, 105.0, kernelCalls(run.View(t, whole)))
 	require.Equal(t, 5.0, kernelCalls(run.View(t, store.Request{Last: 150 * time.Second})))
+	steps, _ := run.View(t, whole).Readings[1].Total(vocab.StepDuration)
+	require.Equal(t, 34.0, steps, "steps begin again from zero, and are added")
 }
 
 func TestOneIDOnTwoHostsIsTwoInstances(t *testing.T) {

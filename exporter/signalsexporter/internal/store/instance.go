@@ -106,8 +106,10 @@ func (run *instance) streamFor(resource, scope string, next outline) *stream {
 		if next.at <= target.last && target.last-run.latest < clockStep {
 			return nil
 		}
-		run.remove(target)
+		old := target
+		run.remove(old)
 		target = run.stream(resource, scope)
+		run.carrySteps(old, target)
 		target.inherited, run.horizon = true, max(run.horizon, next.at)
 	}
 	target.foldStart = next.foldStart

@@ -124,3 +124,16 @@ func (v *View) SlowDuring(request *document.Request) (during []steplog.Slow, los
 	}
 	return during, lost
 }
+
+var stepMetrics = map[string]bool{vocab.StepDuration.Name: true, vocab.StepSequences.Name: true, vocab.StepSlow.Name: true, vocab.PhaseTime.Name: true}
+
+// carrySteps keeps the counters that a restarted sender begins from zero, where it works its others out again.
+func (run *instance) carrySteps(old, into *stream) {
+	for _, from := range old.series {
+		if stepMetrics[from.Name()] && run.reserveSeries() {
+			to := into.add(from.hash(), from.Identity)
+			addSeries(into, to, old, from)
+			to.start = from.start
+		}
+	}
+}
