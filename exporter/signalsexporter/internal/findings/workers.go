@@ -99,6 +99,9 @@ func workersOf(view *store.View) (workers []*worker) {
 			workers = append(workers, workersOfProcess(process)...)
 		}
 	}
+	for _, device := range devicesOf(workers) {
+		shareGaps(Where(workers, func(w *worker) bool { return w.device == device && w.observed > 0 }))
+	}
 	for _, each := range workers {
 		for _, other := range workers {
 			together := other.process.From < each.process.To && each.process.From < other.process.To
@@ -109,6 +112,23 @@ func workersOf(view *store.View) (workers []*worker) {
 		}
 	}
 	return workers
+}
+
+// shareGaps gives the workers of one GPU their parts of the time between them, in which it had none.
+func shareGaps(workers []*worker) {
+	start := func(w *worker) float64 { return float64(w.process.To) - w.observed }
+	slices.SortFunc(workers, func(a, b *worker) int { return cmp.Compare(start(a), start(b)) })
+	var gaps, end float64
+	for _, each := range workers {
+		if end != 0 {
+			gaps += max(0, start(each)-end)
+		}
+		end = max(end, float64(each.process.To))
+	}
+	all := sum(workers, func(w *worker) float64 { return w.observed })
+	for _, each := range workers {
+		each.observed += gaps * each.observed / all
+	}
 }
 
 func workersOfProcess(process *store.Reading) (workers []*worker) {

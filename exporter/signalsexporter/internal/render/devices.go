@@ -146,18 +146,19 @@ func (l deviceList) observedIn(filter sample.Filter) (ns float64) {
 	return ns
 }
 
-// observed returns how long the device was traced, and whether working processes shared it.
+// observed returns the time from the device's first traced process to its last, and whether working processes shared it.
 func (d *device) observed() (ns float64, shared bool) {
-	end, workingEnd := math.Inf(-1), math.Inf(-1)
+	start, end, workingEnd := math.Inf(1), math.Inf(-1), math.Inf(-1)
 	for _, use := range slices.SortedFunc(maps.Values(d.users), func(a, b *deviceUse) int { return cmp.Compare(a.from, b.from) }) {
-		ns += max(0, use.to-max(use.from, end))
-		end = max(end, use.to)
+		if use.from < use.to {
+			start, end = min(start, use.from), max(end, use.to)
+		}
 		if use.busy > 0 {
 			shared = shared || use.from < workingEnd
 			workingEnd = max(workingEnd, use.to)
 		}
 	}
-	return ns, shared
+	return max(0, end-start), shared
 }
 
 func (l deviceList) list() []document.Device {

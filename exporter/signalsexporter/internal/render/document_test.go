@@ -1,6 +1,7 @@
 package render
 
 import (
+	"fmt"
 	"regexp"
 	"testing"
 	"time"
@@ -96,4 +97,19 @@ func TestAContainersPIDIsNotTheHosts(t *testing.T) {
 	doc := documentOf(t, run, store.Request{}, "")
 	require.Nil(t, doc.Summary.Processes[0].ResidentBytes)
 	require.Len(t, doc.Resources, 3, "the host and two processes")
+}
+
+func TestTheTimeBetweenTwoProcessesIsIdleWithNoCause(t *testing.T) {
+	run := storetest.New()
+	for range 2 {
+		p := run.Process(0)
+		run.Seconds(2, func() { p.Kernel("gemm", "matmul", 1, time.Second) })
+		p.End()
+		run.ReadAfter(0)
+		run.Seconds(16, nil)
+	}
+	doc := documentOf(t, run, store.Request{}, "")
+	require.InDelta(t, 0.2, *doc.Summary.Devices[0].BusyRatio, 1e-6)
+	require.Equal(t, []any{"unknown", int64(16e9)}, []any{doc.Summary.Idle.Causes[0].Name, doc.Summary.Idle.Causes[0].Nanoseconds})
+	require.NotContains(t, fmt.Sprint(doc.Findings), "gpu_bound")
 }

@@ -79,8 +79,9 @@ func idleOn(view *store.View, device string, idle float64) (samples []sample.Sam
 	for i := range samples {
 		all += samples[i].Values[sample.Time]
 	}
-	if all == 0 {
-		return []sample.Sample{{Origin: &sample.Labels{}, Work: &sample.Labels{}, Values: sample.Values{sample.Time: idle}}}
+	// The time between two processes has no cause.
+	if all <= idle {
+		return append(samples, sample.Sample{Origin: &sample.Labels{}, Work: &sample.Labels{}, Values: sample.Values{sample.Time: idle - all}})
 	}
 	for i := range samples {
 		samples[i].Values[sample.Time] *= idle / all
