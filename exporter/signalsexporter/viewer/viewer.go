@@ -4,8 +4,10 @@ package viewer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
+	"time"
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/record"
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/server"
@@ -19,7 +21,7 @@ var errNothing = errors.New("nothing was recorded: the run ended in its first se
 
 // Recorded is a record that has been read.
 type Recorded struct {
-	// Damage, if set, says that some of it could not be.
+	// Damage, if set, says that some of it could not be, or was never written.
 	Damage string
 	store  *store.Store
 }
@@ -44,7 +46,10 @@ func Open(ctx context.Context, path string, exit *document.Ending) (*Recorded, e
 		return nil, errNothing
 	}
 	if exit != nil && exit.How != document.EndCutOff {
-		found.store.SetExit(exit)
+		if lost := found.store.SetExit(exit); lost > record.Interval && found.Damage == "" {
+			found.Damage = fmt.Sprintf("the record stops %v before the run ended, so its last work and errors are missing", lost.Round(time.Second))
+			found.store.SetRecording(vocab.StateDegraded, found.Damage)
+		}
 	}
 	return found, nil
 }

@@ -227,3 +227,17 @@ func TestTheRecordOfARealRunStillGivesTheTraceOfItsSlowStep(t *testing.T) {
 	}
 	require.Equal(t, map[string]int{"excerpt": 1, "graph": 1, "host": 25, "kernel": 1, "range": 1, "step": 6, "wait": 1}, counts)
 }
+
+func TestARecordThatStopsBeforeItsRunEndedSaysSo(t *testing.T) {
+	run := storetest.New()
+	run.Seconds(3, nil)
+	client, path := fileStorage(t, 4<<20)
+	_, err := record.NewManifest(run.Store).Save(t.Context(), client)
+	require.NoError(t, err)
+	require.NoError(t, client.Close(t.Context()))
+	for after, want := range map[time.Duration]string{time.Second: "^$", time.Minute: "stops 1m0s before the run ended"} {
+		recorded, err := Open(t.Context(), path, document.Exit(run.Now.Add(after).UnixNano(), 1, "", false))
+		require.NoError(t, err)
+		require.Regexp(t, want, recorded.Damage)
+	}
+}

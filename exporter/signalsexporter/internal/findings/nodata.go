@@ -8,7 +8,7 @@ import (
 
 // NoDataAdvice is the suggestion for a window with no data.
 const NoDataAdvice = "Ask for a window that overlaps the run and is longer than the time between readings. " +
-	"History does not outlive gpuprof, so for an earlier run open its report."
+	"For an earlier run, `gpuprof runs` lists those that were recorded."
 
 // noData keeps a span that nothing is known of from passing for a healthy one.
 func noData(f *facts) *document.Finding {

@@ -36,7 +36,11 @@ func (f *facts) explainedRequest() (text string, lost float64) {
 		return "", 0
 	}
 	slowest, median := &requests.Slowest[0], document.OrNaN(requests.Phases.E2E.P50Seconds)*second
-	_, lost = f.view.SlowDuring(slowest)
+	during, lost := f.view.SlowDuring(slowest)
+	// The finding names only the window's own steps.
+	if slices.ContainsFunc(during, func(s steplog.Slow) bool { return s.End() <= f.view.From }) {
+		return "", 0
+	}
 	if above := slowest.E2ESeconds*second - median; above >= slowerRequest*median && lost >= explainedShare*above {
 		return fmt.Sprintf(" The slowest request took %s, and lost %s in them.", display.Duration(slowest.E2ESeconds*second), display.Duration(lost)), lost
 	}

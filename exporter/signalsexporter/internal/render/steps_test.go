@@ -254,3 +254,22 @@ func TestFiguresPerTokenAllowForReadingsThatAreNotTakenTogether(t *testing.T) {
 	require.InEpsilon(t, 0.8/5, *e.JoulesPerTokenMargin, 1e-3)
 	require.InEpsilon(t, 1.8e6/5, *e.GPUNanosecondsPerTokenMargin, 1e-2)
 }
+
+func TestARequestIsNotSaidToHaveLostItsTimeInAnotherWindowsStep(t *testing.T) {
+	run := storetest.NewExact()
+	p := run.Process(0)
+	run.Seconds(5, nil)
+	p.SlowStep(vocab.PhaseDecode, 4, 900*millisecond, step.Slow{Usual: 10e6, Cause: vocab.CauseBlocked})
+	run.Seconds(2, nil)
+	start := run.Now.UnixNano()
+	p.SlowStep(vocab.PhaseDecode, 4, 150*millisecond, step.Slow{Usual: 10e6, Cause: vocab.CausePython})
+	run.Seconds(1, nil)
+	run.Request(3100 * millisecond)
+	run.Seconds(5, func() { run.Request(2 * time.Second) })
+	message := func(request store.Request) string {
+		found := render.Findings(run.View(t, request))
+		return found[slices.IndexFunc(found, func(f document.Finding) bool { return f.ID == "slow_steps" })].Message
+	}
+	require.Contains(t, message(store.Request{}), "The slowest request")
+	require.NotContains(t, message(store.Request{Start: start}), "The slowest request")
+}

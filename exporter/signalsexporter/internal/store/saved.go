@@ -205,12 +205,14 @@ func (s *Store) stopClock(last *instance) {
 }
 
 // SetExit says how the sole run of a replay ended, which its runner may know better than its record.
-func (s *Store) SetExit(exit *document.Ending) {
+// It returns how long after its last reading that was.
+func (s *Store) SetExit(exit *document.Ending) (unrecorded time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.sole != nil && s.sole.exit == nil {
-		s.sole.exit = exit
+		s.sole.exit, unrecorded = exit, time.Duration(exit.TimeNS-s.sole.latest)
 	}
+	return unrecorded
 }
 
 // SetRecording adds a source to every view, which says what is wrong with the record.

@@ -48,11 +48,15 @@ function table(title, columns, rows) {
 const joined = (lists, key) => [...new Set(lists.flat().map((entry) => entry[key]))].map((id) => ({ id, entries: lists.map((list) => list.find((entry) => entry[key] === id)) }));
 const filled = (share, ...children) => html('div', { style: { width: `${share * 100}%` } }, children);
 
-function phaseTable({ allPhases, asked, isReport }) {
+// A gateway has each phase's time, but not its kernels.
+const canFilter = ({ allPhases, isReport }) => !isReport && allPhases.some((doc) => doc.summary.phases?.some((phase) => phase.categories.length > 0));
+
+function phaseTable(data) {
+  const { allPhases, asked } = data;
   const share = { title: 'GPU time', write: (phase) => format.about(format.percent(phase.share), phase.estimated) + format.shareSuffix(phase) };
   return table('Phase', [share, ...timeColumns], joined(allPhases.map((doc) => doc.summary.phases ?? []), 'name').map(({ id, entries }) => ({
     entries, isPicked: asked.phase === id, bar: (phase) => filled(phase.share ?? 0, composition(phase.categories)),
-    name: [swatch(id, colourOfPhase), isReport ? id : button(`phase ${id}`, () => change({ phase: asked.phase === id ? '' : id }), { 'aria-pressed': asked.phase === id }, id)],
+    name: [swatch(id, colourOfPhase), !canFilter(data) && asked.phase !== id ? id : button(`phase ${id}`, () => change({ phase: asked.phase === id ? '' : id }), { 'aria-pressed': asked.phase === id }, id)],
   })));
 }
 
@@ -101,7 +105,7 @@ export function drawSteps(data, isFixed, onFailure) {
   const hasSteps = phases.length > 0 || summaries.some((summary) => summary.steps);
   const loop = { name: 'All', entries: summaries.map(({ steps }) => steps && { ...steps, steps: steps.count }), bar: () => html('div') };
   byId('steps').hidden = !hasSteps && !summaries.some((summary) => summary.efficiency);
-  card('steps', hasSteps ? 'Steps' : 'Efficiency', phases.length > 0 && !data.isReport && 'Press a phase to see only its work',
+  card('steps', hasSteps ? 'Steps' : 'Efficiency', canFilter(data) && 'Press a phase to see only its work',
     html('dl.tiles', {}, efficiency.map((figure) => tile(figure, data))),
     phases.length > 0 ? phaseTable(data) : hasSteps && table('Steps', timeColumns, [loop]),
     phases.some((phase) => phase.inferred) && html('p.hint', {}, 'The phases are inferred from the engine’s launches.'),
