@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -44,6 +45,9 @@ func TestAGPUProcessThatIsNotTracedIsNamed(t *testing.T) {
 			t.Parallel()
 			if test.launcher[0] == "setpriv" {
 				needRoot(t)
+				if exec.Command("setpriv", slices.Concat(test.launcher[1:], []string{"test", "-x"}, harness.Load())...).Run() != nil {
+					t.Skip("another user cannot reach this checkout")
+				}
 			}
 			run, pid := startOnGPU(t, nil, test.launcher, gemmAndWait...)
 			run.AwaitOutput("process " + pid + " (load) has used a GPU and is not traced")
