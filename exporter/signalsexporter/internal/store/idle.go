@@ -31,36 +31,45 @@ func HeldTime(readings []Reading, metrics ...*vocab.Metric) (longest float64, fo
 // requestTimes say for how long an engine was read, and for how much of that it had requests.
 type requestTimes struct{ read, pending float64 }
 
-// addIdle gives each traced process its idle time.
-func (run *instance) addIdle(view *View, covers span) {
-	var engine *requestTimes
-	if pending, found := HeldTime(view.Readings, vocab.EngineRequestsRunning, vocab.EngineRequestsWaiting); found {
-		engine = &requestTimes{pending: pending}
-		for i := range view.Readings {
-			if r := &view.Readings[i]; r.Resource[vocab.ResKind] == "" {
-				engine.read = max(engine.read, float64(r.To-max(r.From, r.FirstSeen)))
-			}
+// requestTimesOf is nil if no engine's gauges were read.
+func requestTimesOf(readings []Reading) *requestTimes {
+	pending, found := HeldTime(readings, vocab.EngineRequestsRunning, vocab.EngineRequestsWaiting)
+	if !found {
+		return nil
+	}
+	engine := &requestTimes{pending: pending}
+	for i := range readings {
+		if r := &readings[i]; r.Resource[vocab.ResKind] == "" {
+			engine.read = max(engine.read, float64(r.To-max(r.From, r.FirstSeen)))
 		}
 	}
-	window, slow := covers.within(run.idle), run.stepLog.Slow(view.From, view.To)
+	return engine
+}
+
+// addIdle gives each traced process its idle time.
+func (run *instance) addIdle(view *View, covers span) {
+	window, engine, slow := covers.within(run.idle), requestTimesOf(view.Readings), run.stepLog.Slow(view.From, view.To)
 	for i := range view.Readings {
-		r := &view.Readings[i]
-		if !r.IsTraced() || r.LacksTimes {
+		if r := &view.Readings[i]; r.IsTraced() && !r.LacksTimes {
+			r.addIdle(window, engine, slow, view)
+		}
+	}
+}
+
+func (r *Reading) addIdle(window *timeline.Window, engine *requestTimes, slow []steplog.Slow, view *View) {
+	sampled, _ := window.Read(r.Resource[vocab.ResID], nil)
+	for i := range r.Points {
+		point := &r.Points[i]
+		if point.Name() != vocab.DeviceObservedTime.Name || !(point.Value > 0) {
 			continue
 		}
-		sampled, _ := window.Read(r.Resource[vocab.ResID], nil)
-		for j := range r.Points {
-			point := &r.Points[j]
-			if point.Name() != vocab.DeviceObservedTime.Name || !(point.Value > 0) {
-				continue
-			}
-			device, observed := point.Label(vocab.AttrHWID), point.Value
-			origin, own := r.Origin(device), sample.Filter{}.And(sample.Device, device).Select(sampled)
-			if own = fitIdle(own, origin, max(0, observed-r.sumOn(device).Busy()), observed); engine != nil {
-				own = markNoRequests(own, observed, *engine, stalledIn(slow, origin, view))
-			}
-			r.Idle = append(r.Idle, own...)
+		device, observed := point.Label(vocab.AttrHWID), point.Value
+		origin, own := r.Origin(device), sample.Filter{}.And(sample.Device, device).Select(sampled)
+		own = fitIdle(own, origin, max(0, observed-r.sumOn(device).Busy()), observed)
+		if engine != nil {
+			own = markNoRequests(own, observed, *engine, stalledIn(slow, origin, view))
 		}
+		r.Idle = append(r.Idle, own...)
 	}
 }
 
@@ -117,10 +126,10 @@ var waitingCauses = [][]string{{vocab.CauseBlocked}, {vocab.CausePython, vocab.C
 // markNoRequests gives time in long gaps to the lack of requests, as far as the engine's gauges allow. It takes that
 // time from the places in which the engine was seen to have none, if there are any, and never from a stalled step.
 func markNoRequests(samples []sample.Sample, observed float64, engine requestTimes, stalled map[place]float64) []sample.Sample {
-	waitsIn, paused := map[string]bool{}, map[place]float64{}
+	waitsIn, paused, anyWaiting := map[string]bool{}, map[place]float64{}, slices.Concat(waitingCauses...)
 	for i := range samples {
 		each := &samples[i]
-		if each.Label(sample.Pause) == timeline.WithoutRequests && slices.Contains(slices.Concat(waitingCauses...), each.Label(sample.Cause)) {
+		if each.Label(sample.Pause) == timeline.WithoutRequests && slices.Contains(anyWaiting, each.Label(sample.Cause)) {
 			waitsIn[each.Label(sample.Stack)] = true
 		}
 		if each.Has(sample.Pause) {

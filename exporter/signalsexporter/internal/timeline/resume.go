@@ -47,8 +47,8 @@ func (w *writer) addUnseen(recentOnly bool) {
 	}
 }
 
-// latest is how long after its end a step or a sample of idle time can still be published.
-const latest = 30 * second
+// publishedWithin is how long after its end a step or a sample of idle time can still be published.
+const publishedWithin = 30 * second
 
 // unseenSlices takes from each sample's slices what the track holds in their buckets, and keeps that part of its values.
 func (w *writer) unseenSlices(entries []sample.Entry) {
@@ -57,7 +57,7 @@ func (w *writer) unseenSlices(entries []sample.Entry) {
 		start int64
 	}
 	l, held := &w.timeline.levels[buckets], map[place]int64{}
-	from := max(l.since, floor(w.heldUntil-latest, l.width))
+	from := max(l.since, floor(w.heldUntil-publishedWithin, l.width))
 	for _, each := range l.between(from, math.MaxInt64) {
 		eachBusy(each.entriesOf(w.track), func(row int32, ns float64, _ bool) {
 			held[place{unmarked(w.track.work[row].Labels), each.start}] += int64(ns)
