@@ -1,6 +1,5 @@
 #include "core/session.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "core/process_tags.h"
@@ -13,16 +12,6 @@ constexpr const char* kFolderVariable = "GPUPROF_SEGMENT_DIR";
 
 uint64_t bucket_ns() {
   return static_cast<uint64_t>(number_variable("GPUPROF_TIMELINE_BUCKET_MS", 10, 1000, 100)) * kMillisecond;
-}
-
-// Engines rename their workers, so this is read again now and then.
-void read_process_name(gpuprof_header& header) {
-  const int file = open("/proc/self/comm", O_RDONLY | O_CLOEXEC);
-  if (file < 0) return;
-  char name[sizeof header.process_name + 1];
-  const ssize_t length = read(file, name, sizeof name);
-  close(file);
-  if (length > 1) set_text(header.process_name, {name, static_cast<size_t>(length - 1)});
 }
 
 }  // namespace
@@ -58,7 +47,9 @@ bool Session::start(Describe describe) {
 void Session::publish(bool last) {
   gpuprof_header& header = snapshot_.header;
   const uint64_t now = now_ns();
-  if (now / (8 * kSecond) != header.published_ns / (8 * kSecond)) read_process_name(header);
+  // Engines rename their workers.
+  if (const std::string name = name_.read(); name.size() > 1)
+    set_text(header.process_name, std::string_view(name).substr(0, name.size() - 1));
   const uint64_t wall_offset = read_clock(CLOCK_REALTIME) - now_ns();
   const bool unnamed = awaits_devices_;
   profile_.snapshot(now, last, snapshot_);

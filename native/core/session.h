@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "core/proc_file.h"
 #include "core/profile.h"
 #include "core/segment_file.h"
 #include "core/worker.h"
@@ -45,6 +46,7 @@ class Session {
   Profile profile_;
   Snapshot snapshot_;
   SegmentFile file_;
+  ProcFile name_{"/proc/self/comm"};
   Describe describe_;
   std::atomic<bool> awaits_devices_{false};
   Worker publisher_;

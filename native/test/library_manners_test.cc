@@ -91,6 +91,16 @@ TEST(library_does_nothing_in_a_forked_child) {
   CHECK_EQ(got.eager().timing.calls, 2U);
 }
 
+// One that it opened could be the target of the workload's dup2.
+TEST(library_follows_the_name_of_the_process_with_no_new_descriptor) {
+  Load load({"kernel a 1ms", "sync", "await-stdin", "rename worker", "await-stdin"});
+  CHECK_EQ(std::string(load.await([](const Tables&) { return true; }).header.process_name), "load");
+  const rlimit none{0, 0};
+  CHECK(prlimit(load.pid(), RLIMIT_NOFILE, &none, nullptr) == 0);
+  load.proceed();
+  load.await([](const Tables& now) { return std::string(now.header.process_name) == "worker"; });
+}
+
 TEST(library_is_harmless_with_a_segment_folder_that_cannot_be_written) {
   // Permissions would not stop root, but not even root creates files in /proc.
   for (const char* folder : {"", "/proc", "/proc/missing", "/dev/null"}) {

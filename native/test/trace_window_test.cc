@@ -1,4 +1,5 @@
 // Trace windows in the stand-in workload.
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -30,6 +31,18 @@ std::string next_refusal(const LightLoad& load) {
 void end_window(const LightLoad& load, const std::string& request) {
   CHECK(unlink(request.c_str()) == 0);
   load.await([](const Tables& now) { return now.header.trace_window.end_ns != 0; });
+}
+
+// One that it opened could be the target of the workload's dup2.
+TEST(trace_window_goes_on_with_no_new_descriptor) {
+  const LightLoad load("kernel a 1ms; sync; await-stdin");
+  const std::string request = begin_window(load);
+  const rlimit none{0, 0};
+  CHECK(prlimit(load.pid(), RLIMIT_NOFILE, &none, nullptr) == 0);
+  const uint64_t later = now_ns() + kSecond;
+  const Tables got = load.await([&](const Tables& now) { return now.header.published_ns > later; });
+  CHECK_EQ(got.header.trace_window.end_ns, 0U);
+  end_window(load, request);
 }
 
 TEST(trace_window_measures_its_own_launches_and_no_others) {

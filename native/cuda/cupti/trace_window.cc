@@ -14,6 +14,11 @@ namespace {
 
 constexpr uint64_t kLongestWindow = 3600 * kSecond;
 
+bool is_unchanged(const struct stat& now, const struct stat& before) {
+  return now.st_ino == before.st_ino && now.st_ctim.tv_sec == before.st_ctim.tv_sec &&
+         now.st_ctim.tv_nsec == before.st_ctim.tv_nsec;
+}
+
 }  // namespace
 
 TraceWindow::TraceWindow(Session& session, Timer& timer)
@@ -22,10 +27,11 @@ TraceWindow::TraceWindow(Session& session, Timer& timer)
       request_path_(std::string(Session::directory()) + "/" GPUPROF_TRACE_WINDOW_REQUEST) {}
 
 // Returns 0 unless our own user has asked.
-uint64_t TraceWindow::requested_until() const {
+uint64_t TraceWindow::requested_until() {
   struct stat status {};
   // Even an open that fails holds the lowest number for a moment, and fails a dup2 of the workload's onto it.
   if (lstat(request_path_.c_str(), &status) != 0) return 0;
+  if (is_unchanged(status, read_request_)) return read_until_;
   const int file = open(request_path_.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
   if (file < 0) return 0;
   char text[24];
@@ -33,9 +39,10 @@ uint64_t TraceWindow::requested_until() const {
                     status.st_nlink == 1 && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
   const ssize_t length = ours ? read(file, text, sizeof text) : 0;
   close(file);
-  uint64_t until = 0;
-  if (length > 0) std::from_chars(text, text + length, until);
-  return until;
+  read_request_ = status;
+  read_until_ = 0;
+  if (length > 0) std::from_chars(text, text + length, read_until_);
+  return read_until_;
 }
 
 void TraceWindow::tick(bool last) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <mutex>
 #include <string>
 
@@ -18,11 +20,14 @@ class TraceWindow {
   void describe(gpuprof_header& header) const;
 
  private:
-  uint64_t requested_until() const;
+  uint64_t requested_until();
 
   Session& session_;
   Timer& timer_;
   const std::string request_path_;
+  // The request that was last read, and what it held.
+  struct stat read_request_ {};
+  uint64_t read_until_ = 0;
   uint64_t asked_ = 0;
   uint64_t due_ = 0;  // The same on the profile clock, or 0 for a request that does not count.
 

@@ -1,5 +1,6 @@
 // Commands for loops, threads, processes and the console.
 #include <dlfcn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -137,6 +138,10 @@ Action set_variable(Words& words, const Block&) {
   return [name, value = words.rest()](Thread&) { setenv(name.c_str(), value.c_str(), 1); };
 }
 
+Action rename_thread(Words& words, const Block&) {
+  return [name = words.word()](Thread&) { prctl(PR_SET_NAME, name.c_str()); };
+}
+
 Action open_library(Words& words, const Block&) {
   return [path = words.rest()](Thread&) {
     if (dlopen(path.c_str(), RTLD_LAZY) == nullptr) throw Mistake(dlerror());
@@ -210,6 +215,7 @@ Commands control_commands() {
           {"await-stdin", await_stdin},
           {"setenv", set_variable},
           {"dlopen", open_library},
+          {"rename", rename_thread},
           {"exit", exit_now},
           {"exec", exec_shell},
           {"raise", raise_signal},
