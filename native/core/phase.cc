@@ -32,6 +32,8 @@ constexpr uint32_t kOnlyPrompts = 1024;
 constexpr uint32_t kMostDraftTokens = 8;
 // A step counts as prefill if no more than one token in so many can be a decoded one.
 constexpr uint32_t kNearlyAllPrompt = 32;
+// A result of 4 bytes may be a flag and no id. So many steps with 8 bytes for each token outweigh it.
+constexpr uint64_t kStepsToOutweighStray = 16;
 
 // Engines pad a batch to the next size that they have a graph for. An eager launch's grid is known to an eighth.
 uint32_t most_tokens_in_decode(uint32_t sequences) {
@@ -89,10 +91,14 @@ uint32_t StepEvidence::tokens() const {
 // The result is a token's id, or all its logits. Its size shows as soon as one step has a single sequence.
 uint32_t PhaseInference::sequences_in(uint64_t readback, uint32_t tokens) {
   if (readback == 0 || readback % 4 != 0) return 0;
-  if (readback % 8 != 0 && readback < kLeastLogitsBytes) id_bytes_ = 4;
+  if (readback < kLeastLogitsBytes) {
+    narrow_ids_ += readback % 8 != 0 ? 1 : 0;
+    wide_ids_ += readback == uint64_t{8} * tokens ? 1 : 0;
+  }
   if (readback >= kLeastLogitsBytes) logits_bytes_ = std::gcd(logits_bytes_, readback);
   if (logits_bytes_ < kLeastLogitsBytes) logits_bytes_ = 0;
-  const uint64_t each = readback < kLeastLogitsBytes ? id_bytes_ : logits_bytes_;
+  const uint64_t id_bytes = narrow_ids_ * kStepsToOutweighStray > wide_ids_ ? 4 : 8;
+  const uint64_t each = readback < kLeastLogitsBytes ? id_bytes : logits_bytes_;
   // More than that holds log probabilities too.
   return each == 0 ? 0 : static_cast<uint32_t>(std::min<uint64_t>(readback / each, tokens));
 }

@@ -70,7 +70,8 @@ class PhaseInference {
   uint32_t sequences_in(uint64_t readback, uint32_t tokens);
   gpuprof_phase of_prompts(uint32_t tokens, uint32_t sequences, uint64_t call) const;
 
-  uint64_t id_bytes_ = 8;
+  // The steps whose results showed ids of 4 bytes, and of 8.
+  uint64_t narrow_ids_ = 0, wide_ids_ = 0;
   uint64_t logits_bytes_ = 0;  // Of one sequence.
   Phase previous_;
   uint64_t decoded_at_ = 0;

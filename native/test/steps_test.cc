@@ -139,6 +139,25 @@ TEST(a_step_is_decode_if_it_has_a_token_for_each_result) {
   CHECK_EQ(logits.phases(), "p1 p1 p8 d8 ");
 }
 
+TEST(a_stray_result_of_four_bytes_does_not_inflate_batches) {
+  for (const auto& [before, after] : {std::pair{16, 0}, {0, 16}}) {
+    Program wide_ids;
+    wide_ids.decode(before, 1);
+    wide_ids.step(256, 4);
+    wide_ids.decode(after, 1);
+    wide_ids.step(8, 40);
+    CHECK_EQ(wide_ids.finish().back().batch, 5U);
+  }
+  // In most steps a log probability comes with each id.
+  Program narrow_ids;
+  for (int round = 0; round < 6; round++) {
+    narrow_ids.step(1, 4);
+    narrow_ids.decode(8, 2);
+  }
+  narrow_ids.step(8, 24);
+  CHECK_EQ(narrow_ids.finish().back().batch, 6U);
+}
+
 TEST(a_step_that_could_be_either_is_other) {
   Program program;
   program.step(2048, 1600);
