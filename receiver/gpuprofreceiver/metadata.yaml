@@ -612,12 +612,33 @@ metrics:
     unit: "{event}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.kind]
+  gpuprof.phase.calls:
+    enabled: true
+    stability: development
+    description: The calls of the kernels that were launched in an engine's steps of one phase.
+    unit: "{call}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.phase]
   gpuprof.phase.time:
     enabled: true
     stability: development
     description: The time of the kernels that were launched in an engine's steps of one phase. In light mode it is an estimate.
     unit: ns
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.phase]
+  gpuprof.phase.time_bias:
+    enabled: true
+    stability: development
+    description: As gpuprof.kernel.time_bias, for the time of a phase. It includes time that may belong to another phase.
+    unit: "ns"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, gpuprof.phase]
+  gpuprof.phase.time_variance:
+    enabled: true
+    stability: development
+    description: As gpuprof.kernel.time_variance, for the time of a phase.
+    unit: "ns2"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, gpuprof.phase]
   gpuprof.probe.dropped:
     enabled: true

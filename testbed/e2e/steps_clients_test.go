@@ -77,6 +77,7 @@ func TestAGatewayHasPhasesForAnInstanceAndForTheFleet(t *testing.T) {
 		})
 		require.Len(t, doc.Summary.Phases, 2)
 		require.Positive(t, *doc.Summary.Phases[0].MeanNanoseconds)
+		require.GreaterOrEqual(t, doc.Summary.Phases[0].Calls, doc.Summary.Phases[0].Steps)
 	}
 	for _, run := range runs {
 		require.Zero(t, run.Finish().Code)

@@ -141,7 +141,10 @@ var (
 	MemsetDuration                 = &Metric{"gpuprof.memset.duration", Histogram, "ns", "GPU time of memsets outside graphs. In light mode it is an estimate, and has no sum until one has been timed."}
 	MemsetSize                     = &Metric{"gpuprof.memset.size", Counter, "By", "Bytes set outside graphs."}
 	NICEvents                      = &Metric{"gpuprof.nic.events", Counter, "{event}", "The rise of one of an RDMA port's error or congestion counters. Absent while zero."}
+	PhaseCalls                     = &Metric{"gpuprof.phase.calls", Counter, "{call}", "The calls of the kernels that were launched in an engine's steps of one phase."}
 	PhaseTime                      = &Metric{"gpuprof.phase.time", Counter, "ns", "The time of the kernels that were launched in an engine's steps of one phase. In light mode it is an estimate."}
+	PhaseTimeBias                  = &Metric{"gpuprof.phase.time_bias", Counter, "ns", "As gpuprof.kernel.time_bias, for the time of a phase. It includes time that may belong to another phase."}
+	PhaseTimeVariance              = &Metric{"gpuprof.phase.time_variance", Counter, "ns2", "As gpuprof.kernel.time_variance, for the time of a phase."}
 	ProbeDropped                   = &Metric{"gpuprof.probe.dropped", Counter, "{instrument}", "Registrations of probes that failed. Absent while there are none."}
 	ProcessCPUAllowed              = &Metric{"gpuprof.process.cpu.allowed", Gauge, "{cpu}", "CPUs in the main thread's affinity mask."}
 	ProcessCPUHostShare            = &Metric{"gpuprof.process.cpu.host_share", Gauge, "1", "CPU use as a share of all the host's CPUs."}
@@ -270,7 +273,10 @@ var ReceiverMetrics = map[string]bool{
 	"gpuprof.memset.duration":                   true,
 	"gpuprof.memset.size":                       true,
 	"gpuprof.nic.events":                        true,
+	"gpuprof.phase.calls":                       true,
 	"gpuprof.phase.time":                        true,
+	"gpuprof.phase.time_bias":                   true,
+	"gpuprof.phase.time_variance":               true,
 	"gpuprof.probe.dropped":                     true,
 	"gpuprof.process.cpu.allowed":               true,
 	"gpuprof.process.cpu.host_share":            true,

@@ -10,6 +10,7 @@ var (
 	KernelError   = ErrorMetrics{KernelTimeVariance, KernelTimeBias, KernelExtrapolatedTime}
 	CategoryError = ErrorMetrics{CategoryTimeVariance, CategoryTimeBias, CategoryExtrapolatedTime}
 	GraphError    = ErrorMetrics{Variance: GraphTimeVariance, Bias: GraphTimeBias}
+	PhaseError    = ErrorMetrics{Variance: PhaseTimeVariance, Bias: PhaseTimeBias}
 	TransferError = ErrorMetrics{Variance: TransferTimeVariance, Bias: TransferTimeBias}
 )
 

@@ -122,6 +122,15 @@ func TestTracesAreSavedBehindAToken(t *testing.T) {
 	require.Subset(t, savedTrace(t, downloads, "gpuprof-trace-a.json"), []string{"decode (slow: gc)", "prefill"})
 }
 
+func TestPhasesFromMetricsCannotBePressed(t *testing.T) {
+	run := storetest.New()
+	p := run.Process(0)
+	run.Seconds(10, func() { p.Steps(vocab.PhaseDecode, 1, 10, 50*time.Millisecond) })
+	tab := open(t, serve(t, run, "").url)
+	require.Regexp(t, `^decode 100`, words(tab, "#steps tbody tr"))
+	require.Empty(t, tab.Texts(`[data-key="phase decode"]`), "no kernel is known to be of that phase")
+}
+
 func TestALoopThatIsNoEngineHasStepsAndNoPhases(t *testing.T) {
 	run := storetest.NewExact()
 	p := run.Process(0)

@@ -248,3 +248,23 @@ func TestAPhasesMarginGrowsOnlyByWhatWasDividedByCalls(t *testing.T) {
 	require.InDeltaSlice(t, []float64{0.018, 0.018}, marginsWith(0), 1e-3)
 	require.InDeltaSlice(t, []float64{0.028, 0.028}, marginsWith(1e6), 1e-3)
 }
+
+func TestAPhaseFromMetricsHasItsOwnMargin(t *testing.T) {
+	phasesWith := func(kernels, decode, prefill margin.Error) (margins []float64) {
+		run := storetest.New()
+		p := run.LightProcess(0)
+		p.Estimate("gemm", "matmul", 100, ms, kernels)
+		p.Add(vocab.PhaseTime, 90e6, vocab.AttrHWID, p.Device, vocab.AttrPhase, vocab.PhaseDecode)
+		p.Add(vocab.PhaseTime, 10e6, vocab.AttrHWID, p.Device, vocab.AttrPhase, vocab.PhasePrefill)
+		p.AddError(vocab.PhaseError, decode, vocab.AttrPhase, vocab.PhaseDecode)
+		p.AddError(vocab.PhaseError, prefill, vocab.AttrPhase, vocab.PhasePrefill)
+		run.Seconds(3, nil)
+		for _, phase := range Document(run.View(t, store.Request{}), Options{}).Summary.Phases {
+			margins = append(margins, float64(*phase.NanosecondsMargin)/1e8, *phase.ShareMargin)
+		}
+		return margins
+	}
+	doubt := margin.Error{Bias: 5e6}
+	require.InDeltaSlice(t, []float64{0, 0.045, 0.05, 0.045}, phasesWith(doubt, margin.Error{}, doubt), 1e-3, "only prefill is in doubt")
+	require.InDeltaSlice(t, []float64{0.05, 0.05, 0.05, 0.05}, phasesWith(margin.Error{}, doubt, doubt), 1e-3, "only the division is")
+}

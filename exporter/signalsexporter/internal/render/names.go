@@ -68,7 +68,8 @@ var activityNamings = map[*vocab.Metric]naming{
 	vocab.StacksTorn:           {name: "{backend}_torn_stacks"},
 	vocab.TracerLeaked:         {name: "{backend}_tracer_leaked_bytes"},
 
-	vocab.StepDuration: {}, vocab.StepSequences: {}, vocab.StepSlow: {}, vocab.PhaseTime: {},
+	vocab.StepDuration: {}, vocab.StepSequences: {}, vocab.StepSlow: {},
+	vocab.PhaseTime: {}, vocab.PhaseCalls: {}, vocab.PhaseTimeVariance: {}, vocab.PhaseTimeBias: {},
 	vocab.KernelSinceLast: {}, vocab.GraphSampledReplays: {}, vocab.GraphUntimedReplays: {}, vocab.ProcessRunning: {}, vocab.DeviceEstimatedTime: {},
 	vocab.GraphTimeVariance: {}, vocab.GraphTimeBias: {}, vocab.GraphObstacle: {}, vocab.TransferTimeVariance: {}, vocab.TransferTimeBias: {},
 }

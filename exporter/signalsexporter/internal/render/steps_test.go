@@ -63,6 +63,7 @@ func TestAWindowHasOnlyItsOwnPhases(t *testing.T) {
 		whole := summaryOfSteps(t, run, store.Request{}, sample.Filter{})
 		require.Equal(t, []string{"decode", "prefill"}, []string{whole.Phases[0].Name, whole.Phases[1].Name}, name)
 		require.Equal(t, []uint64{1000, 50}, []uint64{whole.Phases[0].Steps, whole.Phases[1].Steps}, name)
+		require.Equal(t, []uint64{1000, 50}, []uint64{whole.Phases[0].Calls, whole.Phases[1].Calls}, name)
 		require.InDelta(t, 2.0/3, *whole.Phases[0].Share, 1e-4, name)
 		require.Equal(t, name == "from metrics", whole.Phases[0].P50Nanoseconds == nil)
 

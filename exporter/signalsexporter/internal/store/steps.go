@@ -5,6 +5,7 @@ import (
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/steplog"
 	"github.com/gpuprof/gpuprof/internal/model/document"
+	"github.com/gpuprof/gpuprof/internal/model/margin"
 	"github.com/gpuprof/gpuprof/internal/model/sample"
 	"github.com/gpuprof/gpuprof/internal/model/vocab"
 )
@@ -23,15 +24,41 @@ func (r *Reading) setPhases(sums *sample.Grouping) {
 		r.Phases = slices.DeleteFunc(sums.Groups, func(s sample.Sample) bool { return !hasPhase(s) })
 		return
 	}
-	for i := 0; !r.exact && i < len(r.Points); i++ {
-		if point := &r.Points[i]; point.Name() == vocab.PhaseTime.Name && point.Value > 0 {
-			phase, all := r.sampleOf(point), r.sumOn(point.Label(vocab.AttrHWID))
-			if all[sample.Time] > 0 {
-				phase.Values = all.Portion(0, min(1, point.Value/all[sample.Time]))
-				// Its calls are not known.
-				phase.Values[sample.Calls], phase.Values[sample.TimedCalls] = 0, 0
-				r.Phases = append(r.Phases, phase)
+	if !r.exact {
+		r.phasesFromMetrics()
+	}
+}
+
+// phasesFromMetrics gives each phase its own calls and error, and the rest of its values in proportion to its time.
+func (r *Reading) phasesFromMetrics() {
+	type devicePhase struct{ device, phase string }
+	calls, errs, biases := map[devicePhase]float64{}, map[devicePhase]margin.Error{}, map[string]float64{}
+	keyOf := func(p *Point) devicePhase { return devicePhase{p.Label(vocab.AttrHWID), p.Label(vocab.AttrPhase)} }
+	var times []*Point
+	for i := range r.Points {
+		switch point := &r.Points[i]; point.Name() {
+		case vocab.PhaseTime.Name:
+			times = append(times, point)
+		case vocab.PhaseCalls.Name:
+			calls[keyOf(point)] = point.Value
+		default:
+			if part, found := vocab.PhaseError.Read(point.Name(), point.Value); found {
+				key := keyOf(point)
+				biases[key.device] += part.Bias
+				part.Add(errs[key])
+				errs[key] = part
 			}
+		}
+	}
+	for _, point := range times {
+		key := keyOf(point)
+		if phase, all := r.sampleOf(point), r.sumOn(key.device); point.Value > 0 && all[sample.Time] > 0 {
+			values := &phase.Values
+			*values = all.Portion(0, min(1, point.Value/all[sample.Time]))
+			values[sample.Calls], values[sample.Variance], values[sample.Bias] = calls[key], errs[key].Variance, errs[key].Bias
+			// What the phases have beyond their kernels' bias is time that one may have from another, and both count it.
+			values[sample.DivisionBias] = min(errs[key].Bias, max(0, biases[key.device]-all[sample.Bias])/2)
+			r.Phases = append(r.Phases, phase)
 		}
 	}
 }
@@ -125,7 +152,10 @@ func (v *View) SlowDuring(request *document.Request) (during []steplog.Slow, los
 	return during, lost
 }
 
-var stepMetrics = map[string]bool{vocab.StepDuration.Name: true, vocab.StepSequences.Name: true, vocab.StepSlow.Name: true, vocab.PhaseTime.Name: true}
+var stepMetrics = map[string]bool{
+	vocab.StepDuration.Name: true, vocab.StepSequences.Name: true, vocab.StepSlow.Name: true,
+	vocab.PhaseTime.Name: true, vocab.PhaseCalls.Name: true, vocab.PhaseTimeVariance.Name: true, vocab.PhaseTimeBias.Name: true,
+}
 
 // carrySteps keeps the counters that a restarted sender begins from zero, where it works its others out again.
 func (run *instance) carrySteps(old, into *stream) {

@@ -48,6 +48,7 @@ func (p *Process) addStep(next step.Step, busy time.Duration) {
 	p.Observe(vocab.StepDuration, 1, float64(next.Length), labels...)
 	if p.Add(vocab.StepSequences, float64(next.Batch), labels...); next.Phase != "" {
 		p.Add(vocab.PhaseTime, float64(busy), labels...)
+		p.Add(vocab.PhaseCalls, 1, labels...)
 	}
 	if next.Slow != nil {
 		p.Add(vocab.StepSlow, 1, append(labels, vocab.AttrStepCause, next.Slow.Cause)...)

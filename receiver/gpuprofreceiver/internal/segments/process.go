@@ -122,7 +122,7 @@ func (p *process) write(reading *source.Reading, snapshot *segment.Snapshot) {
 	} else {
 		p.timeline.sites.divideAll(snapshot)
 	}
-	p.steps.add(snapshot, p.timeline.sites.takePhaseTimes())
+	p.steps.add(snapshot, p.timeline.sites.takePhaseWork())
 	p.steps.write(writer, devices)
 }
 

@@ -26,8 +26,8 @@ type sites struct {
 	gained []weight
 	// masked holds the texts that the workload chose, as they may be shown.
 	masked map[segment.Name]string
-	// phaseTimes holds the kernel time that has been divided since it was last taken, by device.
-	phaseTimes [][segment.Phases]float64
+	// phases holds the work that has been divided since it was last taken, by device.
+	phases []devicePhases
 }
 
 type site struct {
@@ -47,19 +47,6 @@ func (t *sites) divideAll(s *segment.Snapshot) {
 			parts = t.divide(parts[:0], s, row, &change)
 		}
 	}
-}
-
-func (t *sites) takePhaseTimes() map[devicePhase]float64 {
-	taken := map[devicePhase]float64{}
-	for device, times := range t.phaseTimes {
-		for phase, time := range times {
-			if phase != 0 && time != 0 {
-				taken[devicePhase{uint8(device), uint8(phase)}] = time
-			}
-		}
-	}
-	clear(t.phaseTimes)
-	return taken
 }
 
 type weight struct{ calls, untimed, time float64 }
@@ -88,7 +75,7 @@ func (t *sites) follow(s *segment.Snapshot) {
 	if len(s.Sites) < len(t.isActive) {
 		*t = sites{masked: t.masked, launches: t.launches}
 	}
-	t.phaseTimes = lengthened(t.phaseTimes, max(1, len(s.Devices)))
+	t.phases = lengthened(t.phases, max(1, len(s.Devices)))
 	t.newest = lengthened(t.newest, len(s.Kernels))
 	t.isActive = lengthened(t.isActive, len(s.Sites))
 	for i := range s.Sites {
@@ -181,10 +168,10 @@ func (t *sites) divide(parts []part, s *segment.Snapshot, row int, change *sampl
 	// Untimed launches have added no time to the row either, unless CUPTI or another graph's samples have timed them.
 	byTime := all.time > 0 && (all.untimed == 0 || all.time == change.Values[sample.Time])
 	// CUPTI's times may be of the launches before.
-	active := 0
+	active, rivals, first := 0, phaseSet(0), len(parts)
 	for i, place := range places {
 		if weights[i].calls > 0 || place.latest.calls > 0 {
-			active++
+			active, rivals = active+1, rivals|1<<s.Sites[place.index].Phase
 		}
 		place.latest = weights[i]
 	}
@@ -213,8 +200,8 @@ func (t *sites) divide(parts []part, s *segment.Snapshot, row int, change *sampl
 		if !byTime && active > 1 {
 			values[sample.DividedByCalls] = values[sample.Time]
 		}
-		t.phaseTimes[s.Kernels[row].Device][site.Phase] += values[sample.Time]
 	}
+	t.phases[s.Kernels[row].Device].addRow(parts[first:], rivals)
 	return parts
 }
 

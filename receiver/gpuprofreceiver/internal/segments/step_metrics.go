@@ -24,7 +24,7 @@ type stepTotals struct {
 
 type phaseTotals struct {
 	steps, ns, sequences uint64
-	kernelTime           float64
+	kernels              phaseWork
 	buckets              [len(step.Bounds) + 1]uint64
 	slow                 map[string]int64
 }
@@ -36,7 +36,7 @@ func (t *stepTotals) of(key devicePhase) *phaseTotals {
 	return t.phases[key]
 }
 
-func (t *stepTotals) add(s *segment.Snapshot, kernelTimes map[devicePhase]float64) {
+func (t *stepTotals) add(s *segment.Snapshot, kernels map[devicePhase]phaseWork) {
 	// A segment keeps only its latest steps, which an earlier receiver may have counted. The counters then begin again from zero.
 	if t.phases == nil {
 		if t.phases = (map[devicePhase]*phaseTotals{}); s.Published_ns > s.Start_ns+uint64(staleAfter) {
@@ -44,8 +44,8 @@ func (t *stepTotals) add(s *segment.Snapshot, kernelTimes map[devicePhase]float6
 			return
 		}
 	}
-	for key, time := range kernelTimes {
-		t.of(key).kernelTime += max(0, time)
+	for key, work := range kernels {
+		t.of(key).kernels.add(work)
 	}
 	for i := range s.Steps {
 		each := &s.Steps[i]
@@ -75,7 +75,9 @@ func (t *stepTotals) write(w *vocab.Writer, devices []string) {
 		point.ExplicitBounds().FromRaw(step.Bounds[:])
 		point.BucketCounts().FromRaw(own.buckets[:])
 		w.IntUnlessZero(vocab.StepSequences, int64(own.sequences), attributes...)
-		w.IntUnlessZero(vocab.PhaseTime, int64(own.kernelTime), attributes...)
+		w.IntUnlessZero(vocab.PhaseTime, int64(own.kernels.time), attributes...)
+		w.IntUnlessZero(vocab.PhaseCalls, int64(own.kernels.calls), attributes...)
+		w.Error(vocab.PhaseError, own.kernels.err, attributes...)
 		for _, cause := range slices.Sorted(maps.Keys(own.slow)) {
 			w.Int(vocab.StepSlow, own.slow[cause], slices.Concat(attributes, []string{vocab.AttrStepCause, cause})...)
 		}

@@ -18,10 +18,10 @@ func TestStepsThatAnEarlierReceiverMayHaveCountedAreLeftOut(t *testing.T) {
 		s.Start_ns, s.Published_ns, s.Published_wall_ns = 5, 5+age, 5+age
 		s.Steps = []segment.Step{{Start_ns: 10, End_ns: 3e6 + 10, Count: 1, Batch: 4, Phase: segment.PhaseDecode}}
 		for range 2 {
-			totals.add(s, map[devicePhase]float64{decode: 2e6})
+			totals.add(s, map[devicePhase]phaseWork{decode: {time: 2e6}})
 		}
 		got := totals.phases[decode]
-		require.Equal(t, []uint64{want, want * 3e6, want * 4, want * 2e6}, []uint64{got.steps, got.ns, got.sequences, uint64(got.kernelTime)})
+		require.Equal(t, []uint64{want, want * 3e6, want * 4, want * 2e6}, []uint64{got.steps, got.ns, got.sequences, uint64(got.kernels.time)})
 
 		scope := pmetric.NewScopeMetrics()
 		totals.write(vocab.NewWriter(scope, 5, 4000e9), []string{"GPU-0"})
@@ -36,10 +36,27 @@ func TestPhasesGetTheirTimeWithNoProfiles(t *testing.T) {
 	s.Kernels = []segment.Kernel{{Graph: segment.NoGraph, Timing: segment.Timing{Calls: 11, Total_ns: 9000}}}
 	s.Sites = []segment.Site{{Phase: segment.PhasePrefill, Calls: 1, Ns: 8000}, {Phase: segment.PhaseDecode, Calls: 10, Ns: 1000}}
 	divider.divideAll(s)
-	require.Equal(t, map[devicePhase]float64{{phase: segment.PhasePrefill}: 8000, {phase: segment.PhaseDecode}: 1000}, divider.takePhaseTimes())
+	require.Equal(t, map[devicePhase]phaseWork{
+		{phase: segment.PhasePrefill}: {calls: 1, time: 8000}, {phase: segment.PhaseDecode}: {calls: 10, time: 1000},
+	}, divider.takePhaseWork())
 	s.Before = s.Kernels
 	divider.divideAll(s)
-	require.Empty(t, divider.takePhaseTimes())
+	require.Empty(t, divider.takePhaseWork())
+}
+
+func TestTimeThatWasDividedByCallsIsInDoubtOnlyBetweenPhases(t *testing.T) {
+	for other, want := range map[uint8]float64{segment.PhasePrefill: 7500, segment.PhaseDecode: 0} {
+		var divider sites
+		s := new(segment.Snapshot)
+		s.Kernels = []segment.Kernel{{Graph: segment.NoGraph, Timing: segment.Timing{Calls: 4, Total_ns: 10000}}}
+		s.Sites = []segment.Site{{Phase: other, Calls: 1, Untimed_calls: 1}, {Phase: segment.PhaseDecode, Calls: 3, Untimed_calls: 3}}
+		divider.divideAll(s)
+		work := divider.takePhaseWork()
+		require.NotEmpty(t, work)
+		for _, each := range work {
+			require.Equal(t, want, each.err.Bias)
+		}
+	}
 }
 
 func TestTheVocabularyListsCausesAsASegmentNumbersThem(t *testing.T) {
