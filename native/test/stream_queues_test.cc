@@ -69,10 +69,10 @@ void check_margins_hold(Family family) {
   CHECK_LE(median_percent, kWidestMedianPercent[family]);
 }
 
-TEST(estimator_margins_hold_for_steady_kernels) { check_margins_hold(kSteady); }
-TEST(estimator_margins_hold_for_heavy_tailed_kernels) { check_margins_hold(kHeavyTailed); }
-TEST(estimator_margins_hold_for_two_peaked_kernels) { check_margins_hold(kTwoPeaked); }
-TEST(estimator_margins_hold_for_drifting_kernels) { check_margins_hold(kDrifting); }
+SLOW_TEST(estimator_margins_hold_for_steady_kernels) { check_margins_hold(kSteady); }
+SLOW_TEST(estimator_margins_hold_for_heavy_tailed_kernels) { check_margins_hold(kHeavyTailed); }
+SLOW_TEST(estimator_margins_hold_for_two_peaked_kernels) { check_margins_hold(kTwoPeaked); }
+SLOW_TEST(estimator_margins_hold_for_drifting_kernels) { check_margins_hold(kDrifting); }
 
 PROPERTY(estimator_settles_each_launch_once_and_within_the_wall_clock, 24) {
   Simulation simulation(random.between(1, 1000), random_host(random));
