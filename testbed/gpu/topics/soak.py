@@ -70,6 +70,7 @@ class Server:
     def __init__(self, player: EnginePlayer) -> None:
         self.player = player
         self.uses: list[Use] = []
+        self.leaked_bytes = 0  # What gpuprof says that CUPTI has leaked.
         self._engine, api_server = find_engine(player.process)
         self._groups = {"the engine": [self._engine], "the API server": [api_server]}
         if ours := set(family(player.process.pid)) - set(family(api_server)):
@@ -80,6 +81,7 @@ class Server:
         if len(self.uses) % GPU_READING_SECONDS == 0:
             self._gpu_bytes = listed_gpu_memory(self._engine)
         memory = {whose: resident_bytes(pids) for whose, pids in self._groups.items()}
+        memory["the engine"] -= self.leaked_bytes
         if self._gpu_bytes is not None:
             memory["the engine, on the GPU"] = self._gpu_bytes
         try:
@@ -221,6 +223,8 @@ def soak(trial: Trial, name: str, after_trace: bool) -> None:
             unanswered += poll_for_a_second(run)
             if not load.is_alive():
                 raise load.failure
+            if after_trace:
+                ours.leaked_bytes = int(next(run.readings(0)).leaked_bytes())
             for server in servers:
                 server.read()
             if len(ours.uses) % PROGRESS_SECONDS == 0:  # What is printed now outlives even SIGKILL.
@@ -231,6 +235,8 @@ def soak(trial: Trial, name: str, after_trace: bool) -> None:
         trial.expect(seconds >= LOAD_SECONDS, f"{seconds:.0f} of {LOAD_SECONDS} s under load")
         trial.expect(unanswered == 0, f"{unanswered} polls had no answer")
         expect_flat(trial, ours, control)
+        if after_trace:
+            trial.note(f"the engine's memory leaves out {ours.leaked_bytes / MIB:.1f} MiB that CUPTI has leaked")
     expect_work_seen(trial, run, ours.player.steps[REGIME])
 
 
@@ -242,5 +248,5 @@ def soak_vllm(trial: Trial) -> None:
 
 @check(LOAD_SECONDS + START_SECONDS)
 def soak_after_trace(trial: Trial) -> None:
-    """The same, once `gpuprof trace` has attached CUPTI."""
+    """The same once `gpuprof trace` has attached CUPTI, apart from the leak of CUPTI's that gpuprof reports."""
     soak(trial, "after-trace", after_trace=True)
