@@ -32,7 +32,16 @@ std::string Folder::new_path(uint64_t start_ns, const char* suffix) const {
   return path + suffix;
 }
 
-int Folder::open_file(const std::string& path) const {
+bool Folder::open_file(const std::string& path, KeptFile& file) const {
+  file.close();
+  if (!file.keep(open_or_make(path))) return false;
+  if (const auto status = file.status(); status && S_ISREG(status->st_mode) && status->st_uid == geteuid()) return true;
+  file.close();
+  errno = EEXIST;
+  return false;
+}
+
+int Folder::open_or_make(const std::string& path) const {
   constexpr int kFlags = O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
   if (!shared_) return open(path.c_str(), kFlags | O_CREAT, 0600);
   if (const int present = open(path.c_str(), kFlags); present >= 0 || errno != ENOENT) return present;

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/kept_file.h"
+
 namespace gpuprof {
 
 // Where a process keeps a file: the private folder of a `gpuprof run`, or else the drop folder of a node agent,
@@ -20,11 +22,11 @@ class Folder {
 
   // A path for this process's file, which no other process has had or can guess.
   std::string new_path(uint64_t start_ns, const char* suffix) const;
-  // Opens the file, and makes it if someone will read it. Returns -1, with errno set, on failure.
-  // The caller must still check whose it is.
-  int open_file(const std::string& path) const;
+  // Opens the file anew, and makes it if someone will read it. Fails, with errno set, unless it is this user's own.
+  bool open_file(const std::string& path, KeptFile& file) const;
 
  private:
+  int open_or_make(const std::string& path) const;
   bool has_agent() const;
 
   std::string path_;

@@ -6,37 +6,18 @@
 #include <array>
 #include <cerrno>
 
-#include "core/descriptor.h"
-
 namespace gpuprof {
 
-// By system calls, since a library that wraps open and close would take our numbers for the workload's.
 bool ProcFile::open() {
-  const long low = syscall(SYS_openat, AT_FDCWD, path_.c_str(), O_RDONLY | O_CLOEXEC);
-  if (low < 0) {
-    is_lacking_ = errno == ENOENT || errno == EACCES;  // Even an open that fails holds a number for a moment.
-    return false;
-  }
-  file_ = syscall(SYS_fcntl, low, F_DUPFD_CLOEXEC, kLowestKeptDescriptor);
-  if (file_ < 0) file_ = syscall(SYS_fcntl, low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-  syscall(SYS_close, low);
-  return file_ >= 0 && syscall(SYS_fstat, file_, &opened_) == 0;
-}
-
-bool ProcFile::is_ours() const {
-  struct stat now {};
-  return file_ >= 0 && syscall(SYS_fstat, file_, &now) == 0 && now.st_dev == opened_.st_dev &&
-         now.st_ino == opened_.st_ino;
-}
-
-ProcFile::~ProcFile() {
-  if (is_ours()) syscall(SYS_close, file_);
+  const long opened = syscall(SYS_openat, AT_FDCWD, path_.c_str(), O_RDONLY | O_CLOEXEC);
+  is_lacking_ = opened < 0 && (errno == ENOENT || errno == EACCES);  // Even an open that fails holds a number briefly.
+  return file_.keep(opened);
 }
 
 std::string ProcFile::read() {
-  if (is_lacking_ || (!is_ours() && !open())) return "";
+  if (is_lacking_ || (!file_.status() && !open())) return "";
   std::array<char, 128> text{};
-  const long length = syscall(SYS_pread64, file_, text.data(), text.size(), off_t{0});
+  const long length = syscall(SYS_pread64, file_.number(), text.data(), text.size(), off_t{0});
   return {text.data(), static_cast<size_t>(std::max(length, 0L))};
 }
 

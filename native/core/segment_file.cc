@@ -7,8 +7,6 @@
 #include <cerrno>
 #include <cstddef>
 
-#include "core/descriptor.h"
-
 namespace gpuprof {
 namespace {
 
@@ -35,41 +33,24 @@ static_assert(sizeof(gpuprof_header) <= kHeader.entry_size);
 
 }  // namespace
 
-SegmentFile::~SegmentFile() {
-  if (descriptor_ >= 0) close(descriptor_);
-}
-
 bool SegmentFile::ensure_open() {
-  struct stat file {};
-  if (descriptor_ >= 0 && fstat(descriptor_, &file) == 0 && file.st_dev == device_ && file.st_ino == inode_) {
-    if (static_cast<uint64_t>(file.st_size) < kNames.offset + names_written_)
-      names_written_ = texts_written_ = launches_written_ = 0;
-    if (file.st_nlink > 0) return true;
-    close(descriptor_);
+  const auto status = file_.status();
+  const bool is_open = status && status->st_nlink > 0;
+  if (!is_open || static_cast<uint64_t>(status->st_size) < kNames.offset + names_written_) {
+    names_written_ = texts_written_ = launches_written_ = 0;
   }
-  // Otherwise the number is no longer ours, and must be neither written to nor closed.
-  descriptor_ = -1;
-  names_written_ = texts_written_ = launches_written_ = 0;
-  const int moved = move_to_high_number(folder_.open_file(path_));
-  if (moved < 0) return false;
-  if (fstat(moved, &file) != 0 || !S_ISREG(file.st_mode) || file.st_uid != geteuid()) {
-    close(moved);
-    errno = EEXIST;
-    return false;
-  }
+  if (is_open) return true;
+  if (!folder_.open_file(path_, file_)) return false;
   struct flock alive {};
   alive.l_type = F_WRLCK;
-  fcntl(moved, F_SETLK, &alive);
-  descriptor_ = moved;
-  device_ = file.st_dev;
-  inode_ = file.st_ino;
+  fcntl(file_.number(), F_SETLK, &alive);
   return true;
 }
 
 bool SegmentFile::write_at(uint64_t offset, const void* data, size_t size) const {
   const auto* bytes = static_cast<const char*>(data);
   for (size_t done = 0; done < size;) {
-    const ssize_t wrote = pwrite(descriptor_, bytes + done, size - done, static_cast<off_t>(offset + done));
+    const ssize_t wrote = pwrite(file_.number(), bytes + done, size - done, static_cast<off_t>(offset + done));
     if (wrote <= 0) return false;
     done += static_cast<size_t>(wrote);
   }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <string>
 
 #include "core/folder.h"
@@ -15,7 +13,7 @@ class SegmentFile {
  public:
   SegmentFile(Folder folder, uint64_t start_ns)
       : folder_(std::move(folder)), path_(folder_.new_path(start_ns, GPUPROF_SEGMENT_SUFFIX)) {}
-  ~SegmentFile();
+  ~SegmentFile() { file_.close(); }
   SegmentFile(const SegmentFile&) = delete;
   SegmentFile& operator=(const SegmentFile&) = delete;
 
@@ -30,9 +28,7 @@ class SegmentFile {
 
   Folder folder_;
   std::string path_;
-  int descriptor_ = -1;
-  dev_t device_ = 0;
-  ino_t inode_ = 0;
+  KeptFile file_;
   uint64_t sequence_ = 0;
   size_t names_written_ = 0, texts_written_ = 0, launches_written_ = 0;
 };

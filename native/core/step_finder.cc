@@ -76,20 +76,22 @@ void StepFinder::enter(uint64_t at) {
   follow_logits(at);
   follow_short_steps(at);
   if (at >= std::exchange(active_until_, at) + GPUPROF_PAUSE_NS) inference_.note_pause();
-  // What trailed the step before a pause is not the start of the next.
-  const bool trailed = !open_.marked && open_.count == 1 && at > open_.calls.end + kPauseBeforeStep &&
-                       open_.evidence.kernels * 8 < largest_pass_;
+  const bool trailed = !open_.marked && open_.count == 1 && trails(open_.evidence.kernels, at);
   if (open_.calls.start == 0 || trailed) open_.calls.start = at;
   open_.calls.end = at;
   waited_ = false;
+}
+
+// A few kernels before a pause belong to the step before them, and are not the start of the next.
+bool StepFinder::trails(uint32_t kernels, uint64_t next_call) const {
+  return next_call > open_.calls.end + kPauseBeforeStep && kernels * 8 < largest_pass_;
 }
 
 // A step can be quick to launch and still be followed by a long wait, which must not be averaged into it.
 void StepFinder::follow_short_steps(uint64_t next_call) {
   if (open_.count == 1 || next_call < open_.calls.start + kShortestKeptApart) return;
   const uint32_t kernels = open_.evidence.kernels - kernels_at_result_;
-  const bool trailed = next_call > open_.calls.end + kPauseBeforeStep && kernels * 8 < largest_pass_;
-  if (kernels != 0 && !trailed) return;
+  if (kernels != 0 && !trails(kernels, next_call)) return;
   open_.count--;
   close(0);
 }

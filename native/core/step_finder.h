@@ -56,6 +56,7 @@ class StepFinder {
   void catch_up(uint64_t time);
   void enter(uint64_t at);
   void follow_logits(uint64_t next_call);
+  bool trails(uint32_t kernels, uint64_t next_call) const;
   void follow_short_steps(uint64_t next_call);
   void take_mark(step_marks::Entry entry);
   bool follows_pass();

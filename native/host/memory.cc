@@ -3,11 +3,10 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 
 #include <string_view>
 
-#include "core/descriptor.h"
+#include "core/kept_file.h"
 
 namespace gpuprof::host {
 namespace {
@@ -15,29 +14,24 @@ namespace {
 // The process's memory as a file. The workload may close it and use its number again, which only fails our reads.
 class MemoryFile {
  public:
-  static const MemoryFile& get() {
-    static const MemoryFile only;
+  static MemoryFile& get() {
+    static MemoryFile only;
     return only;
   }
 
   bool read(const iovec& piece, uint8_t* into) const {
     const auto at = static_cast<off_t>(reinterpret_cast<uintptr_t>(piece.iov_base));
-    return syscall(SYS_pread64, file_, into, piece.iov_len, at) == static_cast<long>(piece.iov_len);
+    return syscall(SYS_pread64, file_.number(), into, piece.iov_len, at) == static_cast<long>(piece.iov_len);
   }
 
  private:
-  MemoryFile() : file_(move_to_high_number(open("/proc/thread-self/mem", O_RDONLY | O_CLOEXEC))) {
-    if (fstat(file_, &opened_) != 0) return;
+  MemoryFile() {
+    if (!file_.keep(open("/proc/thread-self/mem", O_RDONLY | O_CLOEXEC))) return;
     // A child that gives up its privileges must not be able to read its parent.
-    pthread_atfork(nullptr, nullptr, [] { get().close_if_ours(); });
-  }
-  void close_if_ours() const {
-    struct stat now {};
-    if (fstat(file_, &now) == 0 && now.st_dev == opened_.st_dev && now.st_ino == opened_.st_ino) close(file_);
+    pthread_atfork(nullptr, nullptr, [] { get().file_.close(); });
   }
 
-  const int file_;
-  struct stat opened_ {};
+  KeptFile file_;
 };
 
 bool status_shows_no_filter() {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <charconv>
+#include <utility>
 
 #include "core/clock.h"
 
@@ -65,24 +66,27 @@ void Copier::finish() { worker_.finish(kSecond); }
 // A copy that fails or is partial fails its checksum, and the next one makes it good.
 void Copier::copy() {
   if (!image_.copy(words_)) return;
+  if (const auto status = file_.status(); (!status || status->st_nlink == 0) && !open()) return;
+  [[maybe_unused]] const ssize_t wrote = pwrite(file_.number(), words_.data(), words_.size() * sizeof(uint64_t), 0);
+}
+
+bool Copier::open() {
   if (locked_ == 0 && !folder_.is_shared()) mkdir(folder_.path().c_str(), 0700);
-  const int file = folder_.open_file(path_);
-  if (file < 0) return;
-  if (struct stat status{}; fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid()) {
-    if (status.st_ino != locked_) lock(file);
-    locked_ = status.st_ino;
-    [[maybe_unused]] const ssize_t wrote = pwrite(file, words_.data(), words_.size() * sizeof(uint64_t), 0);
-  }
-  close(file);
+  if (!folder_.open_file(path_, file_)) return false;
+  lock();
+  // A forked child inherits the descriptor that is kept, so that must not be the one with the lock.
+  return folder_.open_file(path_, file_);
 }
 
 // This kind of lock lasts while the file is open, and a mapping that is never touched holds it open.
-void Copier::lock(int file) {
+void Copier::lock() {
+  const auto status = file_.status();
+  if (!status || std::exchange(locked_, status->st_ino) == status->st_ino) return;
   struct flock alive {};
   alive.l_type = F_WRLCK;
-  fcntl(file, F_OFD_SETLK, &alive);
+  fcntl(file_.number(), F_OFD_SETLK, &alive);
   if (lock_holder_ != nullptr) munmap(lock_holder_, 1);
-  lock_holder_ = mmap(nullptr, 1, PROT_NONE, MAP_SHARED, file, 0);
+  lock_holder_ = mmap(nullptr, 1, PROT_NONE, MAP_SHARED, file_.number(), 0);
   if (lock_holder_ == MAP_FAILED || madvise(lock_holder_, 1, MADV_DONTFORK) != 0) lock_holder_ = nullptr;
 }
 

@@ -1,4 +1,4 @@
-// The two ways in which an image gets to its file. Neither keeps a descriptor, so the workload may close them all.
+// The two ways in which an image gets to its file. Both go on if the workload closes every descriptor.
 #pragma once
 
 #include <string>
@@ -21,12 +21,14 @@ class Copier {
 
  private:
   void copy();
-  void lock(int file);
+  bool open();
+  void lock();
 
   const Image& image_;
   const Folder folder_;
   const std::string path_;
   std::vector<uint64_t> words_;
+  KeptFile file_;
   void* lock_holder_ = nullptr;
   ino_t locked_ = 0;
   Worker worker_;

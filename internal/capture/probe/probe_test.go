@@ -152,6 +152,32 @@ func TestWithoutASaverACrashLeavesTheLastCopy(t *testing.T) {
 	p.await(func(s *Snapshot) bool { return !s.Running && sums(s)["steps"] == 5 })
 }
 
+// One that it opened could be the target of the workload's dup2.
+func TestWithoutASaverCopiesTakeNoNewDescriptor(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t, false)
+	cmd, stdin := p.start("add|steps|5", "say|ready", "await-stdin", "again|1", "await-stdin")
+	p.await(func(s *Snapshot) bool { return sums(s)["steps"] == 5 })
+	require.NoError(t, unix.Prlimit(cmd.Process.Pid, unix.RLIMIT_NOFILE, &unix.Rlimit{}, nil))
+	_, err := io.WriteString(stdin, "\n")
+	require.NoError(t, err)
+	p.await(func(s *Snapshot) bool { return sums(s)["steps"] == 6 })
+}
+
+func TestWithoutASaverTheLockOutlastsDescriptorsButNotTheProcess(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t, false)
+	cmd, stdin := p.start("add|steps|5", "say|ready", "await-stdin", "close-all", "again|1", "await-stdin", "fork|3", "add|own|1", "await-stdin", "_exit")
+	for _, steps := range []uint64{5, 6} {
+		p.await(func(s *Snapshot) bool { return s.Running && sums(s)["steps"] == steps })
+		_, err := io.WriteString(stdin, "\n")
+		require.NoError(t, err)
+	}
+	p.await(func(s *Snapshot) bool { return sums(s)["own"] == 1 })
+	require.NoError(t, cmd.Process.Kill())
+	p.await(func(s *Snapshot) bool { return !s.Running && sums(s)["steps"] == 6 })
+}
+
 func TestAForkedChildCountsForItself(t *testing.T) {
 	eitherWay(t, func(t *testing.T, p *place) {
 		silent := slices.Repeat([]string{"fork|1", "_exit", "fork|1", "exit"}, 100)
