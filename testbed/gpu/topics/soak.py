@@ -24,12 +24,12 @@ from harness.machine import (
     resident_bytes,
     thread_cpu_seconds,
 )
-from harness.players import EnginePlayer
+from harness.players import START_SECONDS, EnginePlayer
 from harness.process import Process, RunError, family
 from harness.profiled import Profiled
 from harness.regimes import REGIMES
 
-LOAD_SECONDS, START_SECONDS = 480, 100
+LOAD_SECONDS = 480
 POLLS_A_SECOND = 10
 GPU_READING_SECONDS, PROGRESS_SECONDS = 20, 60  # nvidia-smi is slow.
 FEWEST_READINGS = 12
