@@ -43,6 +43,18 @@ TEST(buffers_that_one_thread_borrows_and_never_returns_are_a_backlog) {
   CHECK(buffers.backlog(now) == Backlog::kNone);
 }
 
+TEST(buffers_are_a_backlog_though_one_came_back_as_the_budget_ran_out) {
+  cuda::Buffers buffers;
+  std::vector<uint8_t*> lent;
+  while (uint8_t* data = buffers.lend(kSecond).data) lent.push_back(data);
+  buffers.take_back(lent.back());
+  lent.back() = buffers.lend(2 * kSecond).data;
+  CHECK(buffers.lend(3 * kSecond).data == nullptr);
+  CHECK(buffers.backlog(3 * kSecond) == Backlog::kNone);
+  CHECK(buffers.backlog(4 * kSecond) == Backlog::kTooMuch);
+  for (uint8_t* data : lent) buffers.take_back(data);
+}
+
 TEST(buffers_that_come_back_late_but_steadily_are_no_backlog) {
   constexpr size_t kQueued = 10;
   cuda::Buffers buffers;

@@ -44,7 +44,10 @@ Buffers::Buffer Buffers::lend(uint64_t now) {
     refused_at_ = std::min(refused_at_, now);
     return {};
   }
-  if (lent_bytes_ < kLargestBacklog) refused_at_ = UINT64_MAX;
+  if (lent_bytes_ < kLargestBacklog) {
+    refused_at_ = UINT64_MAX;
+    had_room_at_ = now;
+  }
   const std::thread::id thread = std::this_thread::get_id();
   lent_[buffer.data] = {buffer.size, thread};
   lent_bytes_ += buffer.size;
@@ -83,6 +86,8 @@ uint64_t Buffers::traffic() const {
 Buffers::Backlog Buffers::backlog(uint64_t now) const {
   const std::lock_guard<std::mutex> lock(mutex_);
   const bool too_large = lent_bytes_ >= kLargestBacklog;
+  // A stray buffer that comes back must not hide the rest, least of all once no more are lent.
+  if (too_large && now >= had_room_at_ + kShortestBacklog) return Backlog::kTooMuch;
   for (const auto& [thread, requests] : unreturned_) {
     // Buffers that went to another profiler never come back either, but then the requests end too.
     const uint64_t until = too_large ? now : requests.last_at;
@@ -90,6 +95,11 @@ Buffers::Backlog Buffers::backlog(uint64_t now) const {
     return too_large ? Backlog::kTooMuch : Backlog::kBearable;
   }
   return Backlog::kNone;
+}
+
+bool Buffers::is_at_limit() const {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  return lent_bytes_ >= kLargestBacklog;
 }
 
 uint64_t Buffers::first_refusal_or(uint64_t now) const {

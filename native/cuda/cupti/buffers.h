@@ -42,6 +42,8 @@ class Buffers {
   // Rises with each buffer lent or taken back.
   uint64_t traffic() const;
   Backlog backlog(uint64_t now) const;
+  // Whether as much is lent as makes a backlog too much, if it lasts.
+  bool is_at_limit() const;
   // When this backlog first had a buffer refused, or else `now`.
   uint64_t first_refusal_or(uint64_t now) const;
 
@@ -67,6 +69,7 @@ class Buffers {
   size_t lent_bytes_ = 0;
   uint64_t traffic_ = 0;
   uint64_t refused_at_ = UINT64_MAX;
+  uint64_t had_room_at_ = 0;  // The last loan that began below the largest backlog.
 };
 
 }  // namespace gpuprof::cuda

@@ -177,7 +177,8 @@ void Timer::tick(bool last) {
 
 void Timer::collect(bool last) {
   watch_probe_reader();
-  flush(0);
+  // Behind that many records a flush can last as long as the kernel, and this thread could then not stop CUPTI.
+  if (!on_ || !buffers_.is_at_limit()) flush(0);
   if (last) drain();
   backlog_ = buffers_.backlog(now_ns());
   size_t dropped = 0;
@@ -213,12 +214,16 @@ void Timer::end_behind_backlog() {
   const uint64_t recorded_until = buffers_.first_refusal_or(now_ns());
   if (counts_calls_) can_estimate_ = false;
   for (int tries = 0; on_ && tries < kTriesToStop; tries++) end();
+  if (on_) hand_back();
+  stop_ = on_.exchange(false) ? Stop::kEndlessBacklog : Stop::kBacklog;
+  if (!can_estimate_) unobserved_since_ = recorded_until;
+  {
+    Profile::Batch batch(session_.profile());
+    batch.set_unobserved_since(unobserved_since_);
+    batch.set_held_up(true);
+  }
   drain();
   takes_records_ = false;
-  if (on_) hand_back();
-  if (!can_estimate_) unobserved_since_ = recorded_until;
-  Profile::Batch(session_.profile()).set_unobserved_since(unobserved_since_);
-  stop_ = on_.exchange(false) ? Stop::kEndlessBacklog : Stop::kBacklog;
 }
 
 void Timer::check_for_takeover(bool last) {
@@ -284,7 +289,9 @@ std::string Timer::stopped_because() const {
 }
 
 std::string Timer::impairment() const {
-  if (calling_.stuck()) return "CUPTI has not returned from a call, so recent kernels are missing or have no time";
+  // The flush that ends a backlog can last as long as the kernel does, and the backlog is the better reason.
+  if (calling_.stuck() && stop_ < Stop::kBacklog)
+    return "CUPTI has not returned from a call, so recent kernels are missing or have no time";
   if (among_conditionals_ && on_) return "CUPTI could not be stopped in time, though " + stopped_because();
   if (!counts_calls_ && stop_ >= Stop::kTakenOver)
     return "kernels lack their time in a trace window: " + stopped_because();

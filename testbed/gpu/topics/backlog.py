@@ -22,8 +22,15 @@ def start(trial: Trial, seconds_beside: int, rest_ms: int = 0) -> tuple[Profiled
 
 def await_reason(trial: Trial, run: Profiled, words: str) -> None:
     began = time.monotonic()
-    run.read_until(f"the reason {words!r}", lambda now: words in now.reason(), 0.25)
-    trial.note(f"{words!r} after {time.monotonic() - began:.1f} s")
+    reasons = {""}
+
+    def is_given(now: Document) -> bool:
+        if (reason := now.reason()) not in reasons:
+            reasons.add(reason)
+            trial.note(f"after {time.monotonic() - began:.1f} s: {reason}")
+        return words in reason
+
+    run.read_until(f"the reason {words!r}", is_given, 0.25)
 
 
 def expect_everything(trial: Trial, run: Profiled) -> Document:

@@ -91,7 +91,7 @@ def vllm_idle(trial: Trial) -> None:
     player.within(60).finish()
 
 
-@check(seconds=150)
+@check(seconds=150, alone=True)
 def generate_call_sites(trial: Trial) -> None:
     """The top kernels of transformers' `generate` point into the model's file."""
     run = trial.profile(trial.stage.script("turn_taker", "generate"))

@@ -78,11 +78,13 @@ def judge_prefill(trial: Trial, prefill: Json) -> None:
     trial.expect(by_matmul and HOST_BOUND not in found, f"prefill: {[each['message'] for each in found.values()]}")
 
 
-def judge_diffs(trial: Trial, suffix: str) -> None:
+def judge_diffs(trial: Trial, whole_runs: bool) -> None:
+    suffix = "-report" if whole_runs else ""
     status, comparison = diff(trial, f"prefill{suffix}", f"slowed{suffix}")
     first = comparison["kernels"][0]
+    # A whole run includes a start on a shared GPU, which can make the margin of its total wider than the change.
     trial.expect(
-        SPIN_KERNEL in first["name"] and status == REGRESSION_STATUS,
+        SPIN_KERNEL in first["name"] and not first["within_margin"] and (status == REGRESSION_STATUS or whole_runs),
         f"slowed{suffix}: {first['short_name']} is first, status {status}. {comparison['headline']}",
     )
     status, comparison = diff(trial, f"prefill{suffix}", f"again{suffix}")
@@ -103,7 +105,7 @@ def optimisation_loop(trial: Trial) -> None:
     windows = {name: measure(trial, run) for name, run in runs.items()}
     judge_decode(trial, windows["eager"])
     judge_prefill(trial, windows["prefill"])
-    judge_diffs(trial, "")
+    judge_diffs(trial, whole_runs=False)
     for run in runs.values():
         run.finish()
-    judge_diffs(trial, "-report")
+    judge_diffs(trial, whole_runs=True)
