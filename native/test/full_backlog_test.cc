@@ -63,6 +63,14 @@ SLOW_TEST(backlog_leaves_no_idle_time_once_buffers_are_refused) {
   CHECK_LE(2 * kSecond, unobserved_as_recording_ends(load));
 }
 
+SLOW_TEST(backlog_stops_a_cupti_whose_flush_would_never_return) {
+  FullLoad load(flood_behind(kPersistentKernel), {"STANDIN_CUPTI_SWAMPED_MB=70"});
+  const Tables got = load.await([](const Tables& now) { return (now.header.flags & GPUPROF_FLAG_UNOBSERVED) != 0; });
+  CHECK_HAS(got.header.reason, "recording has ended for good, because CUPTI kept ever more records back");
+  load.finish();
+  CHECK_EQ(load.stat("tracing"), 0U);
+}
+
 SLOW_TEST(backlog_does_not_stop_a_cupti_that_would_wait_for_a_persistent_kernel) {
   CHECK(!gives_up_behind(kPersistentKernel, "26"));
   CHECK(!gives_up_behind("capture g; kernel stays 3600s; end; stream 1; replay g; stream 0;", "26"));

@@ -59,6 +59,7 @@ func TestOnlyMarginsThatMatterAreWritten(t *testing.T) {
 	}
 	require.Empty(t, Points(new(0.5), nil))
 	require.Equal(t, " ±12%", Percent(new(1000.0), new(120.0)))
+	require.Equal(t, " ±>999%", Percent(new(22.4), new(18e6)))
 	require.Empty(t, Percent(new(1000.0), new(4.0)))
 	require.Empty(t, Percent(new(0.0), new(4.0)))
 }

@@ -10,6 +10,8 @@ import (
 const (
 	leastPoints, leastVisiblePoints = 0.5, 0.05
 	leastFraction                   = 0.1
+	// A time of nearly nothing can have a margin of millions of percent.
+	mostShown = 999
 )
 
 // Points writes the margin of a share in percentage points, as in " ±3". It is empty for one that does not matter.
@@ -37,6 +39,9 @@ func Percent[Number int64 | float64](time, margin *Number) string {
 }
 
 func plusOrMinus(figure float64) string {
+	if math.Round(figure) > mostShown {
+		return fmt.Sprintf(" ±>%d", mostShown)
+	}
 	if figure < 0.95 {
 		return fmt.Sprintf(" ±%.1f", figure)
 	}

@@ -14,7 +14,7 @@ from statistics import median
 
 from harness.check import SkipError, Trial, check
 from harness.comparison import expect_mode
-from harness.completions import OUTPUT_TOKENS
+from harness.completions import OUTPUT_TOKENS, PROMPT_TOKENS, make_request
 from harness.document import sum_usage
 from harness.engines import VLLM
 from harness.machine import (
@@ -206,6 +206,8 @@ def start_servers(trial: Trial, name: str) -> list[Server]:
     ]
     for player in players:
         player.await_ready()
+        # Otherwise PyTorch takes more GPU memory whenever chance first puts all prompts in one step.
+        player.complete([make_request(prompt_tokens=4 * PROMPT_TOKENS, tokens=1) for _ in range(REGIME.concurrency)])
     trial.note(f"the servers started in {time.monotonic() - began:.0f} s")
     return [Server(player) for player in players]
 

@@ -5,6 +5,8 @@
 #include <set>
 #include <utility>
 
+#include "standin/gpus.h"
+
 namespace standin::cupti {
 namespace {
 
@@ -52,8 +54,16 @@ bool Buffers::add(AnyRecord& record, uint64_t done_at) {
   return true;
 }
 
+bool Buffers::is_swamped() {
+  static const uint64_t limit = setting("STANDIN_CUPTI_SWAMPED_MB", 0) << 20;
+  const std::lock_guard<std::mutex> lock(mutex_);
+  uint64_t bytes = 0;
+  for (const Buffer& buffer : closed_) bytes += buffer.size;
+  return limit != 0 && bytes >= limit;
+}
+
 void Buffers::flush(bool forced) {
-  while (now() < stalled_until_) sleep_until(now() + kMillisecond);
+  while (now() < stalled_until_ || is_swamped()) sleep_until(now() + kMillisecond);
   {
     const std::lock_guard<std::mutex> lock(mutex_);
     for (auto& [thread, buffer] : open_) {

@@ -33,6 +33,7 @@ class Buffers {
     pthread_t thread{};
   };
 
+  bool is_swamped();
   void return_closed(bool forced);
 
   std::atomic<bool> per_thread_{false};

@@ -31,7 +31,7 @@ export const percent = measured((value) => (value > 0 && value < 0.0005 ? '<0.1%
 export const about = (text, estimated) => (estimated && text !== dash && !text.startsWith('<') ? `≈${/^[+−×]/.test(text) ? '\u2009' : ''}${text}` : text);
 
 // A margin is shown from half a point, or from a tenth of a share. internal/model/margin has the same rules.
-const plusOrMinus = (figure) => ` ±${figure.toFixed(figure < 0.95 ? 1 : 0)}`;
+const plusOrMinus = (figure) => (Math.round(figure) > 999 ? ' ±>999' : ` ±${figure.toFixed(figure < 0.95 ? 1 : 0)}`);
 export const pointsMargin = (share, margin) => (share != null && (margin >= 0.005 || (margin >= 0.0005 && margin >= share / 10)) ? plusOrMinus(margin * 100) : '');
 export const percentMargin = (time, margin) => (time > 0 && margin >= time * 0.005 ? `${plusOrMinus((margin / time) * 100)}%` : '');
 
