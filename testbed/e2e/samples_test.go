@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 
@@ -41,6 +42,51 @@ func TestAWindowInsideABurstHoldsOnlyThatBurstOnEveryRoute(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, parsed.Sample, 1)
 	require.Equal(t, int64(300e6), parsed.Sample[0].Value[len(parsed.SampleType)-1])
+}
+
+func TestShortWindowsHoldTheReplaysCopiesAndWaitsOfTheirOwnKernels(t *testing.T) {
+	t.Parallel()
+	for mode, flags := range map[string][]string{"light": nil, "full": full} {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			const steps, step, width = 600, 10e6, 700e6
+			run := harness.Start(t, harness.Spec{Flags: flags, Script: []string{
+				"capture g", "kernel gemm 10ms", "end", "kernel first 1ms", "sync", "sleep 3s",
+				fmt.Sprint("repeat ", steps), "replay g", "copy dtoh 64 2us", "sync", "end", "await-stdin",
+			}})
+			var work []document.Bucket
+			run.Until("the timeline to pass the work", func() bool {
+				var line document.Timeline
+				run.GetJSON("/timeline", &line)
+				work = slices.DeleteFunc(line.Buckets, func(b document.Bucket) bool { return b.BusyNS < 2e6 })
+				return len(work) > steps*step/1e8 && line.Window.EndNS > work[len(work)-1].StartNS+3e9
+			})
+			var replays, bytes, offInReplays, offInCopies, offInWaits float64
+			for start := work[0].StartNS - 1e8; start < work[len(work)-1].StartNS+1e9; start += width {
+				var doc document.Document
+				run.GetJSON(fmt.Sprintf("/signals?start=%d&end=%d", start, start+width), &doc)
+				var busy, replayed, copied, waited float64
+				for _, each := range doc.Summary.Kernels {
+					busy += float64(document.OrZero(each.Nanoseconds))
+				}
+				for _, each := range doc.Summary.Graphs {
+					replayed += float64(each.Replays)
+				}
+				for _, each := range doc.Summary.Copies {
+					copied, bytes = copied+float64(each.Calls), bytes+float64(each.Bytes)
+				}
+				for _, each := range doc.Summary.Waits {
+					waited += float64(each.Nanoseconds)
+				}
+				replays += replayed
+				offInReplays, offInCopies = offInReplays+math.Abs(replayed-busy/step), offInCopies+math.Abs(copied-busy/step)
+				offInWaits += math.Abs(waited-busy) / step
+			}
+			require.Equal(t, []float64{steps, steps * 64}, []float64{replays, bytes})
+			// Whole readings would be off by over half.
+			require.Less(t, max(offInReplays, offInCopies, offInWaits), steps/4.0)
+		})
+	}
 }
 
 func TestFiltersAndGroupsReachTheAPITopAndMCP(t *testing.T) {

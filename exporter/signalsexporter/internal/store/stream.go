@@ -54,8 +54,8 @@ type stream struct {
 	devices []string
 	kernels kernelSeries
 	graphs  []graphSeries
-	// sampled are its series of sampledMetrics.
-	sampled []*series
+	// sampled and divided are its series of sampledMetrics and dividedMetrics.
+	sampled, divided []*series
 }
 
 // isFromWithin tells what a process says of itself, through a tracer or probes.
@@ -106,6 +106,9 @@ func (s *stream) add(hash uint64, identity Identity) *series {
 	s.byHash[hash] = added
 	s.hasEngineFigures = s.hasEngineFigures || identity.IsEngineFigure()
 	name := identity.Name()
+	if dividedMetrics[name] && identity.Kind != Gauge {
+		s.divided = append(s.divided, added)
+	}
 	switch metric := sample.MetricNamed(name); {
 	case metric != nil && s.attributes[vocab.ResKind] != "" && identity.Kind != Gauge && (metric.Kind == vocab.Histogram) == (identity.Kind == Histogram):
 		added.ofKernel = true

@@ -145,6 +145,9 @@ func (run *instance) read(covers span, view *View, summaryOnly bool) (readings [
 		reading.forgetUnread()
 		reading.Progress = each.progressAsOf(covers.end)
 		view.room.samples = run.addSamples(&reading, each, window, view.From, view.To, view.room.samples)
+		if reading.exact {
+			run.divideAtEdges(&reading, each, covers)
+		}
 		readings = append(readings, reading)
 	}
 	return readings
