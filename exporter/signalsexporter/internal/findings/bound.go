@@ -104,7 +104,7 @@ func (f *facts) starvedWorkers() []*worker {
 		return nil
 	}
 	return Where(f.workers, func(w *worker) bool {
-		return w.judged() && w.starved()-w.starvedMargin()-w.untimedCopies() >= hostBoundStarved*w.working() && !w.isTransferBound()
+		return w.judged() && !w.shared && w.starved()-w.starvedMargin()-w.untimedCopies() >= hostBoundStarved*w.working() && !w.isTransferBound()
 	})
 }
 

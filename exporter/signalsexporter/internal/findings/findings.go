@@ -27,6 +27,7 @@ type facts struct {
 	view    *store.View
 	summary *document.Summary
 	workers []*worker
+	shared  []sharing
 }
 
 type evidence = map[string]any
@@ -35,7 +36,7 @@ type evidence = map[string]any
 var rules = []func(*facts) *document.Finding{
 	noData, crash, stalled, errorsSurvived, cuptiLeak,
 	thermalThrottling, powerThrottling, cpuThrottling, cpuContention,
-	straggler, communicationBound, transferBound, hostBound,
+	straggler, communicationBound, transferBound, hostBound, sharedGPU,
 	kvCachePressure, queueing, gpuBound, underused, mixed, slowSteps, smallGrid, incompleteData,
 }
 
@@ -49,6 +50,7 @@ func Find(view *store.View, summed *document.Summary) []document.Finding {
 func gather(view *store.View, summed *document.Summary) *facts {
 	known := &facts{view: view, summary: summed, workers: workersOf(view)}
 	known.addDemand()
+	known.findSharing()
 	return known
 }
 

@@ -10,7 +10,7 @@ import (
 const slowBus = 5
 
 // restOnKernelTimes are the findings whose figures are estimates wherever light mode's times are.
-var restOnKernelTimes = []string{"gpu_bound", "host_bound", "underused", "mixed", "communication_bound", "straggler"}
+var restOnKernelTimes = []string{"gpu_bound", "host_bound", "underused", "mixed", "shared_gpu", "communication_bound", "straggler"}
 
 func (f *facts) markLightEstimates(finding *document.Finding) {
 	estimated := func(w *worker) bool {

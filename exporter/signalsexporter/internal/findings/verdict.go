@@ -27,6 +27,7 @@ func (f *facts) undecided() (workers []*worker) {
 		return nil
 	}
 	decided := slices.Concat(f.starvedWorkers(), Where(f.workers, (*worker).isGPUBound), Where(f.workers, (*worker).isTransferBound))
+	decided = append(decided, Where(f.workers, func(w *worker) bool { return w.shared })...)
 	if communicationBound(f) != nil {
 		decided = append(decided, Where(f.workers, (*worker).communicates)...)
 	}

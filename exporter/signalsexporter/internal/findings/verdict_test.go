@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/render"
 	"github.com/gpuprof/gpuprof/exporter/signalsexporter/internal/storetest"
+	"github.com/gpuprof/gpuprof/internal/model/vocab"
 )
 
 func TestAWorkingGPUGetsOneVerdictWhateverItsPauses(t *testing.T) {
@@ -44,6 +45,25 @@ func TestLongPausesAreBlamedOnlyOnWhatIsKnown(t *testing.T) {
 	run.Seconds(12, together(work, serving(engine, 2, 0)))
 	require.Equal(t, "host", expect(t, run, last(10*time.Second), hostBound).Evidence["cause"])
 	expect(t, run, last(3*time.Second), hostOrLoad)
+}
+
+func TestTheTurnsOfOtherProgramsAreNotBlamedOnTheHost(t *testing.T) {
+	for _, each := range []struct {
+		utilization float64
+		outsider    bool
+		want        string
+	}{{0.99, true, "shared_gpu"}, {0.42, true, "host_bound"}, {0.99, false, "host_bound"}} {
+		run := storetest.New()
+		device := run.Device(0)
+		if device.Set(vocab.HWGPUUtilization, each.utilization); each.outsider {
+			device.Set(vocab.GPUMemoryOutside, 4<<30, vocab.AttrHolderPid, "7")
+		}
+		run.Seconds(10, paced(run.Process(0), ms, 3*ms))
+		found := render.Findings(run.View(t, whole))
+		require.Len(t, found, 1, each)
+		require.Equal(t, each.want, found[0].ID, each)
+		require.Equal(t, 0.25, found[0].Evidence["busy_share"])
+	}
 }
 
 func TestEachGPUHasItsOwnVerdict(t *testing.T) {

@@ -46,6 +46,8 @@ type worker struct {
 	estimated   bool
 	lightTimes  bool
 	lossy       bool
+	// shared is set if programs outside the run keep its GPU busy.
+	shared bool
 }
 
 type transfer struct {
