@@ -73,6 +73,7 @@ func TestShortWindowsHoldTheReplaysCopiesAndWaitsOfTheirOwnKernels(t *testing.T)
 					replayed += float64(each.Replays)
 				}
 				for _, each := range doc.Summary.Copies {
+					require.EqualValues(t, 64*each.Calls, each.Bytes)
 					copied, bytes = copied+float64(each.Calls), bytes+float64(each.Bytes)
 				}
 				for _, each := range doc.Summary.Waits {

@@ -52,8 +52,9 @@ func TestTraceGivesAWindowOfMeasuredTimes(t *testing.T) {
 	// The window's edges cut through kernels.
 	require.InEpsilon(t, 7*ms, *eager.NanosecondsPerCall, 0.05)
 	require.InEpsilon(t, 3*ms, *inGraph.NanosecondsPerCall, 0.15)
-	require.Positive(t, *doc.Summary.Copies[0].Nanoseconds)
-	require.Zero(t, *doc.Summary.Copies[0].Nanoseconds%(50*us)+*doc.Summary.Copies[0].NanosecondsMargin)
+	copied := doc.Summary.Copies[0]
+	require.InEpsilon(t, 50*us, float64(*copied.Nanoseconds)/float64(copied.Calls), 0.15)
+	require.Zero(t, *copied.NanosecondsMargin)
 	require.Greater(t, *inGraph.Coverage, 0.5)
 
 	measured := harness.Kernel(run.Await(func(*document.Document) bool { return true }), "sgemm").Calls

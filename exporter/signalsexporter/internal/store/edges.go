@@ -3,6 +3,7 @@ package store
 import (
 	"math"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/gpuprof/gpuprof/internal/model/document"
@@ -74,14 +75,27 @@ func (run *instance) rowAtWork(s *stream, t int64) []float64 {
 }
 
 // between returns a row in which the divided series have come a share of the way from one row to the next.
-func (s *stream) between(from, to []float64, share float64) []float64 {
-	if share == 0 {
+func (s *stream) between(from, to []float64, ofWork float64) []float64 {
+	switch ofWork {
+	case 0:
 		return from
+	case 1:
+		return slices.Clone(to)
 	}
 	row, rows := slices.Clone(to), rowPair{from, to}
-	for _, each := range s.divided {
-		if int(each.slot) >= len(to) || share == 1 {
-			break
+	read := s.divided[:sort.Search(len(s.divided), func(i int) bool { return int(s.divided[i].slot) >= len(to) })]
+	// Transfers are taken whole, so that their calls, bytes and time agree.
+	ofTransfers := map[[2]string]float64{}
+	kindOf := func(each *series) [2]string { return [2]string{each.Label(vocab.AttrHWID), each.Label(vocab.AttrKind)} }
+	for _, each := range read {
+		if calls := rows.rise(each.slot); calls > 0 && (each.Name() == vocab.CopyDuration.Name || each.Name() == vocab.MemsetDuration.Name) {
+			ofTransfers[kindOf(each)] = math.Round(ofWork*calls) / calls
+		}
+	}
+	for _, each := range read {
+		share, isTransfer := ofTransfers[kindOf(each)]
+		if !isTransfer {
+			share = ofWork
 		}
 		cut := func(slot int32) { row[slot] = rows.earlier(slot) + math.Round(share*rows.rise(slot)) }
 		if cut(each.slot); each.Kind != Histogram {
