@@ -34,23 +34,23 @@ std::string Folder::new_path(uint64_t start_ns, const char* suffix) const {
 
 bool Folder::open_file(const std::string& path, KeptFile& file) const {
   file.close();
-  if (!file.keep(open_or_make(path))) return false;
+  if (!open_or_make(path.c_str(), file)) return false;
   if (const auto status = file.status(); status && S_ISREG(status->st_mode) && status->st_uid == geteuid()) return true;
   file.close();
   errno = EEXIST;
   return false;
 }
 
-int Folder::open_or_make(const std::string& path) const {
-  constexpr int kFlags = O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
-  if (!shared_) return open(path.c_str(), kFlags | O_CREAT, 0600);
-  if (const int present = open(path.c_str(), kFlags); present >= 0 || errno != ENOENT) return present;
+bool Folder::open_or_make(const char* path, KeptFile& file) const {
+  constexpr int kFlags = O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
+  if (!shared_) return file.open(path, kFlags | O_CREAT, 0600);
+  if (const bool present = file.open(path, kFlags); present || errno != ENOENT) return present;
   if (!has_agent()) {
     errno = ENOENT;
-    return -1;
+    return false;
   }
-  const int made = open(path.c_str(), kFlags | O_CREAT | O_EXCL, 0600);
-  if (made >= 0) fchmod(made, 0640);  // Whatever the umask. Its group is the folder's.
+  const bool made = file.open(path, kFlags | O_CREAT | O_EXCL, 0600);
+  if (made) fchmod(file.number(), 0640);  // Whatever the umask. Its group is the folder's.
   return made;
 }
 

@@ -26,7 +26,7 @@ class Folder {
   bool open_file(const std::string& path, KeptFile& file) const;
 
  private:
-  int open_or_make(const std::string& path) const;
+  bool open_or_make(const char* path, KeptFile& file) const;
   bool has_agent() const;
 
   std::string path_;

@@ -11,12 +11,13 @@ namespace gpuprof {
 
 // A file that we use again and again. It stays open at a high number, since the workload could dup2 onto a low one
 // while we had it, and would then lose its own file to our write or close.
-// It makes system calls itself, since a library that wraps close would take our numbers for the workload's.
+// It makes system calls itself, since a library that wraps open and close would take our numbers for the workload's.
 class KeptFile {
  public:
-  // Takes over a descriptor that has just been opened, or -1. Close the one before it first.
-  bool keep(long opened) {
+  // Close the one before it first. It fails with errno set.
+  bool open(const char* path, int flags, mode_t mode = 0) {
     constexpr int kLowest = 200;
+    const long opened = syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, mode);
     if (opened < 0) return false;
     long moved = syscall(SYS_fcntl, opened, F_DUPFD_CLOEXEC, kLowest);
     if (moved < 0) moved = syscall(SYS_fcntl, opened, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);

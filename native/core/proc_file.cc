@@ -9,9 +9,9 @@
 namespace gpuprof {
 
 bool ProcFile::open() {
-  const long opened = syscall(SYS_openat, AT_FDCWD, path_.c_str(), O_RDONLY | O_CLOEXEC);
-  is_lacking_ = opened < 0 && (errno == ENOENT || errno == EACCES);  // Even an open that fails holds a number briefly.
-  return file_.keep(opened);
+  const bool opened = file_.open(path_.c_str(), O_RDONLY);
+  is_lacking_ = !opened && (errno == ENOENT || errno == EACCES);  // Even an open that fails holds a number briefly.
+  return opened;
 }
 
 std::string ProcFile::read() {

@@ -26,7 +26,7 @@ class MemoryFile {
 
  private:
   MemoryFile() {
-    if (!file_.keep(open("/proc/thread-self/mem", O_RDONLY | O_CLOEXEC))) return;
+    if (!file_.open("/proc/thread-self/mem", O_RDONLY)) return;
     // A child that gives up its privileges must not be able to read its parent.
     pthread_atfork(nullptr, nullptr, [] { get().file_.close(); });
   }
