@@ -49,7 +49,9 @@ func (run *instance) rowAtWork(s *stream, t int64) []float64 {
 	if row == nil || readAt == s.last || !known || observed < 0 {
 		return row
 	}
-	workUntil := func(values []float64) int64 { return since + int64(rowPair{before: values}.earlier(s.sampled[observed].slot)) }
+	workUntil := func(values []float64) int64 {
+		return since + int64(rowPair{before: values}.earlier(s.sampled[observed].slot))
+	}
 	isPast := func(at int64, next []float64) bool {
 		if at <= readAt {
 			return false
