@@ -27,6 +27,9 @@ func (f *facts) findSharing() {
 	span := float64(f.view.To - f.view.From)
 	for i := 0; i < len(f.view.Readings) && span >= leastSharedSpan; i++ {
 		device := &f.view.Readings[i]
+		if device.Resource[vocab.ResKind] != vocab.KindDevice {
+			continue
+		}
 		outsiders := Where(slices.Concat(device.Points, device.Lapsed), func(p store.Point) bool { return p.Name() == vocab.GPUMemoryOutside.Name })
 		if len(outsiders) == 0 {
 			continue

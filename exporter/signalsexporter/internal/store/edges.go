@@ -52,27 +52,19 @@ func (run *instance) rowAtWork(s *stream, t int64) []float64 {
 	workUntil := func(values []float64) int64 {
 		return since + int64(rowPair{before: values}.earlier(s.sampled[observed].slot))
 	}
-	isPast := func(at int64, next []float64) bool {
-		if at <= readAt {
-			return false
-		}
-		if until := workUntil(next); until > t {
-			row = s.between(row, next, run.timeline.ShareBefore(s.resource, workUntil(row), t, until))
-			return true
-		} else if at > t+longestLag {
-			return true
-		}
-		row, readAt = slices.Clone(next), at
-		return false
-	}
-	past := false
 	s.history.Walk(t, func(at int64, next []float64) bool {
-		past = isPast(at, next)
-		return !past
+		switch until := workUntil(next); {
+		case at <= readAt:
+		case until > t:
+			row = s.between(row, next, run.timeline.ShareBefore(s.resource, workUntil(row), t, until))
+			return false
+		case at > t+longestLag:
+			return false
+		default:
+			row = slices.Clone(next)
+		}
+		return true
 	})
-	if !past {
-		isPast(s.last, s.row)
-	}
 	return row
 }
 
